@@ -1,0 +1,1 @@
+//! Compiles a Warpsmith kernel crate for the GPU from a build script.

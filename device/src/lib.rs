@@ -1,0 +1,1 @@
+//! All that Warpsmith kernel code calls.

@@ -1,0 +1,1 @@
+//! The devices, buffers, streams and launches of Warpsmith.

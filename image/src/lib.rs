@@ -1,0 +1,1 @@
+//! What the Warpsmith compiler and runtime agree on.

@@ -1,0 +1,1 @@
+//! GPU kernels in safe, stable Rust, launched through typed wrappers.
