@@ -1,1 +1,13 @@
-//! What the Warpsmith compiler and runtime agree on.
+//! What the Warpsmith compiler and runtime agree on: the layouts that kernel code shares with
+//! both, and the stored form of a compiled kernel crate.
+//!
+//! This crate is internal to Warpsmith. Only the stored format is stable.
+
+#![cfg_attr(not(feature = "format"), no_std)]
+
+pub mod abi;
+#[cfg(feature = "format")]
+mod format;
+
+#[cfg(feature = "format")]
+pub use format::*;

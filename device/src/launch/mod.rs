@@ -1,0 +1,13 @@
+//! The host's side of a kernel: the call that its wrapper describes, and what launches it.
+
+mod arg;
+mod call;
+mod kernel_info;
+mod region;
+mod shape;
+
+pub use arg::Arg;
+pub use call::{ArgError, Call, Launcher};
+pub use kernel_info::KernelInfo;
+pub use region::{Access, Readable, Region, Shaped, Use, Writable};
+pub use shape::{Extent, Shape, Size};

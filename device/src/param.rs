@@ -1,0 +1,8 @@
+/// A type that a kernel can take.
+///
+/// # Safety
+/// Sealed.
+pub unsafe trait Param<'k>: Sized {
+    #[doc(hidden)]
+    type Raw: Copy + 'static;
+}

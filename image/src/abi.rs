@@ -1,0 +1,199 @@
+//! Layouts that are the same in kernel code, in the link step and on the host.
+
+/// A string in a record that the link step reads.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Text {
+    start: *const u8,
+    len: usize,
+}
+
+// SAFETY: a `Text` is a `&'static str` with a fixed layout.
+unsafe impl Send for Text {}
+// SAFETY: as above.
+unsafe impl Sync for Text {}
+
+impl Text {
+    /// Wraps `text`.
+    pub const fn new(text: &'static str) -> Self {
+        Self { start: text.as_ptr(), len: text.len() }
+    }
+
+    /// The wrapped string.
+    pub const fn as_str(self) -> &'static str {
+        // SAFETY: the parts came from a `&'static str`.
+        unsafe { str::from_utf8_unchecked(core::slice::from_raw_parts(self.start, self.len)) }
+    }
+}
+
+/// How a parameter reaches the kernel.
+///
+/// The raw value of a pointer kind is an address followed by zero or more 64-bit words, each of
+/// which is a PTX parameter of its own.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "format", derive(serde::Serialize, serde::Deserialize))]
+pub enum ParamKind {
+    /// Bytes, passed by value.
+    Value,
+    /// Bytes that stay in the constant bank, where the kernel may take their address.
+    Constant,
+    /// A pointer to memory that nothing writes during the launch.
+    Read,
+    /// A pointer to memory whose elements each belong to one thread, through this parameter only.
+    Exclusive,
+    /// A pointer to memory that any thread may read and write.
+    Shared,
+}
+
+/// One parameter of a kernel.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct ParamInfo {
+    /// The name in the source.
+    pub name: Text,
+    /// A hash of the layout of the value, or of the elements that it points to.
+    pub layout: u64,
+    /// Bytes in the raw value.
+    pub size: u32,
+    /// Alignment of the raw value.
+    pub align: u32,
+    /// Alignment of what a pointer kind points to; otherwise 1.
+    pub pointee_align: u32,
+    /// How it is passed.
+    pub kind: ParamKind,
+}
+
+/// What `#[kernel(...)]` asks for. Zero means "not given".
+#[repr(C)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(feature = "format", derive(serde::Serialize, serde::Deserialize))]
+pub struct KernelOptions {
+    /// The only block shape that the kernel may be launched with.
+    pub block: [u32; 3],
+    /// The most threads in a block.
+    pub max_threads: u32,
+    /// The blocks that should fit on one multiprocessor, which caps registers.
+    pub min_blocks: u32,
+    /// The blocks in a cluster.
+    pub cluster: [u32; 3],
+    /// A union of the constants below.
+    pub flags: u32,
+}
+
+impl KernelOptions {
+    /// Nothing asked for.
+    pub const NONE: Self =
+        Self { block: [0; 3], max_threads: 0, min_blocks: 0, cluster: [0; 3], flags: 0 };
+    /// All blocks run at once, and may meet at a grid-wide barrier.
+    pub const COOPERATIVE: u32 = 1;
+    /// The kernel is an instance of a generic one.
+    pub const GENERIC: u32 = 2;
+    /// For other launchers: no hidden parameters, the bare name as symbol, and a panic traps.
+    pub const PLAIN: u32 = 4;
+}
+
+/// A kernel as the link step finds it: a static in the section `.warpsmith.kernels` holds a
+/// reference to one of these.
+#[repr(C)]
+pub struct KernelRecord {
+    /// Runs one thread. Element `i` of `args` points at the raw value of parameter `i`, aligned.
+    pub entry: unsafe extern "C" fn(args: *const *const u8),
+    /// The function's bare name.
+    pub name: Text,
+    /// Its path with generic arguments, by which the host finds it.
+    pub instance: Text,
+    /// The first of `param_count` parameters.
+    pub params: *const ParamInfo,
+    /// How many parameters there are, zero-sized ones included.
+    pub param_count: usize,
+    /// A hash of the kernel's source.
+    pub fingerprint: u64,
+    /// What its attribute asks for.
+    pub options: KernelOptions,
+}
+
+// SAFETY: `params` points at a constant.
+unsafe impl Sync for KernelRecord {}
+
+/// What the launches of one stream share, in device memory. A kernel that is not plain takes its
+/// address and a 64-bit tag as two last, hidden parameters.
+#[repr(C)]
+#[derive(Clone, Copy, Debug, Default)]
+pub struct LaunchState {
+    /// The device address of a [`Fault`] in mapped host memory.
+    pub fault: u64,
+    /// Set by the first thread to panic, which alone writes the fault. The host clears it.
+    pub claimed: u32,
+    /// The grid-wide barrier's counter. The host zeroes it before a launch that follows a panic.
+    pub barrier: u32,
+}
+
+/// The report of a panic.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Fault {
+    /// Non-zero once the rest is written.
+    pub ready: u32,
+    /// An index into the image's panic sites, or [`Fault::FORMATTED`].
+    pub site: u32,
+    /// The launch's tag.
+    pub tag: u64,
+    /// The block that panicked.
+    pub block: [u32; 3],
+    /// The thread that panicked.
+    pub thread: [u32; 3],
+    /// The values in the site's message.
+    pub values: [u64; 4],
+    /// The source line of a formatted fault.
+    pub line: u32,
+    /// Its column.
+    pub column: u32,
+    /// `text[..file_len]` is its file.
+    pub file_len: u32,
+    /// `text[file_len..text_len]` is its message, cut at any byte if it was too long.
+    pub text_len: u32,
+    /// File and message.
+    pub text: [u8; 936],
+}
+
+impl Fault {
+    /// The `site` of a fault whose message was formatted on the device.
+    pub const FORMATTED: u32 = u32::MAX;
+}
+
+/// The numbers that marker calls take. See `sys` in the device crate.
+#[expect(missing_docs, reason = "each name is the whole meaning")]
+pub mod code {
+    pub const RELAXED: u32 = 0;
+    pub const ACQUIRE: u32 = 1;
+    pub const RELEASE: u32 = 2;
+    pub const ACQ_REL: u32 = 3;
+    pub const SEQ_CST: u32 = 4;
+
+    pub const BLOCK: u32 = 0;
+    pub const DEVICE: u32 = 1;
+    pub const SYSTEM: u32 = 2;
+
+    pub const SWAP: u32 = 0;
+    pub const ADD: u32 = 1;
+    pub const SUB: u32 = 2;
+    pub const AND: u32 = 3;
+    pub const OR: u32 = 4;
+    pub const XOR: u32 = 5;
+    pub const SIGNED_MIN: u32 = 6;
+    pub const SIGNED_MAX: u32 = 7;
+    pub const MIN: u32 = 8;
+    pub const MAX: u32 = 9;
+    pub const FLOAT_ADD: u32 = 10;
+    pub const MUL: u32 = 11;
+    pub const MUL_ADD: u32 = 12;
+
+    pub const SHUFFLE_INDEX: u32 = 0;
+    pub const SHUFFLE_UP: u32 = 1;
+    pub const SHUFFLE_DOWN: u32 = 2;
+    pub const SHUFFLE_XOR: u32 = 3;
+
+    pub const F16: u32 = 0;
+    pub const BF16: u32 = 1;
+}

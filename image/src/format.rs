@@ -1,0 +1,197 @@
+//! A compiled kernel crate, as the builder stores it and the host loads it.
+
+use std::fmt;
+use std::str::FromStr;
+
+use serde::{Deserialize, Serialize};
+
+use crate::abi::{KernelOptions, ParamKind};
+
+const MAGIC: &[u8; 8] = b"WARPSMTH";
+const VERSION: u32 = 1;
+
+/// A compiled kernel crate.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Image {
+    /// The kernel crate's package name.
+    pub name: String,
+    /// Every kernel instance.
+    pub kernels: Vec<Kernel>,
+    /// The places that can panic, which a fault names by index.
+    pub sites: Vec<PanicSite>,
+    /// The code, once for each target.
+    pub code: Vec<Code>,
+}
+
+/// One kernel instance, as the GPU compilation saw it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Kernel {
+    /// Its path with generic arguments.
+    pub instance: String,
+    /// The name of its entry in the code.
+    pub symbol: String,
+    /// A hash of its source.
+    pub fingerprint: u64,
+    /// What its attribute asks for.
+    pub options: KernelOptions,
+    /// Its parameters, zero-sized ones included, though the entry has none for those.
+    pub params: Vec<Param>,
+    /// Bytes of static shared memory.
+    pub shared_bytes: u32,
+    /// The stack that each thread needs, where recursion keeps the driver from working it out.
+    pub stack_bytes: Option<u32>,
+    /// Whether one of its threads may wait for another.
+    pub waits: bool,
+    /// The bounds checks that remain in it, as indices into the image's sites.
+    pub bounds_checks: Vec<u32>,
+}
+
+/// One parameter of a [`Kernel`]; the stored form of [`crate::abi::ParamInfo`].
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Param {
+    /// The name in the source.
+    pub name: String,
+    /// A hash of the layout of the value, or of the elements that it points to.
+    pub layout: u64,
+    /// Bytes in the raw value.
+    pub size: u32,
+    /// Alignment of the raw value.
+    pub align: u32,
+    /// How it is passed.
+    pub kind: ParamKind,
+}
+
+/// A place that can panic.
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct PanicSite {
+    /// The source file.
+    pub file: String,
+    /// The line, from 1.
+    pub line: u32,
+    /// The column, from 1.
+    pub column: u32,
+    /// The message, with `{}` for each value.
+    pub template: String,
+}
+
+impl PanicSite {
+    /// The message for a fault's `values`.
+    pub fn message(&self, values: &[u64; 4]) -> String {
+        values
+            .iter()
+            .fold(self.template.clone(), |text, value| text.replacen("{}", &value.to_string(), 1))
+    }
+}
+
+/// The code for one target.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Code {
+    /// For NVIDIA's driver.
+    Ptx {
+        /// The oldest architecture that it runs on.
+        arch: Arch,
+        /// The PTX.
+        text: String,
+    },
+}
+
+/// An NVIDIA architecture, such as `sm_75` or `sm_90a`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub struct Arch {
+    /// Ten times the major compute capability, plus the minor.
+    pub level: u32,
+    /// Which later cards it also runs on.
+    pub variant: ArchVariant,
+}
+
+/// The suffix of an [`Arch`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+pub enum ArchVariant {
+    /// None: runs on every later card.
+    Base,
+    /// `f`: runs on later cards of the same major version.
+    Family,
+    /// `a`: runs on this level alone.
+    Specific,
+}
+
+impl Arch {
+    /// The default, which runs on every supported card.
+    pub const OLDEST: Self = Self { level: 75, variant: ArchVariant::Base };
+
+    /// Whether code for this architecture runs on a card of `level`.
+    pub fn runs_on(self, level: u32) -> bool {
+        match self.variant {
+            ArchVariant::Base => level >= self.level,
+            ArchVariant::Family => level >= self.level && level / 10 == self.level / 10,
+            ArchVariant::Specific => level == self.level,
+        }
+    }
+}
+
+impl fmt::Display for Arch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let suffix = match self.variant {
+            ArchVariant::Base => "",
+            ArchVariant::Family => "f",
+            ArchVariant::Specific => "a",
+        };
+        write!(f, "sm_{}{suffix}", self.level)
+    }
+}
+
+/// Text that names no architecture.
+#[derive(Debug, thiserror::Error)]
+#[error("`{0}` is not a GPU architecture; write one like `sm_75`, `sm_90` or `sm_90a`")]
+pub struct ParseArchError(String);
+
+impl FromStr for Arch {
+    type Err = ParseArchError;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let error = || ParseArchError(text.to_owned());
+        let rest = text.strip_prefix("sm_").or(text.strip_prefix("compute_")).ok_or_else(error)?;
+        let (digits, variant) = match (rest.strip_suffix('a'), rest.strip_suffix('f')) {
+            (Some(digits), _) => (digits, ArchVariant::Specific),
+            (_, Some(digits)) => (digits, ArchVariant::Family),
+            _ => (rest, ArchVariant::Base),
+        };
+        Ok(Self { level: digits.parse().map_err(|_| error())?, variant })
+    }
+}
+
+/// Why bytes are not an [`Image`].
+#[derive(Debug, thiserror::Error)]
+pub enum DecodeError {
+    /// They are something else.
+    #[error("these bytes are not a Warpsmith image; pass what `include_kernels!` gives")]
+    NotAnImage,
+    /// A later Warpsmith wrote them.
+    #[error(
+        "the image has format {0}, and this Warpsmith reads format {VERSION}; update Warpsmith"
+    )]
+    Version(u32),
+    /// They were cut or changed.
+    #[error("the image is damaged ({0}); build it again")]
+    Damaged(postcard::Error),
+}
+
+impl Image {
+    /// The stored form.
+    pub fn encode(&self) -> Vec<u8> {
+        let header = [MAGIC.as_slice(), &VERSION.to_le_bytes()].concat();
+        postcard::to_extend(self, header).expect("an image holds nothing that postcard refuses")
+    }
+
+    /// Reads the stored form.
+    pub fn decode(bytes: &[u8]) -> Result<Self, DecodeError> {
+        let (version, body) = bytes
+            .strip_prefix(MAGIC)
+            .and_then(<[u8]>::split_first_chunk)
+            .ok_or(DecodeError::NotAnImage)?;
+        match u32::from_le_bytes(*version) {
+            VERSION => postcard::from_bytes(body).map_err(DecodeError::Damaged),
+            other => Err(DecodeError::Version(other)),
+        }
+    }
+}
