@@ -1,1 +1,4 @@
 //! Compiles a Warpsmith kernel crate for the GPU from a build script.
+
+#[doc(hidden)]
+pub mod link;

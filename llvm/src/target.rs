@@ -1,0 +1,162 @@
+//! Target machines: data layout, optimisation and code generation.
+
+use std::ptr::{null, null_mut};
+use std::sync::Mutex;
+
+use crate::context::check;
+use crate::ffi::{self, P, c_string, call};
+use crate::{Error, Module, Result, Type, Value};
+
+/// A processor to optimise and generate code for.
+pub struct TargetMachine {
+    raw: P,
+    triple: String,
+}
+
+/// A pipeline in the syntax of `opt -passes=`, and its tuning. Nothing is vectorised.
+#[derive(Clone, Copy)]
+pub struct Passes<'a> {
+    /// Such as `default<O3>`.
+    pub pipeline: &'a str,
+    /// Replaces the threshold that the optimisation level implies.
+    pub inline_threshold: Option<i32>,
+    /// Whether loops that carry no request are unrolled.
+    pub unroll: bool,
+}
+
+impl<'a> From<&'a str> for Passes<'a> {
+    fn from(pipeline: &'a str) -> Self {
+        Self { pipeline, inline_threshold: None, unroll: true }
+    }
+}
+
+/// Registers one of LLVM's back ends, such as `NVPTX` or `X86`.
+fn initialize(back_end: &str) -> Result<()> {
+    static LOCK: Mutex<()> = Mutex::new(());
+    let _guard = LOCK.lock();
+    for part in ["TargetInfo", "Target", "TargetMC", "AsmPrinter"] {
+        let name = format!("LLVMInitialize{back_end}{part}");
+        // SAFETY: these functions take nothing, return nothing, and may be called again.
+        unsafe {
+            let function = ffi::api().library.get::<unsafe extern "C" fn()>(name.as_bytes());
+            function.map_err(|_| Error(format!("this LLVM has no {back_end} back end")))?();
+        }
+    }
+    Ok(())
+}
+
+impl TargetMachine {
+    /// A machine of `back_end` (such as `NVPTX`) that generates code at the highest level.
+    pub fn new(back_end: &str, triple: &str, cpu: &str, features: &str) -> Result<Self> {
+        const AGGRESSIVE: u32 = 3;
+        initialize(back_end)?;
+        let [name, cpu, features] = [triple, cpu, features].map(c_string);
+        let (mut target, mut message) = (null_mut(), null());
+        if call!(LLVMGetTargetFromTriple(name.as_ptr(), &mut target, &mut message)) != 0 {
+            return Err(Error(ffi::take_message(message)));
+        }
+        let (name, cpu, features) = (name.as_ptr(), cpu.as_ptr(), features.as_ptr());
+        let raw = call!(LLVMCreateTargetMachine(target, name, cpu, features, AGGRESSIVE, 0, 0));
+        Ok(Self { raw, triple: triple.to_owned() })
+    }
+
+    /// Gives `module` this machine's triple and data layout.
+    pub fn adopt(&self, module: &Module) {
+        call!(LLVMSetTarget(module.0, c_string(&self.triple).as_ptr()));
+        let layout = call!(LLVMCreateTargetDataLayout(self.raw));
+        call!(LLVMSetModuleDataLayout(module.0, layout));
+        call!(LLVMDisposeTargetData(layout));
+    }
+
+    /// Runs passes on a module.
+    pub fn run<'a>(&self, module: &Module, passes: impl Into<Passes<'a>>) -> Result<()> {
+        self.run_with(ffi::api().LLVMRunPasses, module.0, passes.into())
+    }
+
+    /// Runs function passes on one function.
+    pub fn run_on<'a>(&self, function: Value, passes: impl Into<Passes<'a>>) -> Result<()> {
+        self.run_with(ffi::api().LLVMRunPassesOnFunction, function.0, passes.into())
+    }
+
+    fn run_with(
+        &self,
+        run: unsafe extern "C" fn(P, ffi::Str, P, P) -> P,
+        unit: P,
+        passes: Passes<'_>,
+    ) -> Result<()> {
+        let options = call!(LLVMCreatePassBuilderOptions());
+        call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
+        call!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
+        call!(LLVMPassBuilderOptionsSetSLPVectorization(options, 0));
+        call!(LLVMPassBuilderOptionsSetLoopUnrolling(options, passes.unroll.into()));
+        if let Some(threshold) = passes.inline_threshold {
+            call!(LLVMPassBuilderOptionsSetInlinerThreshold(options, threshold));
+        }
+        // SAFETY: both callers pair `run` with the kind of unit that it takes.
+        let error = unsafe { run(unit, c_string(passes.pipeline).as_ptr(), self.raw, options) };
+        call!(LLVMDisposePassBuilderOptions(options));
+        if !error.is_null() {
+            let message = call!(LLVMGetErrorMessage(error));
+            let text = ffi::terminated(message);
+            call!(LLVMDisposeErrorMessage(message));
+            return Err(Error(text));
+        }
+        check(false, "optimising")
+    }
+
+    /// Generates assembly text. This changes the module.
+    pub fn assembly(&self, module: &Module) -> Result<String> {
+        const ASSEMBLY: u32 = 0;
+        let (mut buffer, mut message) = (null_mut(), null());
+        call!(LLVMSetTargetMachineAsmVerbosity(self.raw, 0));
+        if call!(LLVMTargetMachineEmitToMemoryBuffer(
+            self.raw,
+            module.0,
+            ASSEMBLY,
+            &mut message,
+            &mut buffer
+        )) != 0
+        {
+            return Err(Error(ffi::take_message(message)));
+        }
+        let text = String::from_utf8_lossy(&ffi::take_buffer(buffer)).into_owned();
+        check(false, "generating code").map(|()| text)
+    }
+}
+
+impl Drop for TargetMachine {
+    fn drop(&mut self) {
+        call!(LLVMDisposeTargetMachine(self.raw));
+    }
+}
+
+/// A module's sizes and offsets of types, in bytes.
+#[derive(Clone, Copy)]
+pub struct Layout(pub(crate) P);
+
+impl Layout {
+    /// The distance between array elements of this type.
+    pub fn size(self, ty: Type) -> u64 {
+        call!(LLVMABISizeOfType(self.0, ty.0))
+    }
+
+    /// The bytes that a store of this type writes.
+    pub fn store_size(self, ty: Type) -> u64 {
+        call!(LLVMStoreSizeOfType(self.0, ty.0))
+    }
+
+    /// The type's natural alignment.
+    pub fn align(self, ty: Type) -> u32 {
+        call!(LLVMABIAlignmentOfType(self.0, ty.0))
+    }
+
+    /// Where a struct's field or an array's element starts, and its type.
+    pub fn member(self, ty: Type, index: i64) -> (i64, Type) {
+        if ty.kind() == crate::TypeKind::Struct {
+            let offset = call!(LLVMOffsetOfElement(self.0, ty.0, index as u32));
+            (offset as i64, ty.fields()[index as usize])
+        } else {
+            (index.wrapping_mul(self.size(ty.element()) as i64), ty.element())
+        }
+    }
+}
