@@ -1,0 +1,189 @@
+//! The settings of a build.
+
+use std::fmt::Display;
+use std::path::{Path, PathBuf};
+
+use crate::compat::{DebugInfo, EmitOption, NvvmArch};
+
+/// Compiles a kernel crate, and all that it depends on, for NVIDIA GPUs.
+///
+/// ```no_run
+/// use warpsmith_builder::CudaBuilder;
+///
+/// CudaBuilder::new("kernels").arch("sm_80,sm_90a").fma_contraction(false).build().unwrap();
+/// ```
+#[derive(Clone, Debug)]
+#[must_use = "nothing is compiled until `build` is called"]
+pub struct CudaBuilder {
+    pub(crate) source: Source,
+    pub(crate) name: Option<String>,
+    /// Takes the place of `arch` when set.
+    pub(crate) architectures: Option<String>,
+    pub(crate) features: Vec<String>,
+    pub(crate) copy_to: Option<PathBuf>,
+
+    // rust-cuda's settings are public fields too.
+    #[doc(hidden)]
+    pub arch: NvvmArch,
+    #[doc(hidden)]
+    pub release: bool,
+    #[doc(hidden)]
+    pub fma_contraction: bool,
+    #[doc(hidden)]
+    pub ftz: bool,
+    #[doc(hidden)]
+    pub fast_div: bool,
+    #[doc(hidden)]
+    pub fast_sqrt: bool,
+    #[doc(hidden)]
+    pub override_libm: bool,
+    #[doc(hidden)]
+    pub generate_line_info: bool,
+    #[doc(hidden)]
+    pub debug: DebugInfo,
+    #[doc(hidden)]
+    pub emit: Option<EmitOption>,
+    #[doc(hidden)]
+    pub final_module_path: Option<PathBuf>,
+    #[doc(hidden)]
+    pub build_args: Vec<String>,
+    #[doc(hidden)]
+    pub nvvm_opts: bool,
+    #[doc(hidden)]
+    pub optix: bool,
+    #[doc(hidden)]
+    pub use_constant_memory_space: bool,
+}
+
+/// How the kernel crate was named.
+#[derive(Clone, Debug)]
+pub(crate) enum Source {
+    Folder(PathBuf),
+    Dependency(String),
+}
+
+impl CudaBuilder {
+    /// For the kernel crate in the folder `path`, which is relative to the package being built.
+    ///
+    /// `include_kernels!` then takes either that path or the crate's package name.
+    pub fn new(path: impl AsRef<Path>) -> Self {
+        Self::of(Source::Folder(path.as_ref().to_owned()))
+    }
+
+    /// For the kernel crate named `package` among the dependencies of the package being built,
+    /// whether it comes from a path, from git or from a registry.
+    ///
+    /// A package that is to be published needs this form, as its archive holds no other package.
+    pub fn dependency(package: impl Into<String>) -> Self {
+        Self::of(Source::Dependency(package.into()))
+    }
+
+    fn of(source: Source) -> Self {
+        Self {
+            source,
+            name: None,
+            architectures: None,
+            features: Vec::new(),
+            copy_to: None,
+            arch: NvvmArch::default(),
+            release: true,
+            fma_contraction: true,
+            ftz: false,
+            fast_div: false,
+            fast_sqrt: false,
+            override_libm: true,
+            generate_line_info: true,
+            debug: DebugInfo::None,
+            emit: None,
+            final_module_path: None,
+            build_args: Vec::new(),
+            nvvm_opts: true,
+            optix: false,
+            use_constant_memory_space: false,
+        }
+    }
+
+    /// Gives the image the name that `include_kernels!` takes, so that one crate can be built
+    /// twice with different settings.
+    pub fn name(mut self, name: impl Into<String>) -> Self {
+        self.name = Some(name.into());
+        self
+    }
+
+    /// The architecture, such as `"sm_90"`, or several with commas between them.
+    ///
+    /// The default is `sm_75`, which runs on every supported card. The environment variable
+    /// `WARPSMITH_ARCH` overrides this setting.
+    pub fn arch(mut self, arch: impl Display) -> Self {
+        let text = arch.to_string();
+        match text.parse() {
+            Ok(arch) => (self.arch, self.architectures) = (arch, None),
+            Err(_) => self.architectures = Some(text),
+        }
+        self
+    }
+
+    /// Turns on features of the kernel crate, beyond those that `Cargo.toml` asks of it.
+    pub fn features(mut self, features: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.features.extend(features.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether `debug_assert!` and overflow checks run on the GPU. Off by default, in every
+    /// profile.
+    pub fn debug_assertions(mut self, on: bool) -> Self {
+        self.release = !on;
+        self
+    }
+
+    /// Whether `a * b + c` may become one fused operation, as nvcc makes it. On by default; with
+    /// it off, float arithmetic matches the CPU's bit for bit.
+    pub fn fma_contraction(mut self, on: bool) -> Self {
+        self.fma_contraction = on;
+        self
+    }
+
+    /// Whether subnormal `f32` values are flushed to zero. Off by default.
+    pub fn ftz(mut self, on: bool) -> Self {
+        self.ftz = on;
+        self
+    }
+
+    /// Whether `f32` division is approximate. Off by default.
+    pub fn fast_div(mut self, on: bool) -> Self {
+        self.fast_div = on;
+        self
+    }
+
+    /// Whether `f32` square roots are approximate. Off by default.
+    pub fn fast_sqrt(mut self, on: bool) -> Self {
+        self.fast_sqrt = on;
+        self
+    }
+
+    /// Whether the PTX names its Rust source lines, for profilers and sanitizers. On by default;
+    /// it does not change the code.
+    pub fn line_info(mut self, on: bool) -> Self {
+        self.generate_line_info = on;
+        self
+    }
+
+    /// Whether the optimised LLVM module is written beside the PTX, as text.
+    pub fn emit_llvm_ir(mut self, emit: bool) -> Self {
+        self.emit = emit.then_some(EmitOption::LlvmIr);
+        self
+    }
+
+    /// Also writes PTX for other launchers to `path`: each kernel takes only its own parameters,
+    /// and a panic traps.
+    pub fn copy_to(mut self, path: impl AsRef<Path>) -> Self {
+        self.copy_to = Some(path.as_ref().to_owned());
+        self
+    }
+
+    /// Adds arguments to the `cargo build` that compiles for the GPU.
+    pub fn build_args(mut self, args: &[impl AsRef<str>]) -> Self {
+        self.build_args.extend(args.iter().map(|arg| arg.as_ref().to_owned()));
+        self
+    }
+}

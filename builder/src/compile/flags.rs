@@ -1,0 +1,42 @@
+//! The flags that rustc gets for every crate compiled for the GPU.
+
+use std::path::PathBuf;
+
+use super::{Job, Workspace};
+use crate::compat::NvvmArch;
+use crate::error::Result;
+use crate::files;
+use crate::toolchain::CODEGEN_FLAGS;
+
+const FLAGS: &[&str] = &[
+    // rust-cuda's kernel crates do not say `no_std`.
+    "-Zcrate-attr=no_std",
+    "-Aunused_attributes",
+    // They are also `cdylib`s, which cargo would have rustc link.
+    "-Clinker=true",
+    // The host build of the same source reports these.
+    "-Awarnings",
+    "-Aexplicit_builtin_cfgs_in_flags",
+];
+
+/// Writes the flags to an argument file that is named after them.
+///
+/// cargo keeps apart the artifacts of different flags, unless it sees a path remapping among
+/// them; behind the file it does not, so builds for two architectures do not evict each other.
+pub fn write(job: &Job, workspace: Option<&Workspace>) -> Result<PathBuf> {
+    let mut flags: Vec<String> = CODEGEN_FLAGS.iter().chain(FLAGS).map(|&f| f.into()).collect();
+    flags.push(format!("--sysroot={}", job.compiler.gpu_sysroot()?.display()));
+    let features = NvvmArch::features_of(job.arch);
+    flags.extend(features.map(|feature| format!("--cfg=target_feature=\"{feature}\"")));
+    if let Some(workspace) = workspace {
+        // Errors and panics name files as the host build does. Line tables keep whole paths,
+        // by which profilers open the source.
+        flags.push(format!("--remap-path-prefix={}=", workspace.root.display()));
+        flags.push("--remap-path-scope=macro,diagnostics".into());
+    }
+
+    let path = job.invocation.work_dir.join("flags").join(files::hash(&flags));
+    let _lock = files::lock(&path.with_extension("lock"))?;
+    files::write(&path, flags.join("\n"))?;
+    Ok(path)
+}

@@ -1,0 +1,76 @@
+//! The generated package that cargo builds in place of the kernel crate.
+
+use std::fs::File;
+use std::path::{Path, PathBuf};
+
+use super::{Job, Workspace};
+use crate::error::Result;
+use crate::files;
+
+/// A profile of our own, which no user's configuration mentions.
+pub const PROFILE: &str = "gpu";
+
+pub struct Shim {
+    /// Unique to what it builds, since all shims share one target folder.
+    pub name: String,
+    pub manifest: PathBuf,
+    pub lock: File,
+}
+
+impl Shim {
+    pub fn write(job: &Job, workspace: Option<&Workspace>, rustflags: &Path) -> Result<Self> {
+        let (kernels, checks) = (job.kernel.spec(), job.debug_assertions);
+        let identity = files::hash((kernels.to_string(), checks, job.cargo_args, rustflags));
+        let name = format!("{}_{identity}", job.kernel.package.replace('-', "_"));
+        let package = name.as_str();
+        let patches = workspace.map(Workspace::patches).transpose()?.unwrap_or_default();
+
+        // Every setting that matters is spelt out, as the user may configure `release`.
+        let mut manifest = toml::toml! {
+            [package]
+            name = package
+            edition = "2024"
+
+            [lib]
+            path = "lib.rs"
+            crate-type = ["staticlib"]
+
+            [dependencies]
+            kernels = kernels
+
+            [workspace]
+
+            [profile.gpu]
+            inherits = "release"
+            opt-level = 3
+            debug = "line-tables-only"
+            strip = "none"
+            debug-assertions = checks
+            overflow-checks = checks
+            lto = "off"
+            panic = "abort"
+            codegen-units = 1
+
+            [profile.gpu.build-override]
+            opt-level = 0
+            debug = false
+            debug-assertions = false
+            overflow-checks = false
+            codegen-units = 16
+        };
+        manifest.insert("patch".into(), patches.into());
+
+        let dir = job.invocation.work_dir.join("shims").join(&name);
+        let lock = files::lock(&dir.join("lock"))?;
+        files::write(&dir.join("Cargo.toml"), manifest.to_string())?;
+        files::write(&dir.join("lib.rs"), "#![no_std]\nextern crate kernels;\n")?;
+        // cargo keeps the versions that it finds here, and adds any that only the GPU needs.
+        if let Some(seed) = workspace.and_then(|workspace| workspace.lock.as_ref())
+            && !files::holds(&dir.join("Cargo.lock.seed"), seed)
+        {
+            files::write(&dir.join("Cargo.lock"), seed)?;
+            files::write(&dir.join("Cargo.lock.seed"), seed)?;
+        }
+        Ok(Self { name, manifest: dir.join("Cargo.toml"), lock })
+    }
+}

@@ -1,0 +1,74 @@
+//! The workspace whose locked versions and patches the GPU build follows.
+
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+use super::{Invocation, KernelCrate, manifest};
+use crate::error::Result;
+use crate::{files, process};
+
+pub struct Workspace {
+    pub root: PathBuf,
+    /// The text of its `Cargo.lock`.
+    pub lock: Option<String>,
+}
+
+impl Workspace {
+    /// The workspace of the package in or above `dir`, if cargo recognises one.
+    pub fn around(dir: &Path) -> Option<Self> {
+        let args = ["locate-project", "--workspace", "--message-format=plain"];
+        let manifest = process::output(process::cargo().args(args).current_dir(dir)).ok()?;
+        let root = Path::new(manifest.trim_end()).parent()?.to_owned();
+        Some(Self { lock: files::read(&root.join("Cargo.lock")).ok(), root })
+    }
+
+    /// The workspace being built; or, for a kernel crate that its lock file does not cover, the
+    /// crate's own if that has one.
+    pub fn choose(invocation: &Invocation, kernel: &KernelCrate) -> Option<Self> {
+        let named = invocation.manifest_path.as_deref().and_then(Path::parent);
+        let outer = Self::around(named.unwrap_or(&invocation.current_dir));
+        let outer = match &invocation.script {
+            // `cargo install` builds a package that has nothing to do with the current folder.
+            Some(script) => outer
+                .filter(|outer| outer.locks(&script.package))
+                .or_else(|| Self::around(&script.manifest_dir)),
+            None => outer.or_else(|| Self::around(invocation.current_dir.parent()?)),
+        };
+        if outer.as_ref().is_some_and(|outer| outer.locks(&kernel.package)) {
+            return outer;
+        }
+        let own = kernel.dir().and_then(Self::around);
+        own.filter(|own| own.locks(&kernel.package)).or(outer)
+    }
+
+    fn locks(&self, package: &str) -> bool {
+        let line = format!("name = \"{package}\"");
+        self.lock.as_ref().is_some_and(|lock| lock.lines().any(|found| found == line))
+    }
+
+    pub fn manifest_path(&self) -> PathBuf {
+        self.root.join("Cargo.toml")
+    }
+
+    /// Its `[patch]` table, with paths that hold from anywhere.
+    pub fn patches(&self) -> Result<Table> {
+        let Some(Value::Table(mut patches)) =
+            manifest::read(&self.manifest_path())?.remove("patch")
+        else {
+            return Ok(Table::new());
+        };
+        for source in patches.iter_mut().filter_map(|(_, source)| source.as_table_mut()) {
+            for spec in source.iter_mut().filter_map(|(_, spec)| spec.as_table_mut()) {
+                manifest::anchor_path(spec, &self.root);
+            }
+        }
+        Ok(patches)
+    }
+
+    /// The files that these facts came from.
+    pub fn files(&self) -> impl Iterator<Item = PathBuf> {
+        let lock = self.lock.as_ref().map(|_| self.root.join("Cargo.lock"));
+        lock.into_iter().chain([self.manifest_path()])
+    }
+}

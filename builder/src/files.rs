@@ -1,0 +1,49 @@
+//! File operations whose errors name the file.
+
+use std::fs::{self, File};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::path::Path;
+use std::time::SystemTime;
+
+use crate::error::{IoContext, Result};
+
+pub fn read(path: &Path) -> Result<String> {
+    fs::read_to_string(path).context("read", path)
+}
+
+/// Writes a file unless it has these contents already, since a newer time would cause rebuilds.
+pub fn write(path: &Path, contents: impl AsRef<[u8]>) -> Result<()> {
+    if holds(path, &contents) {
+        return Ok(());
+    }
+    create_parent(path)?;
+    fs::write(path, contents).context("write", path)
+}
+
+pub fn holds(path: &Path, contents: impl AsRef<[u8]>) -> bool {
+    fs::read(path).is_ok_and(|found| found == contents.as_ref())
+}
+
+/// Waits for an exclusive lock, which ends when the file is dropped or the process dies.
+pub fn lock(path: &Path) -> Result<File> {
+    create_parent(path)?;
+    let file = File::create(path).context("create", path)?;
+    file.lock().context("lock", path)?;
+    Ok(file)
+}
+
+/// What tells one state of a file from the next, without reading it.
+pub fn version(path: &Path) -> Result<(u64, SystemTime)> {
+    fs::metadata(path).and_then(|file| Ok((file.len(), file.modified()?))).context("read", path)
+}
+
+/// A digest for use in file names.
+pub fn hash(value: impl Hash) -> String {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    format!("{:016x}", hasher.finish())
+}
+
+fn create_parent(path: &Path) -> Result<()> {
+    path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).context("create", parent))
+}

@@ -1,0 +1,70 @@
+//! The rustc that compiles kernels.
+
+use std::path::PathBuf;
+use std::process::Command;
+use std::{env, fs};
+
+use crate::error::{Error, IoContext, Result};
+use crate::process;
+
+/// The oldest release that Warpsmith works with.
+const OLDEST: &str = env!("CARGO_PKG_RUST_VERSION");
+
+/// A rustc that is known to be recent enough.
+#[derive(Clone, Debug)]
+pub struct Compiler {
+    /// The program.
+    pub program: PathBuf,
+    /// Such as `1.95.0` or `1.97.0-nightly`.
+    pub release: String,
+    /// The commit that it was built from, or `unknown`.
+    pub commit: String,
+    /// The version of its LLVM.
+    pub llvm: String,
+    /// The folder of its own libraries.
+    pub sysroot: PathBuf,
+}
+
+impl Compiler {
+    /// Finds the compiler that cargo would use.
+    pub fn find() -> Result<Self> {
+        let program = PathBuf::from(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+        let version = process::output(Command::new(&program).arg("-vV"))?;
+        let field = |name: &str| {
+            let value = version.lines().find_map(|line| line.strip_prefix(name));
+            value.unwrap_or("unknown").to_owned()
+        };
+        let release = field("release: ");
+        if major_minor(&release) < major_minor(OLDEST) {
+            return Err(Error::OldCompiler { found: release, oldest: OLDEST });
+        }
+        let sysroot = process::output(Command::new(&program).args(["--print", "sysroot"]))?;
+        Ok(Self {
+            program,
+            release,
+            commit: field("commit-hash: "),
+            llvm: field("LLVM version: "),
+            sysroot: sysroot.trim_end().into(),
+        })
+    }
+
+    /// The compiler's own LLVM library, which the link step calls.
+    pub fn libllvm(&self) -> Result<PathBuf> {
+        let dir = self.sysroot.join("lib");
+        // Its sibling `libLLVM-*.so` is a linker script, which cannot be loaded.
+        let entries = fs::read_dir(&dir).context("read", &dir)?;
+        let mut names = entries.flatten().map(|entry| entry.file_name());
+        let found = names.find(|name| name.to_string_lossy().starts_with("libLLVM.so"));
+        found.map(|name| dir.join(name)).ok_or(Error::NoLlvm(dir))
+    }
+
+    /// A name that no other compiler has.
+    pub(crate) fn id(&self) -> String {
+        format!("{}-{:.9}", self.release, self.commit)
+    }
+}
+
+fn major_minor(release: &str) -> Option<(u32, u32)> {
+    let mut parts = release.split('.').map(str::parse);
+    Some((parts.next()?.ok()?, parts.next()?.ok()?))
+}

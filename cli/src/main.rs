@@ -1,0 +1,5 @@
+//! `cargo warpsmith`.
+
+fn main() -> anyhow::Result<()> {
+    warpsmith_cli::setup::run()
+}
