@@ -61,7 +61,7 @@ impl CudaBuilder {
                 files::write(path, "")?;
             }
         } else {
-            let (archive, options) = self.compile(&invocation, &kernel)?;
+            let (archive, options) = self.compile(&invocation, &kernel, self.architectures()?)?;
             self.link_if_stale(&archive, options, name, &outputs)?;
             if script.is_some() {
                 archive.inputs.declare();
@@ -79,11 +79,15 @@ impl CudaBuilder {
         Ok(path)
     }
 
-    /// Compiles the kernel crate and returns the image, with the plain parameter lists if asked.
+    /// Compiles the kernel crate and returns the image. `arch` overrides every other setting.
     #[doc(hidden)]
-    pub fn image(&self, plain_abi: bool) -> Result<Image> {
+    pub fn image(&self, arch: Option<Arch>, plain_abi: bool) -> Result<Image> {
         let (invocation, kernel) = self.locate()?;
-        let (archive, options) = self.compile(&invocation, &kernel)?;
+        let architectures = match arch {
+            Some(arch) => parse_architectures("--arch", &arch.to_string())?,
+            None => self.architectures()?,
+        };
+        let (archive, options) = self.compile(&invocation, &kernel, architectures)?;
         link(&archive, &link::Options { plain_abi, ..options }, &kernel.package)
     }
 
@@ -116,11 +120,11 @@ impl CudaBuilder {
         &self,
         invocation: &Invocation,
         kernel: &KernelCrate,
+        architectures: Vec<Arch>,
     ) -> Result<(Archive, link::Options)> {
         if self.optix {
             return Err(Error::Setting("OptiX is not supported; remove `optix(true)`".into()));
         }
-        let architectures = self.architectures()?;
         let compiler = Compiler::find()?;
         let options = link::Options {
             libdevice: Some(Piece::Libdevice.require(&compiler)?),
@@ -145,23 +149,12 @@ impl CudaBuilder {
         Ok((job.run()?, options))
     }
 
-    /// At least one, the oldest first.
     fn architectures(&self) -> Result<Vec<Arch>> {
-        let (origin, text) = match (env::var(ARCH_VARIABLE), &self.architectures) {
-            (Ok(text), _) if !text.is_empty() => (ARCH_VARIABLE, text),
-            (_, Some(text)) => ("`arch`", text.clone()),
-            (_, None) => ("`arch`", self.arch.to_string()),
-        };
-        let parse = |name: &str| match name.trim().parse::<Arch>() {
-            Ok(arch) if arch.level >= Arch::OLDEST.level => Ok(arch),
-            Ok(arch) => Err(format!("{arch} is too old; the oldest supported is {}", Arch::OLDEST)),
-            Err(error) => Err(error.to_string()),
-        };
-        let parsed: Result<Vec<_>, _> = text.split(',').map(parse).collect();
-        let mut all = parsed.map_err(|error| Error::Setting(format!("in {origin}: {error}")))?;
-        all.sort();
-        all.dedup();
-        Ok(all)
+        match (env::var(ARCH_VARIABLE), &self.architectures) {
+            (Ok(text), _) if !text.is_empty() => parse_architectures(ARCH_VARIABLE, &text),
+            (_, Some(text)) => parse_architectures("`arch`", text),
+            (_, None) => parse_architectures("`arch`", &self.arch.to_string()),
+        }
     }
 
     fn link_if_stale(
@@ -207,6 +200,20 @@ impl CudaBuilder {
             println!("cargo::rustc-env=WARPSMITH_IMAGE_{}={}", dir.display(), image.display());
         }
     }
+}
+
+/// At least one architecture, the oldest first.
+fn parse_architectures(origin: &str, text: &str) -> Result<Vec<Arch>> {
+    let parse = |name: &str| match name.trim().parse::<Arch>() {
+        Ok(arch) if arch.level >= Arch::OLDEST.level => Ok(arch),
+        Ok(arch) => Err(format!("{arch} is too old; the oldest supported is {}", Arch::OLDEST)),
+        Err(error) => Err(error.to_string()),
+    };
+    let parsed: Result<Vec<_>, _> = text.split(',').map(parse).collect();
+    let mut all = parsed.map_err(|error| Error::Setting(format!("in {origin}: {error}")))?;
+    all.sort();
+    all.dedup();
+    Ok(all)
 }
 
 fn link(archive: &Archive, options: &link::Options, name: &str) -> Result<Image> {

@@ -2,5 +2,24 @@
 //!
 //! The command line is stable; this library is not.
 
+pub mod build_ptx;
+pub mod doctor;
+pub mod inspect;
+mod kernel_crate;
+pub mod new;
 pub mod progress;
+mod ptxas;
 pub mod setup;
+mod table;
+
+use std::process::ExitCode;
+
+/// Prints the error of a command, if any, with its causes.
+pub fn report(result: anyhow::Result<()>) -> ExitCode {
+    let Err(error) = result else { return ExitCode::SUCCESS };
+    eprintln!("error: {error}");
+    for cause in error.chain().skip(1) {
+        eprintln!("\nCaused by: {cause}");
+    }
+    ExitCode::FAILURE
+}

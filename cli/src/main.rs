@@ -1,5 +1,39 @@
 //! `cargo warpsmith`.
 
-fn main() -> anyhow::Result<()> {
-    warpsmith_cli::setup::run()
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use warpsmith_cli::{build_ptx, doctor, inspect, new, report, setup};
+
+#[derive(Parser)]
+#[command(name = "cargo", bin_name = "cargo")]
+enum Cargo {
+    /// GPU kernels in safe, stable Rust
+    #[command(subcommand, version)]
+    Warpsmith(Command),
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Start a project that has a kernel, a test and a README
+    New(new::Args),
+    /// Install what compiling for the GPU needs into the user's cache
+    Setup,
+    /// Check the compiler, the installed pieces, the driver and the devices
+    Doctor,
+    /// Write a kernel crate's PTX, for launchers other than Warpsmith
+    BuildPtx(build_ptx::Args),
+    /// Show each kernel's registers, memory, occupancy and remaining bounds checks
+    Inspect(inspect::Args),
+}
+
+fn main() -> ExitCode {
+    let Cargo::Warpsmith(command) = Cargo::parse();
+    report(match command {
+        Command::New(args) => args.run(),
+        Command::Setup => setup::run().map(|()| setup::announce_ready()),
+        Command::Doctor => doctor::run(),
+        Command::BuildPtx(args) => args.run("kernels".as_ref()),
+        Command::Inspect(args) => args.run("kernels".as_ref()),
+    })
 }

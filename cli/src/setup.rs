@@ -18,6 +18,8 @@ const DOWNLOAD_LIMIT: Duration = Duration::from_secs(20 * 60);
 /// Installs each missing piece, and builds `core` for the GPU. Silent if all is there.
 pub fn run() -> Result<()> {
     let compiler = Compiler::find()?;
+    // rustup installs outside the cache, where a second set-up could see half of its work.
+    let _lock = cache::lock("setup")?;
     ensure(Piece::RustSource, &compiler)?;
     // One is all computing and the other all waiting, so they overlap.
     thread::scope(|scope| {
@@ -29,6 +31,11 @@ pub fn run() -> Result<()> {
         }
         downloads.join().expect("installing does not panic")
     })
+}
+
+/// Says that set-up has nothing more to do.
+pub fn announce_ready() {
+    progress::status("Ready", "to compile for the GPU; `cargo warpsmith doctor` lists the pieces");
 }
 
 fn ensure(piece: Piece, compiler: &Compiler) -> Result<()> {

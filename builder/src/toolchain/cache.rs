@@ -1,7 +1,7 @@
 //! The user's cache, whose entries are whole or absent.
 
 use std::env;
-use std::fs;
+use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
 
 use crate::error::{Error, IoContext, Result};
@@ -33,6 +33,11 @@ pub fn root() -> Result<PathBuf> {
         )));
     }
     Ok(home.join(FORMAT))
+}
+
+/// Waits until no other process holds the lock `name`, and holds it until the file is dropped.
+pub fn lock(name: &str) -> Result<File> {
+    files::lock(&root()?.join(name).with_added_extension("lock"))
 }
 
 /// Makes the folder `entry`, unless it exists, by having `fill` fill an empty one.

@@ -1,0 +1,10 @@
+# shellcheck shell=bash
+# Sourced by test.sh and bench.sh: unpacks the bundle into a temporary folder, named by $work.
+shopt -s nullglob
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+cp -R "$(dirname "${BASH_SOURCE[0]}")/." "$work"
+chmod -R u+w "$work"
+find "$work" -name '*.gz' -print0 | xargs -0 -r -n 1 -P 8 gunzip
+chmod -R u+x "$work"
+export WARPSMITH_DEVICE=${WARPSMITH_DEVICE:-cuda}

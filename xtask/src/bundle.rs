@@ -1,0 +1,117 @@
+//! `cargo xtask bundle`.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use warpsmith_cli::progress;
+
+use crate::programs::{self, Kind, Program};
+use crate::{root, run};
+
+const SIZE_LIMIT: u64 = 50 << 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Take only the programs whose names, such as `tests/launch`, contain one of these
+    filters: Vec<String>,
+    /// Compile the CUDA C++ peers here, with nvcc, for this architecture
+    #[arg(long, value_name = "ARCH")]
+    peers: Option<String>,
+}
+
+impl Args {
+    pub fn run(&self) -> Result<()> {
+        let all = Program::all()?;
+        for filter in &self.filters {
+            let names: Vec<_> = all.iter().map(Program::to_string).collect();
+            let found = names.iter().any(|name| name.contains(filter));
+            ensure!(found, "`{filter}` is not part of any of these: {}", names.join(", "));
+        }
+        let (benches, others): (Vec<_>, Vec<_>) =
+            all.iter().filter(|p| self.wants(p)).partition(|p| p.kind == Kind::Bench);
+        // Only benchmarks need an optimised host; the rest reuse what `cargo test` built.
+        let mut built = programs::build(&others, &[])?;
+        built.extend(programs::build(&benches, &["--release"])?);
+
+        let target_dir = programs::target_dir()?;
+        let bundle = target_dir.join("bundle");
+        if bundle.exists() {
+            fs::remove_dir_all(&bundle)?;
+        }
+        copy_files(&root().join("xtask/bundle"), &bundle)?;
+        for (program, executable) in others.iter().chain(&benches).zip(built) {
+            pack(&executable, &bundle.join(program.to_string()))?;
+        }
+        if !benches.is_empty() {
+            copy_files(&root().join("benches/cuda"), &bundle.join("cuda"))?;
+        }
+        if let Some(arch) = &self.peers {
+            for suite in benches {
+                add_peer(&suite.name, arch, &target_dir.join("peers").join(arch), &bundle)?;
+            }
+        }
+
+        let size = size_of_folder(&bundle)?;
+        let summary = format!("{} ({:.1} MiB)", bundle.display(), size as f64 / f64::from(1 << 20));
+        ensure!(size <= SIZE_LIMIT, "{summary} is over {} MiB; use a filter", SIZE_LIMIT >> 20);
+        progress::status("Bundled", summary);
+        Ok(())
+    }
+
+    fn wants(&self, program: &Program) -> bool {
+        let name = program.to_string();
+        self.filters.is_empty() || self.filters.iter().any(|filter| name.contains(filter))
+    }
+}
+
+/// Writes a stripped and compressed copy of `executable`, which the scripts unpack.
+fn pack(executable: &Path, to: &Path) -> Result<()> {
+    fs::create_dir_all(to.with_file_name(""))?;
+    run(Command::new("strip").arg(executable).arg("-o").arg(to))?;
+    run(Command::new("gzip").arg("-3").arg(to))
+}
+
+/// Compiles a suite's peer, unless the copy in `cache` is newer than every CUDA source.
+fn add_peer(suite: &str, arch: &str, cache: &Path, bundle: &Path) -> Result<()> {
+    let sources = root().join("benches/cuda");
+    let (source, library) =
+        (sources.join(format!("{suite}.cu")), cache.join(format!("{suite}.so")));
+    if !source.exists() {
+        return Ok(());
+    }
+    let modified = |path: &PathBuf| File::open(path).and_then(|f| f.metadata()?.modified()).ok();
+    let mut inputs = files_in(&sources)?;
+    inputs.retain(|path| *path == source || path.extension().is_none_or(|kind| kind != "cu"));
+    if inputs.iter().any(|input| modified(input) > modified(&library)) {
+        fs::create_dir_all(cache)?;
+        let mut compile = Command::new(sources.join("compile.sh"));
+        compile.arg(&source).arg(&library).arg(arch);
+        progress::step("Compiling", source.display(), || run(&mut compile))?;
+    }
+    pack(&library, &bundle.join(format!("cuda/{suite}.so")))
+}
+
+fn files_in(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = fs::read_dir(dir).with_context(|| format!("cannot read `{}`", dir.display()))?;
+    let mut files = Vec::new();
+    for entry in entries {
+        let path = entry?.path();
+        files.extend(if path.is_dir() { files_in(&path)? } else { vec![path] });
+    }
+    Ok(files)
+}
+
+fn copy_files(from: &Path, to: &Path) -> Result<()> {
+    for file in files_in(from)? {
+        let copy = to.join(file.strip_prefix(from)?);
+        fs::create_dir_all(copy.with_file_name(""))?;
+        fs::copy(&file, copy)?;
+    }
+    Ok(())
+}
+
+fn size_of_folder(dir: &Path) -> Result<u64> {
+    files_in(dir)?.iter().map(|file| Ok(file.metadata()?.len())).sum()
+}

@@ -1,0 +1,67 @@
+//! `cargo xtask test`.
+
+use std::env;
+use std::process::Command;
+
+use anyhow::{Result, ensure};
+use warpsmith_cli::{build_ptx, progress};
+
+use crate::programs::{self, Kind, Program};
+use crate::{cargo, root, run as run_command};
+
+/// The exit status of an example that needs something that this machine lacks.
+const SKIPPED: i32 = 77;
+
+/// The devices that the device tests also run on, where the machine has them.
+const OTHER_DEVICES: &[&str] = &["cuda", "vulkan", "check"];
+
+/// Runs every step, past failures, and then lists those that failed.
+pub fn run() -> Result<()> {
+    let mut failed = Vec::new();
+    let mut step = |name: String, work: &mut dyn FnMut() -> Result<()>| {
+        progress::status("Testing", &name);
+        if let Err(error) = work() {
+            eprintln!("error: {error:#}");
+            failed.push(name);
+        }
+    };
+
+    let chosen = env::var("WARPSMITH_DEVICE").ok();
+    step("the workspace".into(), &mut || {
+        let mut cargo = cargo();
+        cargo.args(["test", "--workspace", "--no-fail-fast"]);
+        run_command(cargo.env("WARPSMITH_DEVICE", chosen.as_deref().unwrap_or("cpu")))
+    });
+
+    let all = Program::all()?;
+    let wanted: Vec<_> = all.iter().filter(|program| program.kind != Kind::Bench).collect();
+    // The features of the whole workspace, so that nothing is compiled a second time.
+    for (program, path) in wanted.iter().zip(programs::build(&wanted, &["--workspace"])?) {
+        if program.kind == Kind::Example {
+            let dir = programs::target_dir()?;
+            step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
+            continue;
+        }
+        for device in OTHER_DEVICES.iter().filter(|_| chosen.is_none()) {
+            let variables = [("WARPSMITH_DEVICE", *device), ("HARNESS_DEVICE_OPTIONAL", "1")];
+            step(format!("{program} on {device}"), &mut || {
+                run_command(Command::new(&path).arg("--format=terse").envs(variables))
+            });
+        }
+    }
+
+    step("build-ptx".into(), &mut || build_ptx::Args::default().run(&root().join("kernels-gpu")));
+    ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
+    progress::status("Passed", "all that this machine can run");
+    Ok(())
+}
+
+fn run_example(example: &mut Command) -> Result<()> {
+    let status = example.status()?;
+    if status.code() == Some(SKIPPED) {
+        progress::status("Skipped", "for the reason above");
+        return Ok(());
+    }
+    ensure!(status.success(), "the example failed ({status})");
+    Ok(())
+}
