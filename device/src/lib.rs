@@ -9,6 +9,9 @@ mod kernel;
 pub mod launch;
 mod param;
 mod plain;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub mod runtime;
 #[doc(hidden)]
 pub mod sys;
 pub use launch::{Arg, Call, Launcher, Readable, Shape, Shaped, Size, Writable};

@@ -5,6 +5,7 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
+use crate::PanicSite;
 use crate::abi::{KernelOptions, ParamKind};
 
 const MAGIC: &[u8; 8] = b"WARPSMTH";
@@ -59,28 +60,6 @@ pub struct Param {
     pub align: u32,
     /// How it is passed.
     pub kind: ParamKind,
-}
-
-/// A place that can panic.
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct PanicSite {
-    /// The source file.
-    pub file: String,
-    /// The line, from 1.
-    pub line: u32,
-    /// The column, from 1.
-    pub column: u32,
-    /// The message, with `{}` for each value.
-    pub template: String,
-}
-
-impl PanicSite {
-    /// The message for a fault's `values`.
-    pub fn message(&self, values: &[u64; 4]) -> String {
-        values
-            .iter()
-            .fold(self.template.clone(), |text, value| text.replacen("{}", &value.to_string(), 1))
-    }
 }
 
 /// The code for one target.

@@ -8,6 +8,10 @@
 pub mod abi;
 #[cfg(feature = "format")]
 mod format;
+#[cfg(feature = "format")]
+mod site;
 
 #[cfg(feature = "format")]
 pub use format::*;
+#[cfg(feature = "format")]
+pub use site::{PanicSite, Placeholder};

@@ -93,6 +93,11 @@ impl Builder {
         Value(call!(LLVMBuildICmp(self.raw, predicate as u32, left.0, right.0, UNNAMED)))
     }
 
+    /// `fcmp`, by a predicate as [`Value::float_predicate`] gives it.
+    pub fn compare_floats(&self, predicate: u32, left: Value, right: Value) -> Value {
+        Value(call!(LLVMBuildFCmp(self.raw, predicate, left.0, right.0, UNNAMED)))
+    }
+
     /// `select`.
     pub fn select(&self, condition: Value, then: Value, otherwise: Value) -> Value {
         Value(call!(LLVMBuildSelect(self.raw, condition.0, then.0, otherwise.0, UNNAMED)))

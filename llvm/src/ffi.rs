@@ -209,6 +209,7 @@ functions! {
     LLVMVoidTypeInContext(P) -> P;
     LLVMIntTypeInContext(P, u32) -> P;
     LLVMHalfTypeInContext(P) -> P;
+    LLVMBFloatTypeInContext(P) -> P;
     LLVMFloatTypeInContext(P) -> P;
     LLVMDoubleTypeInContext(P) -> P;
     LLVMPointerTypeInContext(P, u32) -> P;
@@ -396,6 +397,7 @@ functions! {
     LLVMBuildBinOp(P, u32, P, P, Str) -> P;
     LLVMBuildCast(P, u32, P, P, Str) -> P;
     LLVMBuildICmp(P, u32, P, P, Str) -> P;
+    LLVMBuildFCmp(P, u32, P, P, Str) -> P;
     LLVMBuildSelect(P, P, P, P, Str) -> P;
     LLVMBuildFreeze(P, P, Str) -> P;
     LLVMBuildPhi(P, P, Str) -> P;

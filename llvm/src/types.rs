@@ -31,6 +31,11 @@ impl Context {
         })
     }
 
+    /// `bfloat`.
+    pub fn bfloat(self) -> Type {
+        Type(call!(LLVMBFloatTypeInContext(self.0)))
+    }
+
     /// A pointer into an address space; 0 is the generic one.
     pub fn pointer(self, address_space: u32) -> Type {
         Type(call!(LLVMPointerTypeInContext(self.0, address_space)))

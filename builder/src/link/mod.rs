@@ -1,18 +1,61 @@
 //! The link step: an archive of unoptimised bitcode in, an image out.
+//!
+//! [`neutral`] makes one optimised module that suits every back end, and [`nvptx`] lowers a copy of
+//! it for each architecture. `docs/compiler.md` explains the passes.
 
+mod archive;
+mod error;
+mod gather;
+mod graph;
+mod names;
+mod neutral;
+mod nvptx;
 mod options;
+mod sites;
 
 use std::path::Path;
 
+pub use error::Error;
 pub use options::Options;
-use warpsmith_image::Image;
+use warpsmith_image::{Code, Image};
+use warpsmith_llvm::Context;
 
-/// Why the link step failed.
-#[derive(Debug, thiserror::Error)]
-#[error("{0}")]
-pub struct Error(String);
+type Result<T> = std::result::Result<T, Error>;
+
+/// What LLVM offers only as process-wide options.
+const LLVM_OPTIONS: &[&str] = &[
+    // A call costs a GPU its registers and puts arrays in local memory: inline nearly everything.
+    "-inline-threshold=2000",
+    "-inline-cold-callsite-threshold=2000",
+    "-pragma-unroll-threshold=1000000",
+    // 32-bit addresses for shared, constant and local memory.
+    "-nvptx-short-ptr",
+    // No library converts between floats and 128-bit integers.
+    "-expand-fp-convert-bits=64",
+];
 
 /// Links the kernels in `archive`. The caller names the image.
-pub fn link(archive: &Path, options: &Options) -> Result<Image, Error> {
-    Err(Error(format!("cannot link {} with {options:?} yet", archive.display())))
+pub fn link(archive: &Path, options: &Options) -> Result<Image> {
+    // SAFETY: the option is documented to be the toolchain's libLLVM.
+    unsafe { warpsmith_llvm::load(&options.libllvm) }.map_err(Error::Llvm)?;
+    warpsmith_llvm::set_options(LLVM_OPTIONS);
+    let (archive, options) = (error::read(archive)?, options.clone());
+    warpsmith_llvm::guarded(move || {
+        // SAFETY: the passes keep no handle across a deletion, and match on a value's kind or
+        // opcode before they ask for anything particular to it.
+        let context = unsafe { Context::new() };
+        let image = compile(context, &archive, &options);
+        context.dispose();
+        image
+    })?
+}
+
+fn compile(context: Context, archive: &[u8], options: &Options) -> Result<Image> {
+    let mut program = neutral::build(context, archive, options)?;
+    let mut code = Vec::new();
+    for &arch in &options.architectures {
+        code.push(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
+    }
+    let (kernels, sites) = (program.kernels, program.sites.into_vec());
+    Ok(Image { kernels, sites, code, ..Image::default() })
 }

@@ -29,6 +29,8 @@ pub struct Options {
     pub plain_abi: bool,
     /// Replace the functions of the `libm` crate with libdevice's.
     pub override_libm: bool,
+    /// The stack that each thread has for recursion.
+    pub recursion_bytes: u32,
     /// Write the final module here: bitcode if the name ends in `.bc`, otherwise text.
     pub dump_ir: Option<PathBuf>,
 }
@@ -48,6 +50,7 @@ impl Options {
             line_info: false,
             plain_abi: false,
             override_libm: false,
+            recursion_bytes: 8192,
             dump_ir: None,
         }
     }

@@ -1,0 +1,83 @@
+//! What the image says about each kernel, read from its optimised code.
+
+use std::collections::BTreeMap;
+
+use warpsmith_image::abi::KernelOptions;
+use warpsmith_llvm::{Opcode, Ordering, RmwOp, Value, ValueKind};
+
+use super::{Program, markers, memory};
+use crate::link::error::rejected;
+use crate::link::graph::Graph;
+use crate::link::names::{self, marker};
+use crate::link::{Result, sites};
+
+pub fn collect(program: &mut Program) -> Result<()> {
+    let Program { module, kernels, sites } = program;
+    sites.prune(module);
+    let graph = Graph::new(module);
+    for kernel in kernels {
+        let reached = graph.reach(names::entry(module, kernel));
+        let functions = reached.iter().filter(|global| global.kind() == ValueKind::Function);
+        let instructions: Vec<_> = functions.flat_map(|function| function.instructions()).collect();
+        kernel.waits = instructions.iter().any(|&instruction| may_wait(instruction));
+        kernel.shared_bytes =
+            memory::bytes_in(memory::SHARED, &reached).try_into().unwrap_or(u32::MAX);
+
+        let panic = module.function(sites::PANIC);
+        let raised =
+            instructions.iter().filter(|i| panic.is_some() && i.called_function() == panic);
+        let mut checks = BTreeMap::new();
+        for call in raised.filter(|call| call.metadata(PROVEN_BEFORE_LOOP).is_none()) {
+            let id = sites::id_of(*call);
+            let site = sites.get(id);
+            if ["index out of bounds", "range ", "slice index "]
+                .iter()
+                .any(|s| site.template.starts_with(s))
+            {
+                checks.entry((&site.file, site.line, site.column)).or_insert(id);
+            }
+        }
+        kernel.bounds_checks = checks.into_values().collect();
+
+        let syncs_grid =
+            reached.iter().any(|global| global.name() == marker!("require_cooperative"));
+        if syncs_grid && kernel.options.flags & KernelOptions::COOPERATIVE == 0 {
+            return Err(rejected!(
+                "kernel `{}` waits for the whole grid, which works only if all its blocks run at \
+                 once; write `#[kernel(cooperative)]`",
+                kernel.instance
+            ));
+        }
+    }
+    module.calls_to(marker!("require_cooperative")).into_iter().for_each(Value::erase);
+    Ok(())
+}
+
+/// Metadata on a panic that is reached only from the slow copy of a loop.
+pub const PROVEN_BEFORE_LOOP: &str = "warpsmith.slow_path";
+
+/// Whether a thread might stay at `instruction`, or spin on it, until another has run.
+fn may_wait(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Opcode::Load => instruction.ordering() != Ordering::NotAtomic || instruction.is_volatile(),
+        Opcode::CmpXchg => true,
+        // A counter is not a lock.
+        Opcode::AtomicRmw => {
+            instruction.is_used()
+                && !matches!(instruction.rmw_op(), RmwOp::Add | RmwOp::Sub | RmwOp::FAdd)
+                && !is_in_panic_handler(instruction)
+        }
+        Opcode::Call => match instruction.callee().asm_text() {
+            Some(text) => markers::is_convergent_asm(&text),
+            None => instruction.called_function().and_then(markers::name_of).is_some_and(|name| {
+                name == "sleep" || markers::CONVERGENT.contains(&name.as_str())
+            }),
+        },
+        _ => false,
+    }
+}
+
+fn is_in_panic_handler(instruction: Value) -> bool {
+    let function = instruction.function();
+    function.has_flag("noreturn") && function.linkage() != warpsmith_llvm::Linkage::External
+}

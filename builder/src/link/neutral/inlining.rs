@@ -1,0 +1,70 @@
+//! Decides what is inlined before panics are rewritten.
+
+use warpsmith_llvm::{Attribute, Linkage, Module, Place, ValueKind};
+
+use super::panics;
+use crate::link::graph::Graph;
+use crate::link::names;
+
+/// The largest function that is inlined only because it never returns, in unoptimised instructions.
+const MAX_PANIC_HELPER: usize = 400;
+
+/// Functions that are kept from the optimiser for now, because most will prove unused.
+pub struct Shelved(Vec<(String, bool)>);
+
+/// Inlines the helpers through which panics pass, so that message and location meet in one place,
+/// and shelves the code that only formatting needs.
+pub fn prepare(module: &Module) -> Shelved {
+    let graph = Graph::new(module);
+    let mut roots = module.globals();
+    roots.retain(|global| !global.is_declaration() && global.linkage() == Linkage::External);
+    let is_formatting = |global: warpsmith_llvm::Value| {
+        global.kind() == ValueKind::Function && {
+            let path = names::path(global);
+            panics::is_final(&path) || path.ends_with(">::fmt")
+        }
+    };
+    let mut needed = graph.reach_through(&roots, |global| !is_formatting(global));
+    needed.retain(|&global| !is_formatting(global));
+    let needed: std::collections::HashSet<_> = needed.into_iter().collect();
+
+    let mut shelved = Vec::new();
+    for function in module.definitions() {
+        for attribute in ["target-cpu", "target-features"] {
+            function.remove_attribute(Place::Function, attribute);
+        }
+        if !needed.contains(&function) {
+            // Formatting is never hot, and is slow to compile when inlined into itself.
+            function.add_attribute(
+                Place::Function,
+                Attribute::Text("function-inline-threshold", "100"),
+            );
+            if !function.has_flag("alwaysinline")
+                && !function.has_flag("minsize")
+                && !function.has_flag("optsize")
+            {
+                shelved.push((function.name(), function.has_flag("noinline")));
+                function.add_flags(&["optnone", "noinline"]);
+            }
+        } else if function.has_flag("noreturn") && function.instructions().len() <= MAX_PANIC_HELPER
+        {
+            for holder in function.calls().into_iter().chain([function]) {
+                holder.remove_attribute(Place::Function, "noinline");
+            }
+            function.add_flags(&["alwaysinline"]);
+        }
+    }
+    Shelved(shelved)
+}
+
+impl Shelved {
+    pub fn restore(self, module: &Module) {
+        for (name, was_noinline) in self.0 {
+            let Some(function) = module.function(&name) else { continue };
+            function.remove_attribute(Place::Function, "optnone");
+            if !was_noinline {
+                function.remove_attribute(Place::Function, "noinline");
+            }
+        }
+    }
+}

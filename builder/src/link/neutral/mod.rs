@@ -1,0 +1,82 @@
+//! The stage that all back ends share.
+//!
+//! Its result is one optimised module, in which:
+//! - each kernel has an entry (see [`entry`]);
+//! - a panic is a call of [`PANIC`](super::sites::PANIC), or else of the device crate's handler;
+//! - shared memory is variables in address space 3, and constant memory in 4;
+//! - atomics and fences are LLVM's own, with the scope `block`, `device` or the system's;
+//! - maths is LLVM's intrinsics, or calls of libdevice's `__nv_` functions;
+//! - all other markers are still calls.
+
+mod atomics;
+mod entry;
+mod facts;
+mod inlining;
+pub mod markers;
+pub mod memory;
+mod message;
+pub mod overrides;
+mod panics;
+mod records;
+
+use warpsmith_image::Kernel;
+use warpsmith_llvm::{Context, Module, TargetMachine};
+
+use super::sites::Sites;
+use super::{Options, Result, gather, names, nvptx};
+
+/// The kernels of one crate, ready for any back end.
+pub struct Program {
+    pub module: Module,
+    pub kernels: Vec<Kernel>,
+    pub sites: Sites,
+}
+
+/// Inlines, and folds constants. It leaves loops, signatures and the calls of panics as written.
+const FLATTEN: &str = "always-inline,globaldce,\
+    cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg)),globaldce";
+
+/// `-O3` up to, but without, the partial unrolling of loops.
+const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
+
+pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
+    let machine = nvptx::machine(warpsmith_image::Arch::OLDEST)?;
+    let module = gather::gather(context, archive, &machine)?;
+    if !options.line_info {
+        module.strip_debug_info();
+    }
+    let kernels = add_entries(&module, options)?;
+    let mut program = Program { module, kernels, sites: Sites::default() };
+    optimize(&mut program, &machine, options)?;
+    facts::collect(&mut program)?;
+    Ok(program)
+}
+
+fn add_entries(module: &Module, options: &Options) -> Result<Vec<Kernel>> {
+    let (mut kernels, bodies): (Vec<_>, Vec<_>) =
+        records::take(module, options)?.into_iter().unzip();
+    names::assign_symbols(&mut kernels)?;
+    for (kernel, body) in kernels.iter().zip(&bodies) {
+        entry::add(module, kernel, body)?;
+    }
+    Ok(kernels)
+}
+
+fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -> Result<()> {
+    let Program { module, kernels, sites } = program;
+    overrides::apply(module, options);
+    markers::describe(module);
+    memory::place_statics(module)?;
+    let shelved = inlining::prepare(module);
+    machine.run(module, FLATTEN)?;
+    shelved.restore(module);
+
+    panics::rewrite(module, sites);
+    machine.run(module, "function(sroa),globaldce")?;
+    memory::allocate_shared(module)?;
+    atomics::expand(module)?;
+    markers::attach_unroll_hints(module)?;
+    markers::bound_indices(module, kernels)?;
+    machine.run(module, SIMPLIFY)?;
+    Ok(())
+}

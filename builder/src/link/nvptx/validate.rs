@@ -1,0 +1,118 @@
+//! Finds at build time what would otherwise fail when the module is loaded, or crash LLVM.
+
+use warpsmith_image::{Arch, Kernel};
+use warpsmith_llvm::{Module, Value, ValueKind};
+
+use crate::link::error::rejected;
+use crate::link::graph::Graph;
+use crate::link::names::{self, DRIVER_FUNCTIONS, marker};
+use crate::link::neutral::markers::literal;
+use crate::link::neutral::memory::{self, CONSTANT, DYNAMIC_SHARED, SHARED};
+use crate::link::{Options, Result};
+
+const MAX_STATIC_SHARED: u64 = 48 << 10;
+const MAX_CONSTANT: u64 = 64 << 10;
+
+/// Checks the finished module, and records each kernel's static shared memory.
+pub fn check(module: &Module, kernels: &mut [Kernel], arch: Arch, options: &Options) -> Result<()> {
+    let graph = Graph::new(module);
+    check_architecture(module, &graph, kernels, arch)?;
+    check_symbols(module, &graph, kernels, options)?;
+    check_statics(module, &graph)?;
+    for kernel in kernels {
+        let bytes = memory::bytes_in(SHARED, &graph.reach(names::entry(module, kernel)));
+        if bytes > MAX_STATIC_SHARED {
+            return Err(rejected!(
+                "kernel `{}` has {bytes} bytes of static shared memory, and the limit is \
+                 {MAX_STATIC_SHARED}; use dynamic shared memory, which can be larger",
+                kernel.instance
+            ));
+        }
+        kernel.shared_bytes = kernel.shared_bytes.max(bytes as u32);
+    }
+    Ok(())
+}
+
+fn check_architecture(
+    module: &Module,
+    graph: &Graph,
+    kernels: &[Kernel],
+    arch: Arch,
+) -> Result<()> {
+    let unmet = |call: Value, feature: &str, needed: String| {
+        Err(rejected!(
+            "{} uses {feature}, which needs {needed}, but is being built for {arch}; choose that \
+             architecture, or use it only where `arch()` is high enough",
+            graph.blame(kernels, call.function())
+        ))
+    };
+    if let Some(&call) = module.calls_to(marker!("require_arch")).first() {
+        let feature = module.layout().read_bytes(call.operand(2), 0, literal(call, 3)?);
+        let suffix = if literal(call, 1)? != 0 { "a" } else { " or later" };
+        let feature = String::from_utf8_lossy(feature.as_deref().unwrap_or(b"an instruction"));
+        return unmet(call, &feature, format!("sm_{}{suffix}", literal(call, 0)?));
+    }
+    let reductions =
+        module.functions().into_iter().filter(|f| f.name().starts_with("llvm.nvvm.redux"));
+    match reductions.flat_map(Value::calls).next() {
+        Some(call) if arch.level < 80 => unmet(call, "`redux.sync`", "sm_80 or later".into()),
+        _ => Ok(()),
+    }
+}
+
+fn check_symbols(
+    module: &Module,
+    graph: &Graph,
+    kernels: &[Kernel],
+    options: &Options,
+) -> Result<()> {
+    for missing in module.globals().into_iter().filter(|g| g.is_declaration() && g.is_used()) {
+        let name = missing.name();
+        if name.starts_with("llvm.")
+            || name == DYNAMIC_SHARED
+            || DRIVER_FUNCTIONS.contains(&name.as_str())
+        {
+            continue;
+        }
+        let user = graph.blame(kernels, missing);
+        return Err(if name.starts_with("__nv_") && options.libdevice.is_none() {
+            rejected!("{user} needs `{name}` from NVIDIA's libdevice; run `cargo warpsmith setup`")
+        } else {
+            rejected!(
+                "undefined symbol `{}`, needed by {user}; GPU code links no C library, so define \
+                 it in Rust or do without it",
+                names::path(missing)
+            )
+        });
+    }
+    Ok(())
+}
+
+fn check_statics(module: &Module, graph: &Graph) -> Result<()> {
+    let variables = module.variables();
+    let is_variable = |global: Value| global.kind() == ValueKind::Variable;
+    let mut cyclic = variables.iter().copied().filter(|&variable| {
+        graph.reach_through(graph.references(variable), is_variable).contains(&variable)
+    });
+    let first = cyclic.next();
+    if let Some(variable) =
+        first.into_iter().chain(cyclic).find(|v| names::is_mangled(&v.name())).or(first)
+    {
+        return Err(rejected!(
+            "static `{}` refers to itself, directly or through others, which PTX cannot express; \
+             link such values by their indices in an array",
+            names::path(variable)
+        ));
+    }
+
+    let bytes = memory::bytes_in(CONSTANT, &variables);
+    let largest = variables.iter().max_by_key(|&&variable| memory::bytes_in(CONSTANT, &[variable]));
+    match largest {
+        Some(&largest) if bytes > MAX_CONSTANT => Err(rejected!(
+            "constant memory holds {MAX_CONSTANT} bytes, and its statics take {bytes}; make the \
+             largest, `{}`, an ordinary static, or pass it in a buffer",
+            names::path(largest)
+        )),
+        _ => Ok(()),
+    }
+}
