@@ -83,7 +83,9 @@ fn install(piece: Piece, compiler: &Compiler, staging: &Path) -> Result<()> {
     } else if let Some(wheel) = wheel {
         let mut pip = Command::new(if on_path("pip3") { "pip3" } else { "pip" });
         pip.args(["install", "--quiet", "--no-deps", "--only-binary=:all:"]);
-        pip.arg(format!("{wheel}=={release}.*")).arg("--target").arg(&download);
+        // A later disassembler reads the same code, and package mirrors may hold no other.
+        let compatible = if piece == Piece::Nvdisasm { "" } else { ".0" };
+        pip.arg(format!("{wheel}~={release}{compatible}")).arg("--target").arg(&download);
         fetch(piece, &mut pip, staging, DOWNLOAD_LIMIT)?;
         download.join("nvidia/cu13")
     } else {
