@@ -126,6 +126,7 @@ impl CudaBuilder {
             return Err(Error::Setting("OptiX is not supported; remove `optix(true)`".into()));
         }
         let compiler = Compiler::find()?;
+        let defaults = link::Options::new(compiler.libllvm()?);
         let options = link::Options {
             libdevice: Some(Piece::Libdevice.require(&compiler)?),
             ptxas: Some(Piece::Ptxas.require(&compiler)?),
@@ -136,7 +137,8 @@ impl CudaBuilder {
             fast_sqrt: self.fast_sqrt,
             line_info: self.generate_line_info || self.debug == DebugInfo::LineTables,
             override_libm: self.override_libm,
-            ..link::Options::new(compiler.libllvm()?)
+            recursion_bytes: self.recursion_bytes.unwrap_or(defaults.recursion_bytes),
+            ..defaults
         };
         let job = Job {
             invocation,

@@ -21,6 +21,7 @@ pub struct CudaBuilder {
     pub(crate) architectures: Option<String>,
     pub(crate) features: Vec<String>,
     pub(crate) copy_to: Option<PathBuf>,
+    pub(crate) recursion_bytes: Option<u32>,
 
     // rust-cuda's settings are public fields too.
     #[doc(hidden)]
@@ -85,6 +86,7 @@ impl CudaBuilder {
             architectures: None,
             features: Vec::new(),
             copy_to: None,
+            recursion_bytes: None,
             arch: NvvmArch::default(),
             release: true,
             fma_contraction: true,
@@ -158,6 +160,13 @@ impl CudaBuilder {
     /// Whether `f32` square roots are approximate. Off by default.
     pub fn fast_sqrt(mut self, on: bool) -> Self {
         self.fast_sqrt = on;
+        self
+    }
+
+    /// The stack that each thread of a recursive kernel gets, 8 KiB by default. A kernel that
+    /// needs more panics.
+    pub fn recursion_bytes(mut self, bytes: u32) -> Self {
+        self.recursion_bytes = Some(bytes);
         self
     }
 
