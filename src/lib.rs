@@ -1,1 +1,51 @@
 //! GPU kernels in safe, stable Rust, launched through typed wrappers.
+//!
+//! This is the crate that programs import. Kernels are written in a crate of their own, against
+//! `warpsmith-device`, and compiled from `build.rs` by `warpsmith-builder`.
+//!
+//! | To | Use |
+//! |---|---|
+//! | choose a GPU, or the CPU, and load kernels | [`Device`], [`include_kernels!`] |
+//! | queue launches and copies, and wait for them | [`Stream`], [`Enqueue`], [`Call`], [`Shape`] |
+//! | hold data | [`DeviceBuffer`], [`DeviceVec`], [`PinnedBuffer`], [`UnifiedBuffer`] |
+//! | time work, or await it | [`Event`], [`Pending`] |
+//! | repeat work cheaply | [`Sequence`] |
+//!
+//! ```
+//! use warpsmith::prelude::*;
+//!
+//! let stream = Device::best()?.stream()?;
+//! let mut numbers = stream.upload(&[1, 2, 3, 4])?;
+//! stream.fill(numbers.slice_mut(2..)?, 0)?;
+//! assert_eq!(stream.download(&numbers)?, [1, 2, 0, 0]);
+//! # warpsmith::Result::<()>::Ok(())
+//! ```
+
+pub use warpsmith_device::{
+    AnyBits, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
+};
+pub use warpsmith_host::*;
+
+/// What most programs need.
+pub mod prelude {
+    pub use crate::{
+        Device, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, Enqueue, Event, PinnedBuffer,
+        Sequence, Shape, Stream, UnifiedBuffer, include_kernels,
+    };
+}
+
+/// Embeds the [`Kernels`] that this package's build script compiled, for [`Device::load`].
+///
+/// It takes the path that was given to `CudaBuilder::new`, or the kernel crate's package name.
+#[macro_export]
+macro_rules! include_kernels {
+    ($name:literal) => {{
+        static IMAGE: &[u8] = ::core::include_bytes!(::core::env!(
+            ::core::concat!("WARPSMITH_IMAGE_", $name),
+            "no kernels of this name were built: this package's build.rs must call \
+             `warpsmith_builder::CudaBuilder::new(NAME).build()` with the same name"
+        ));
+        // SAFETY: the builder sets that variable, to the image that it made.
+        unsafe { $crate::Kernels::from_bytes(IMAGE) }
+    }};
+}

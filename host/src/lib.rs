@@ -1,1 +1,29 @@
-//! The devices, buffers, streams and launches of Warpsmith.
+//! The devices, buffers, streams and launches of Warpsmith. Programs use them through the
+//! `warpsmith` crate.
+//!
+//! Validation, ordering and lifetimes are settled once, above the interface in `backend`; each back
+//! end only carries out commands.
+
+mod backend;
+mod callback;
+mod cpu;
+#[cfg(feature = "cuda")]
+pub mod cuda;
+mod device;
+mod error;
+mod kernels;
+mod memory;
+mod order;
+mod sequence;
+mod stream;
+mod sync;
+
+pub use device::{Device, DeviceKind, MemoryInfo, Properties};
+pub use error::{Error, ErrorKind, KernelPanic, Result};
+pub use kernels::Kernels;
+pub use memory::{
+    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, HostRead, HostWrite, PinnedBuffer,
+    UnifiedBuffer,
+};
+pub use sequence::{Recorder, Sequence, Step};
+pub use stream::{Enqueue, Event, Lender, Pending, Priority, Stream};

@@ -13,6 +13,7 @@ pub struct KernelInfo {
     pub name: &'static str,
     /// Its path with generic arguments, which names it in an image.
     pub instance: fn() -> &'static str,
+    pub id: fn() -> core::any::TypeId,
     pub params: &'static [ParamInfo],
     pub fingerprint: u64,
     pub options: KernelOptions,
@@ -25,6 +26,7 @@ impl KernelInfo {
             &Self {
                 name: K::NAME,
                 instance: core::any::type_name::<K>,
+                id: core::any::TypeId::of::<K>,
                 params: K::PARAMS,
                 fingerprint: K::FINGERPRINT,
                 options: K::OPTIONS,

@@ -66,6 +66,12 @@ impl<B> Shaped<B> {
         Self { memory, rows, cols, stride: None }
     }
 
+    /// The memory, and the stride if one was given.
+    #[doc(hidden)]
+    pub fn into_parts(self) -> (B, Option<usize>) {
+        (self.memory, self.stride)
+    }
+
     /// Starts each row `stride` elements after the one before. Memory may be left over at the end.
     pub fn stride(self, stride: usize) -> Self {
         Self { stride: Some(stride), ..self }

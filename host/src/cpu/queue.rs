@@ -1,0 +1,208 @@
+//! A stream on the CPU: a thread that takes jobs in order.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::mpsc::{Sender, channel};
+use std::sync::{Arc, OnceLock};
+use std::time::{Duration, Instant};
+
+use super::{Cpu, CpuFunction};
+use crate::backend::{Block, Command, Graph, Launch, Marker, Purpose, Queue, Watch, freeze, own};
+use crate::{Error, Result, sync};
+
+/// A larger upload waits for the stream, where a smaller one is copied twice.
+const STAGED_BYTES: usize = 1 << 20;
+
+type Job = Box<dyn FnOnce() + Send>;
+type FirstPanic = OnceLock<(u64, Error)>;
+
+pub(super) struct CpuQueue {
+    cpu: &'static Cpu,
+    jobs: Sender<Job>,
+    watch: Arc<FirstPanic>,
+}
+
+/// When the queue got there.
+#[derive(Clone, Default)]
+struct CpuMarker(Arc<OnceLock<Instant>>);
+
+struct CpuGraph(Arc<Vec<Command<'static>>>);
+
+impl CpuQueue {
+    pub(super) fn new(cpu: &'static Cpu) -> Result<Self> {
+        let (jobs, inbox) = channel::<Job>();
+        sync::spawn("warpsmith-stream", move || inbox.into_iter().for_each(|job| job()))?;
+        Ok(Self { cpu, jobs, watch: Arc::default() })
+    }
+
+    fn push(&self, job: impl FnOnce() + Send + 'static) {
+        self.jobs.send(Box::new(job)).expect("a stream's thread runs until its queue is dropped");
+    }
+
+    fn marker(&self) -> CpuMarker {
+        let marker = CpuMarker::default();
+        let reached = Arc::clone(&marker.0);
+        self.push(move || _ = reached.set(Instant::now()));
+        marker
+    }
+
+    /// # Safety
+    /// As for [`Queue::run`].
+    unsafe fn push_commands<C>(&self, commands: C, position: u64)
+    where
+        C: FnOnce(&mut dyn FnMut(&Command<'_>)) + Send + 'static,
+    {
+        let (cpu, watch) = (self.cpu, Arc::clone(&self.watch));
+        self.push(move || {
+            commands(&mut |command| {
+                // SAFETY: the caller's duty lasts until the job is done.
+                if let Err(error) = unsafe { execute(cpu, command) } {
+                    watch.get_or_init(|| (position, error));
+                }
+            });
+        });
+    }
+}
+
+fn pointer(address: u64) -> *mut MaybeUninit<u8> {
+    ptr::with_exposed_provenance_mut(address as usize)
+}
+
+/// # Safety
+/// The command's memory is allocated and used by no conflicting work, and its arguments are valid.
+unsafe fn execute(cpu: &Cpu, command: &Command<'_>) -> Result<()> {
+    match command {
+        Command::Launch(Launch { function, args, dims }) => {
+            // SAFETY: the arguments are valid.
+            unsafe { cpu.engine.run(own::<CpuFunction>(*function), &freeze(args), *dims) }?;
+        }
+        Command::Copy(rows) => {
+            for (from, to) in rows.starts() {
+                // SAFETY: both rows are allocated, and apart.
+                unsafe { ptr::copy_nonoverlapping(pointer(from), pointer(to), rows.bytes) };
+                cpu.engine.copied(from, to, rows.bytes);
+            }
+        }
+        Command::Fill { to, count, pattern } => {
+            // SAFETY: the range is allocated, and ours for now.
+            let bytes =
+                unsafe { std::slice::from_raw_parts_mut(pointer(*to), count * pattern.len()) };
+            fill(bytes, pattern);
+            cpu.engine.written(*to, bytes.len());
+        }
+    }
+    Ok(())
+}
+
+/// Doubles the filled part up to a size that stays in the cache, then repeats that.
+fn fill(bytes: &mut [MaybeUninit<u8>], pattern: &[u8]) {
+    bytes[..pattern.len()].write_copy_of_slice(pattern);
+    let mut done = pattern.len();
+    while done < bytes.len() {
+        let step = done.min(pattern.len() << 14).min(bytes.len() - done);
+        bytes.copy_within(..step, done);
+        done += step;
+    }
+}
+
+impl Queue for CpuQueue {
+    fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
+        self.cpu.allocate(bytes, false)
+    }
+
+    fn free(&mut self, block: Box<dyn Block>) {
+        let chore = self.cpu.queued_frees.begin();
+        self.push(move || drop((block, chore)));
+    }
+
+    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
+        let command = command.clone().into_owned();
+        // SAFETY: the caller's duty is the same.
+        unsafe { self.push_commands(move |execute| execute(&command), position) };
+        Ok(())
+    }
+
+    unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
+        let cpu = self.cpu;
+        let write = move |from: &[MaybeUninit<u8>]| {
+            // SAFETY: this runs in the stream's order, when `to` is the caller's to write.
+            unsafe { ptr::copy_nonoverlapping(from.as_ptr(), pointer(to), from.len()) };
+            cpu.engine.written(to, from.len());
+        };
+        if from.len() <= STAGED_BYTES {
+            let staged = from.to_vec();
+            self.push(move || write(&staged));
+        } else {
+            self.marker().wait()?;
+            write(from);
+        }
+        Ok(())
+    }
+
+    unsafe fn download(&mut self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        self.marker().wait()?;
+        // SAFETY: the stream is idle, and stays so while we hold it.
+        unsafe { ptr::copy_nonoverlapping(pointer(from), to.as_mut_ptr(), to.len()) };
+        Ok(())
+    }
+
+    fn callback(&mut self, callback: Box<dyn FnOnce() + Send>) -> Result<()> {
+        self.push(callback);
+        Ok(())
+    }
+
+    fn mark(&mut self, _purpose: Purpose) -> Result<Box<dyn Marker>> {
+        Ok(Box::new(self.marker()))
+    }
+
+    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
+        let marker = own::<CpuMarker>(marker).clone();
+        self.push(move || _ = marker.0.wait());
+        Ok(())
+    }
+
+    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
+        self.watch = Arc::default();
+        Ok(self.watch.clone())
+    }
+
+    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
+        Ok(Box::new(CpuGraph(Arc::new(commands.to_vec()))))
+    }
+
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, position: u64) -> Result<()> {
+        let commands = Arc::clone(&own::<CpuGraph>(graph as &dyn Any).0);
+        // SAFETY: the caller's duty is the same.
+        unsafe { self.push_commands(move |execute| commands.iter().for_each(execute), position) };
+        Ok(())
+    }
+}
+
+impl Marker for CpuMarker {
+    fn is_done(&self) -> Result<bool> {
+        Ok(self.0.get().is_some())
+    }
+
+    fn wait(&self) -> Result<()> {
+        self.0.wait();
+        Ok(())
+    }
+
+    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+        Ok(self.0.wait().saturating_duration_since(*own::<Self>(start).0.wait()))
+    }
+}
+
+impl Watch for FirstPanic {
+    fn panic(&self) -> Option<(u64, Error)> {
+        self.get().cloned()
+    }
+}
+
+impl Graph for CpuGraph {
+    fn update(&mut self, index: usize, launch: &Launch<'static>) -> Result<()> {
+        Arc::make_mut(&mut self.0)[index] = Command::Launch(launch.clone());
+        Ok(())
+    }
+}

@@ -1,0 +1,96 @@
+//! A device's primary context, which is shared with other libraries and so never reset.
+
+use std::ptr;
+use std::sync::OnceLock;
+
+use cust::sys::{CUcontext, CUdevice};
+
+use super::driver::{self, SUCCESS, Status};
+use super::symbols::{cuCtxGetCurrent, cuCtxSetCurrent, cuDevicePrimaryCtxRetain};
+use crate::{Error, ErrorKind, Result, callback};
+
+/// Binds `$context`, calls the driver, and checks its status.
+macro_rules! call {
+    ($context:expr, $function:ident($($arg:expr),* $(,)?)) => {
+        match $context.bind() {
+            Ok(_) => $context.check(stringify!($function), $crate::cuda::symbols::$function($($arg),*)),
+            Err(error) => Err(error),
+        }
+    };
+}
+
+pub(super) use call;
+
+/// A driver handle, which any thread may use.
+#[derive(Clone, Copy)]
+pub(super) struct Handle<T>(pub(super) T);
+
+// SAFETY: the driver locks its own objects.
+unsafe impl<T> Send for Handle<*mut T> {}
+// SAFETY: as above.
+unsafe impl<T> Sync for Handle<*mut T> {}
+
+pub(super) struct Context {
+    pub(super) device: CUdevice,
+    /// Retained at first use, because it takes memory on the device.
+    raw: OnceLock<Handle<CUcontext>>,
+    first_fault: OnceLock<Error>,
+}
+
+impl Context {
+    pub(super) fn new(device: CUdevice) -> Self {
+        Self { device, raw: OnceLock::new(), first_fault: OnceLock::new() }
+    }
+
+    /// Makes it the calling thread's context. Other code may have changed that since the last call.
+    #[inline]
+    pub(super) fn bind(&self) -> Result<CUcontext> {
+        callback::forbid()?;
+        if let Some(fault) = self.first_fault.get() {
+            return Err(fault.clone());
+        }
+        let raw = match self.raw.get() {
+            Some(raw) => raw.0,
+            None => self.retain()?,
+        };
+        let mut current = ptr::null_mut();
+        // SAFETY: `current` is writable, and `raw` stays retained.
+        unsafe {
+            if cuCtxGetCurrent(&mut current) != SUCCESS || current != raw {
+                self.check("cuCtxSetCurrent", cuCtxSetCurrent(raw))?;
+            }
+        }
+        Ok(raw)
+    }
+
+    #[cold]
+    fn retain(&self) -> Result<CUcontext> {
+        let mut raw = ptr::null_mut();
+        // SAFETY: `raw` is writable. If two threads race here, both get the same context.
+        let status = unsafe { cuDevicePrimaryCtxRetain(&mut raw, self.device) };
+        self.check("cuDevicePrimaryCtxRetain", status)?;
+        Ok(self.raw.get_or_init(|| Handle(raw)).0)
+    }
+
+    #[inline]
+    pub(super) fn check(&self, call: &str, status: Status) -> Result<()> {
+        if status == SUCCESS { Ok(()) } else { Err(self.failure(call, status)) }
+    }
+
+    #[cold]
+    fn failure(&self, call: &str, status: Status) -> Error {
+        if !driver::is_fatal(status) {
+            return self.first_fault.get().cloned().unwrap_or_else(|| driver::error(call, status));
+        }
+        let fault = || {
+            let message = format!(
+                "cuda:{} is lost to this process after {}, first seen by `{call}`; an `unsafe` or \
+                 foreign kernel is the likely cause, so run the program under compute-sanitizer",
+                self.device,
+                driver::describe(status)
+            );
+            Error::new(ErrorKind::DeviceLost, message)
+        };
+        self.first_fault.get_or_init(fault).clone()
+    }
+}

@@ -1,0 +1,55 @@
+//! Raw handles, lent and borrowed.
+
+use std::any::Any;
+use std::ffi::c_void;
+
+use super::Cuda;
+use super::context::call;
+use super::queue::{CudaQueue, RawStream};
+use crate::backend::own;
+use crate::{Device, Error, ErrorKind, Result, Stream};
+
+/// The device's primary `CUcontext`, which this also makes the calling thread's current one. It
+/// stays valid until the process ends, and must not be reset.
+pub fn context_handle(device: &Device) -> Result<*mut c_void> {
+    Ok(backend(device)?.context.bind()?.cast())
+}
+
+/// The stream's `CUstream`, which is valid while `stream` lives. It does not wait for the legacy
+/// default stream. Work on our buffers should be queued on it inside [`Stream::lend`].
+pub fn stream_handle(stream: &Stream) -> Result<*mut c_void> {
+    backend(stream.device())?.context.bind()?;
+    Ok(own::<CudaQueue>(&*stream.timeline.lock().queue).handle().cast())
+}
+
+/// A stream that queues its work on another library's `CUstream`; null is the legacy default
+/// stream. `owner` is dropped, on any thread, when nothing of ours needs the handle any more,
+/// which may be as late as the last buffer that was used on it.
+///
+/// # Safety
+/// `handle` is a stream that lives as long as `owner`, and is not the per-thread default stream.
+pub unsafe fn borrow_stream(
+    device: &Device,
+    handle: *mut c_void,
+    owner: impl Send + Sync + 'static,
+) -> Result<Stream> {
+    let cuda = backend(device)?;
+    let mut theirs = std::ptr::null_mut();
+    // SAFETY: the caller vouches for the handle, and `theirs` is writable.
+    unsafe { call!(cuda.context, cuStreamGetCtx(handle.cast(), &mut theirs)) }?;
+    if theirs != cuda.context.bind()? {
+        return Err(Error::invalid(format!(
+            "cannot borrow a stream from outside the primary context of {device}; make the stream \
+             in that context"
+        )));
+    }
+    let stream = RawStream::borrowed(&cuda.context, handle.cast(), Box::new(owner));
+    Stream::new(device.clone(), Box::new(CudaQueue::new(cuda, stream)))
+}
+
+fn backend(device: &Device) -> Result<&'static Cuda> {
+    (device.0.backend as &dyn Any).downcast_ref().ok_or_else(|| {
+        let message = format!("{device} has no CUDA handles; open a `cuda` device");
+        Error::new(ErrorKind::Unsupported, message)
+    })
+}

@@ -1,0 +1,206 @@
+//! Launches a kernel.
+
+use std::ffi::c_void;
+use std::ptr;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
+use smallvec::SmallVec;
+use warpsmith_device::launch::KernelInfo;
+use warpsmith_image::abi::{LaunchState, ParamKind};
+
+use super::Cuda;
+use super::context::{Handle, call};
+use super::watch::tag;
+use crate::Result;
+use crate::backend::{Dims, Function, Launch};
+
+/// A kernel must opt in to more shared memory than this.
+const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+
+pub(super) struct CudaFunction {
+    pub(super) cuda: &'static Cuda,
+    pub(super) raw: Handle<CUfunction>,
+    /// Its place among the device's kernels.
+    pub(super) index: u64,
+    /// Where each of the entry's parameters lies in a call's bytes.
+    pub(super) offsets: Box<[usize]>,
+    pub(super) is_plain: bool,
+    pub(super) is_cooperative: bool,
+    pub(super) cluster: Option<[u32; 3]>,
+    pub(super) max_threads: u32,
+    pub(super) static_shared_bytes: u32,
+    pub(super) has_large_shared: AtomicBool,
+}
+
+/// `CUlaunchConfig`, which is newer than cust's bindings.
+#[repr(C)]
+struct LaunchConfig {
+    grid: [u32; 3],
+    block: [u32; 3],
+    shared_bytes: u32,
+    stream: CUstream,
+    attributes: *const LaunchAttribute,
+    attribute_count: u32,
+}
+
+/// `CUlaunchAttribute`.
+#[repr(C, align(8))]
+struct LaunchAttribute {
+    id: u32,
+    padding: u32,
+    value: [u32; 16],
+}
+
+impl LaunchAttribute {
+    const COOPERATIVE: u32 = 2;
+    const CLUSTER_DIMENSION: u32 = 4;
+
+    fn new(id: u32, words: &[u32]) -> Self {
+        let mut value = [0; 16];
+        value[..words.len()].copy_from_slice(words);
+        Self { id, padding: 0, value }
+    }
+}
+
+pub(super) fn param_offsets(info: &KernelInfo) -> Box<[usize]> {
+    let (mut offsets, mut start) = (Vec::new(), 0);
+    for param in info.params {
+        let size = param.size as usize;
+        let is_whole = matches!(param.kind, ParamKind::Value | ParamKind::Constant);
+        offsets.extend((start..start + size).step_by(if is_whole { size.max(1) } else { 8 }));
+        start += size;
+    }
+    offsets.into()
+}
+
+impl CudaFunction {
+    /// Gives `action` the array of pointers to the launch's parameters, the hidden ones included.
+    #[inline]
+    pub(super) fn with_params<T>(
+        &self,
+        launch: &Launch<'_>,
+        state: u64,
+        position: u64,
+        action: impl FnOnce(*mut *mut c_void) -> T,
+    ) -> T {
+        let hidden = [state, tag(self.index, position)];
+        let mut params = SmallVec::<[*const c_void; 32]>::new();
+        params.extend(self.offsets.iter().map(|&at| launch.args.as_ptr().wrapping_add(at).cast()));
+        if !self.is_plain {
+            params.push(ptr::from_ref(&hidden[0]).cast());
+            params.push(ptr::from_ref(&hidden[1]).cast());
+        }
+        action(params.as_mut_ptr().cast())
+    }
+
+    /// # Safety
+    /// `launch` is of this function with valid arguments, `stream` is live, and `state` is the
+    /// address of its [`LaunchState`].
+    #[inline]
+    pub(super) unsafe fn launch(
+        &self,
+        launch: &Launch<'_>,
+        stream: CUstream,
+        state: u64,
+        position: u64,
+    ) -> Result<()> {
+        let Dims { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared } = launch.dims;
+        let (context, raw) = (&self.cuda.context, self.raw.0);
+        self.allow_shared(shared)?;
+        if self.is_cooperative {
+            // A panic in an earlier launch, not yet noticed, may have left the count half way.
+            let barrier = state + std::mem::offset_of!(LaunchState, barrier) as u64;
+            // SAFETY: the word is the stream's own.
+            unsafe { call!(context, cuMemsetD32Async(barrier, 0, 1, stream)) }?;
+        }
+        // SAFETY: `params` has a pointer for each of the entry's parameters.
+        self.with_params(launch, state, position, |params| unsafe {
+            match self.cluster {
+                Some(cluster) => self.launch_clusters(launch.dims, cluster, stream, params),
+                None if self.is_cooperative => call!(
+                    context,
+                    cuLaunchCooperativeKernel(raw, gx, gy, gz, bx, by, bz, shared, stream, params)
+                ),
+                None => call!(
+                    context,
+                    cuLaunchKernel(
+                        raw,
+                        gx,
+                        gy,
+                        gz,
+                        bx,
+                        by,
+                        bz,
+                        shared,
+                        stream,
+                        params,
+                        ptr::null_mut()
+                    )
+                ),
+            }
+        })
+    }
+
+    /// # Safety
+    /// As for [`launch`](Self::launch), with `params` from [`with_params`](Self::with_params).
+    unsafe fn launch_clusters(
+        &self,
+        Dims { grid, block, shared_bytes }: Dims,
+        cluster: [u32; 3],
+        stream: CUstream,
+        params: *mut *mut c_void,
+    ) -> Result<()> {
+        let attributes = [
+            LaunchAttribute::new(LaunchAttribute::CLUSTER_DIMENSION, &cluster),
+            LaunchAttribute::new(LaunchAttribute::COOPERATIVE, &[1]),
+        ];
+        let (attributes, attribute_count) = (attributes.as_ptr(), 1 + self.is_cooperative as u32);
+        let config =
+            LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count };
+        let config = ptr::from_ref(&config).cast();
+        // SAFETY: the configuration has the driver's layout; the rest is the caller's duty.
+        unsafe {
+            call!(self.cuda.context, cuLaunchKernelEx(config, self.raw.0, params, ptr::null_mut()))
+        }
+    }
+
+    #[inline]
+    fn allow_shared(&self, dynamic_bytes: u32) -> Result<()> {
+        if dynamic_bytes + self.static_shared_bytes <= DEFAULT_SHARED_BYTES
+            || self.has_large_shared.load(Ordering::Acquire)
+        {
+            return Ok(());
+        }
+        let most = (self.cuda.properties.max_shared_bytes - self.static_shared_bytes) as i32;
+        let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
+        // SAFETY: the function is loaded.
+        unsafe { call!(self.cuda.context, cuFuncSetAttribute(self.raw.0, attribute, most)) }?;
+        self.has_large_shared.store(true, Ordering::Release);
+        Ok(())
+    }
+}
+
+impl Function for CudaFunction {
+    fn max_threads(&self) -> u32 {
+        self.max_threads
+    }
+
+    fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
+        self.allow_shared(shared_bytes)?;
+        let (mut blocks, threads, shared) = (0, threads as i32, shared_bytes as usize);
+        // SAFETY: the function is loaded, and `blocks` is writable.
+        unsafe {
+            call!(
+                self.cuda.context,
+                cuOccupancyMaxActiveBlocksPerMultiprocessor(
+                    &mut blocks,
+                    self.raw.0,
+                    threads,
+                    shared
+                )
+            )
+        }?;
+        Ok(blocks as u32 * self.cuda.properties.multiprocessors)
+    }
+}

@@ -1,0 +1,166 @@
+//! The CUDA back end, and raw handles for working beside other CUDA libraries.
+//!
+//! Warpsmith works in each device's primary context, as the CUDA runtime, cust, cudarc and PyTorch
+//! do, so their memory and streams can be used together with ours.
+
+mod command;
+mod context;
+mod driver;
+mod event;
+mod graph;
+mod interop;
+mod launch;
+mod memory;
+mod module;
+mod queue;
+mod range;
+mod symbols;
+mod watch;
+
+use std::any::Any;
+use std::sync::{Mutex, OnceLock};
+
+use cust::device::DeviceAttribute as Attribute;
+use cust::sys::CUdevice_attribute as RawAttribute;
+pub use interop::{borrow_stream, context_handle, stream_handle};
+use warpsmith_image::Image;
+
+use self::context::{Context, call};
+use crate::backend::{Backend, Block, HostMemory, Module, Queue};
+use crate::sync::lock;
+use crate::{DeviceKind, Error, ErrorKind, Priority, Properties, Result};
+
+struct Cuda {
+    context: Context,
+    properties: Properties,
+    has_pools: bool,
+    has_unified_memory: bool,
+    pool: OnceLock<memory::Pool>,
+    pinned: memory::PinnedCache,
+    events: event::EventCache,
+    slots: watch::Slots,
+    /// The launchable kernels, which a launch's tag names by index.
+    kernels: Mutex<Vec<module::Named>>,
+    /// The device addresses that vectors have reserved, in bytes.
+    reserved: std::sync::atomic::AtomicUsize,
+}
+
+/// Held while capturing a graph, which waiting for a whole context would spoil.
+static CAPTURE: Mutex<()> = Mutex::new(());
+
+pub(crate) fn count() -> Result<usize> {
+    if !driver::init()? {
+        return Ok(0);
+    }
+    Ok(cust::device::Device::num_devices().map_err(query_failed)? as usize)
+}
+
+pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
+    let device = cust::device::Device::get_device(index as u32).map_err(query_failed)?;
+    let get = |attribute| device.get_attribute(attribute).map(|n| n as u32).map_err(query_failed);
+    let context = Context::new(device.as_raw());
+    // For the attributes that cust has no name for.
+    let get_raw = |attribute| -> Result<u32> {
+        let mut value = 0;
+        // SAFETY: `value` is writable.
+        let status =
+            unsafe { symbols::cuDeviceGetAttribute(&mut value, attribute, context.device) };
+        context.check("cuDeviceGetAttribute", status).map(|()| value as u32)
+    };
+    let triple = |[x, y, z]: [Attribute; 3]| -> Result<_> { Ok([get(x)?, get(y)?, get(z)?]) };
+    let properties = Properties {
+        name: device.name().map_err(query_failed)?,
+        kind: DeviceKind::Cuda,
+        index,
+        total_memory: device.total_memory().map_err(query_failed)?,
+        compute_capability: Some((
+            get(Attribute::ComputeCapabilityMajor)?,
+            get(Attribute::ComputeCapabilityMinor)?,
+        )),
+        multiprocessors: get(Attribute::MultiprocessorCount)?,
+        warp_size: get(Attribute::WarpSize)?,
+        max_threads_per_block: get(Attribute::MaxThreadsPerBlock)?,
+        max_block: triple([
+            Attribute::MaxBlockDimX,
+            Attribute::MaxBlockDimY,
+            Attribute::MaxBlockDimZ,
+        ])?,
+        max_grid: triple([Attribute::MaxGridDimX, Attribute::MaxGridDimY, Attribute::MaxGridDimZ])?,
+        max_shared_bytes: get_raw(
+            RawAttribute::CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN,
+        )?,
+        virtual_memory: get_raw(
+            RawAttribute::CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
+        )? != 0,
+    };
+    Ok(Box::leak(Box::new(Cuda {
+        has_pools: get_raw(RawAttribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,
+        has_unified_memory: get(Attribute::ConcurrentManagedAccess)? != 0,
+        context,
+        properties,
+        pool: OnceLock::new(),
+        pinned: Default::default(),
+        events: Default::default(),
+        slots: Default::default(),
+        kernels: Default::default(),
+        reserved: Default::default(),
+    })))
+}
+
+fn query_failed(error: cust::error::CudaError) -> Error {
+    let message = format!("cannot query the CUDA devices: {error:?}; check them with nvidia-smi");
+    Error::new(ErrorKind::Driver { code: error as i32 }, message)
+}
+
+impl Cuda {
+    /// Ten times the major compute capability, plus the minor.
+    fn level(&self) -> u32 {
+        self.properties.compute_capability.map_or(0, |(major, minor)| major * 10 + minor)
+    }
+}
+
+impl Backend for Cuda {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        let (mut free, mut total) = (0, 0);
+        // SAFETY: both are writable.
+        unsafe { call!(self.context, cuMemGetInfo_v2(&mut free, &mut total)) }?;
+        Ok(free + self.pool.get().map_or(Ok(0), |pool| pool.idle_bytes(&self.context))?)
+    }
+
+    fn trim(&self) -> Result<()> {
+        let capture = lock(&CAPTURE);
+        // SAFETY: it has no duties.
+        unsafe { call!(self.context, cuCtxSynchronize()) }?;
+        drop(capture);
+        self.pinned.clear(&self.context);
+        self.pool.get().map_or(Ok(()), |pool| pool.trim(&self.context))
+    }
+
+    fn queue(&'static self, priority: Priority) -> Result<Box<dyn Queue>> {
+        let stream = queue::RawStream::new(&self.context, priority)?;
+        Ok(Box::new(queue::CudaQueue::new(self, stream)))
+    }
+
+    fn allocate_host(&'static self, kind: HostMemory, bytes: usize) -> Result<Box<dyn Block>> {
+        match kind {
+            HostMemory::Pinned => memory::pinned(self, bytes),
+            HostMemory::Unified => memory::unified(self, bytes),
+        }
+    }
+
+    fn reserve(&'static self, bytes: usize) -> Result<Option<Box<dyn Block>>> {
+        self.properties.virtual_memory.then(|| range::reserve(self, bytes)).transpose()
+    }
+
+    fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
+        module::load(self, image)
+    }
+
+    fn reaches(&self, other: &dyn Backend) -> bool {
+        (other as &dyn Any).is::<Self>()
+    }
+}

@@ -1,0 +1,157 @@
+//! Loads PTX, and prepares its kernels.
+
+use std::ffi::{CStr, CString, c_void};
+use std::ptr;
+use std::sync::atomic::AtomicBool;
+
+use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUlimit, CUmodule};
+use warpsmith_device::launch::KernelInfo;
+use warpsmith_image::abi::KernelOptions;
+use warpsmith_image::{Arch, Code, Image, Kernel};
+
+use super::Cuda;
+use super::context::{Handle, call};
+use super::driver::NOT_FOUND;
+use super::launch::{CudaFunction, param_offsets};
+use crate::backend::{Function, Module};
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+/// A kernel and the image whose sites its faults name.
+#[derive(Clone, Copy)]
+pub(super) struct Named {
+    pub(super) image: &'static Image,
+    pub(super) kernel: &'static Kernel,
+}
+
+/// It stays loaded, as its device stays open.
+struct CudaModule {
+    cuda: &'static Cuda,
+    raw: Handle<CUmodule>,
+    image: &'static Image,
+    arch: Arch,
+}
+
+pub(super) fn load(cuda: &'static Cuda, image: &'static Image) -> Result<Box<dyn Module>> {
+    let refuse = |problem: String| {
+        Error::new(ErrorKind::Image, format!("cannot load the image `{}`: {problem}", image.name))
+    };
+    let (arch, text) = best_code(cuda, image).map_err(refuse)?;
+    let text = CString::new(text).map_err(|_| refuse("it is damaged; build it again".into()))?;
+    let mut log = vec![0u8; 16 << 10];
+    let mut options = [
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
+        CUjit_option::CU_JIT_GENERATE_LINE_INFO,
+    ];
+    let has_lines = text.as_bytes().windows(5).any(|word| word == b"\t.loc");
+    let mut values: [*mut c_void; 3] = [
+        log.as_mut_ptr().cast(),
+        ptr::without_provenance_mut(log.len() - 1),
+        ptr::without_provenance_mut(has_lines.into()),
+    ];
+    let (mut raw, text) = (ptr::null_mut(), text.as_ptr().cast());
+    let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+    // SAFETY: the text ends in a NUL, and each option has a value of its kind.
+    match unsafe { call!(cuda.context, cuModuleLoadDataEx(&mut raw, text, 3, options, values)) } {
+        Ok(()) => Ok(Box::new(CudaModule { cuda, raw: Handle(raw), image, arch })),
+        Err(error) if matches!(error.kind(), ErrorKind::Driver { .. }) => {
+            let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
+            Err(refuse(format!("{error}; the driver may be older than this PTX needs\n{log}")))
+        }
+        Err(error) => Err(error),
+    }
+}
+
+/// The newest code that runs on the device.
+fn best_code<'i>(cuda: &Cuda, image: &'i Image) -> Result<(Arch, &'i str), String> {
+    let ptx = image.code.iter().flat_map(|code| match code {
+        Code::Ptx { arch, text } => Some((*arch, text.as_str())),
+    });
+    let level = cuda.level();
+    ptx.clone().filter(|(arch, _)| arch.runs_on(level)).max_by_key(|code| code.0).ok_or_else(|| {
+        let built: Vec<_> = ptx.map(|(arch, _)| arch.to_string()).collect();
+        format!(
+            "it was built for [{}], and {} is sm_{level}; build it for sm_{level} or older, with \
+             `CudaBuilder::arch` or WARPSMITH_ARCH",
+            built.join(", "),
+            cuda.properties.name
+        )
+    })
+}
+
+impl CudaModule {
+    fn entry(&self, kernel: &Kernel) -> Result<CUfunction> {
+        let symbol = CString::new(&*kernel.symbol).unwrap_or_default();
+        let (context, mut raw) = (&self.cuda.context, ptr::null_mut());
+        // SAFETY: the module is loaded, the name ends in a NUL, and `raw` is writable.
+        match unsafe { call!(context, cuModuleGetFunction(&mut raw, self.raw.0, symbol.as_ptr())) }
+        {
+            Err(error) if error.kind() == (ErrorKind::Driver { code: NOT_FOUND as i32 }) => {
+                let message = format!(
+                    "cannot launch `{}`: the image's code for {} lacks it; it needs a newer GPU",
+                    kernel.instance, self.arch
+                );
+                Err(Error::new(ErrorKind::Unsupported, message))
+            }
+            outcome => outcome.map(|()| raw),
+        }
+    }
+
+    fn reserve_stack(&self, bytes: usize) -> Result<()> {
+        let (context, stack, mut limit) = (&self.cuda.context, CUlimit::CU_LIMIT_STACK_SIZE, 0);
+        // Changing a limit waits for the whole context.
+        let _capture = lock(&super::CAPTURE);
+        // SAFETY: `limit` is writable.
+        unsafe {
+            call!(context, cuCtxGetLimit(&mut limit, stack))?;
+            if limit < bytes { call!(context, cuCtxSetLimit(stack, bytes)) } else { Ok(()) }
+        }
+    }
+}
+
+impl Module for CudaModule {
+    fn function(
+        &self,
+        info: &'static KernelInfo,
+        kernel: &'static Kernel,
+    ) -> Result<Box<dyn Function>> {
+        let (cuda, options) = (self.cuda, info.options);
+        let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
+        if cluster.is_some() && cuda.level() < 90 {
+            let message = format!(
+                "cannot launch `{}`: clusters need sm_90, and {} is sm_{}; take `cluster` off it",
+                info.name,
+                cuda.properties.name,
+                cuda.level()
+            );
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+        let raw = self.entry(kernel)?;
+        if let Some(bytes) = kernel.stack_bytes {
+            self.reserve_stack(bytes as usize)?;
+        }
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the function is loaded, and `value` is writable.
+            unsafe { call!(cuda.context, cuFuncGetAttribute(&mut value, attribute, raw)) }
+                .map(|()| value as u32)
+        };
+        let max_threads = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let static_shared_bytes = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        let mut kernels = lock(&cuda.kernels);
+        kernels.push(Named { image: self.image, kernel });
+        Ok(Box::new(CudaFunction {
+            cuda,
+            raw: Handle(raw),
+            index: kernels.len() as u64 - 1,
+            offsets: param_offsets(info),
+            is_plain: options.flags & KernelOptions::PLAIN != 0,
+            is_cooperative: options.flags & KernelOptions::COOPERATIVE != 0,
+            cluster,
+            max_threads,
+            static_shared_bytes,
+            has_large_shared: AtomicBool::new(false),
+        }))
+    }
+}

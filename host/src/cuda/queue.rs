@@ -1,0 +1,191 @@
+//! Queues, as CUDA streams.
+
+use std::any::Any;
+use std::ffi::c_void;
+use std::mem::MaybeUninit;
+use std::ptr;
+use std::sync::Arc;
+
+use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
+
+use super::context::{Context, Handle, call};
+use super::driver::SUCCESS;
+use super::event::CudaEvent;
+use super::graph::CudaGraph;
+use super::memory::DeviceBlock;
+use super::watch::CudaWatch;
+use super::{Cuda, command, symbols};
+use crate::backend::{Backend, Block, Command, Graph, Marker, Purpose, Queue, Rows, Watch, own};
+use crate::{Priority, Result, callback};
+
+/// A stream's handle: ours to destroy, or kept alive by its owner.
+pub(super) struct RawStream {
+    context: &'static Context,
+    raw: Handle<CUstream>,
+    owner: Option<Box<dyn Send + Sync>>,
+}
+
+impl RawStream {
+    pub(super) fn new(context: &'static Context, priority: Priority) -> Result<Self> {
+        let (mut raw, mut lowest, mut highest) = (ptr::null_mut(), 0, 0);
+        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
+        // SAFETY: all three are writable.
+        unsafe {
+            call!(context, cuCtxGetStreamPriorityRange(&mut lowest, &mut highest))?;
+            let priority = if priority == Priority::High { highest } else { 0 };
+            call!(context, cuStreamCreateWithPriority(&mut raw, flags, priority))?;
+        }
+        Ok(Self { context, raw: Handle(raw), owner: None })
+    }
+
+    pub(super) fn borrowed(
+        context: &'static Context,
+        raw: CUstream,
+        owner: Box<dyn Send + Sync>,
+    ) -> Self {
+        Self { context, raw: Handle(raw), owner: Some(owner) }
+    }
+
+    #[inline]
+    pub(super) fn handle(&self) -> CUstream {
+        self.raw.0
+    }
+}
+
+impl Drop for RawStream {
+    fn drop(&mut self) {
+        if self.owner.is_none() {
+            // SAFETY: the stream is ours, and the driver lets its work finish.
+            let _ = unsafe { call!(self.context, cuStreamDestroy_v2(self.raw.0)) };
+        }
+    }
+}
+
+pub(super) struct CudaQueue {
+    cuda: &'static Cuda,
+    /// `None` only while it is dropped.
+    stream: Option<RawStream>,
+    watch: Option<Arc<CudaWatch>>,
+    /// The address of the watch's launch state.
+    state: u64,
+}
+
+impl CudaQueue {
+    pub(super) fn new(cuda: &'static Cuda, stream: RawStream) -> Self {
+        Self { cuda, stream: Some(stream), watch: None, state: 0 }
+    }
+
+    #[inline]
+    pub(super) fn handle(&self) -> CUstream {
+        self.stream.as_ref().expect("the queue is alive").handle()
+    }
+
+    fn synchronize(&self) -> Result<()> {
+        // SAFETY: the stream is live.
+        unsafe { call!(self.cuda.context, cuStreamSynchronize(self.handle())) }
+    }
+}
+
+/// Whether the driver has pinned or manages `memory`, and so would read it after a copy returns.
+fn is_known_to_driver(memory: *const c_void) -> bool {
+    let (mut kind, attribute) = (0u32, CUpointer_attribute::CU_POINTER_ATTRIBUTE_MEMORY_TYPE);
+    let (mut attribute, mut value) = (attribute, (&raw mut kind).cast());
+    // SAFETY: this attribute is a 32-bit number, which stays 0 for memory that is unknown.
+    let status =
+        unsafe { symbols::cuPointerGetAttributes(1, &mut attribute, &mut value, memory as u64) };
+    status != SUCCESS || kind != 0
+}
+
+impl Queue for CudaQueue {
+    fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
+        // SAFETY: the stream is live.
+        Ok(Box::new(unsafe { DeviceBlock::new(self.cuda, self.handle(), bytes) }?))
+    }
+
+    fn free(&mut self, block: Box<dyn Block>) {
+        let block = (block as Box<dyn Any>).downcast::<DeviceBlock>();
+        // SAFETY: the stream is live, and comes after the block's uses.
+        unsafe { block.expect("a queue allocated the block").free_on(self.handle()) };
+    }
+
+    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
+        // SAFETY: the stream and its state are live; the rest is the caller's duty.
+        unsafe { command::run(&self.cuda.context, command, self.handle(), self.state, position) }
+    }
+
+    unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
+        let (from, bytes) = (from.as_ptr().cast(), from.len());
+        // SAFETY: `from` has been staged when the call returns, or else we wait.
+        unsafe { call!(self.cuda.context, cuMemcpyHtoDAsync_v2(to, from, bytes, self.handle())) }?;
+        if is_known_to_driver(from) { self.synchronize() } else { Ok(()) }
+    }
+
+    unsafe fn download(&mut self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        let (to, bytes) = (to.as_mut_ptr().cast(), to.len());
+        // SAFETY: `to` stays borrowed until the stream is idle.
+        unsafe { call!(self.cuda.context, cuMemcpyDtoHAsync_v2(to, from, bytes, self.handle())) }?;
+        self.synchronize()
+    }
+
+    unsafe fn copy_peer(&mut self, source: &dyn Backend, row: Rows) -> Result<()> {
+        let theirs = own::<Cuda>(source).context.bind()?;
+        let (context, Rows { from, to, bytes, .. }) = (&self.cuda.context, row);
+        let ours = context.bind()?;
+        // SAFETY: the handles are live; the memory is the caller's duty.
+        unsafe { call!(context, cuMemcpyPeerAsync(to, ours, from, theirs, bytes, self.handle())) }
+    }
+
+    fn callback(&mut self, callback: Box<dyn FnOnce() + Send>) -> Result<()> {
+        type Callback = Box<dyn FnOnce() + Send>;
+        unsafe extern "C" fn run(data: *mut c_void) {
+            // SAFETY: the driver hands back the box from below, once.
+            unsafe { Box::from_raw(data.cast::<Callback>())() }
+        }
+        let data = Box::into_raw(Box::new(callback));
+        // SAFETY: `run` takes the box; if it was not queued, we take it back.
+        unsafe {
+            call!(self.cuda.context, cuLaunchHostFunc(self.handle(), Some(run), data.cast()))
+                .inspect_err(|_| drop(Box::from_raw(data)))
+        }
+    }
+
+    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Marker>> {
+        // SAFETY: the stream is live.
+        Ok(Box::new(unsafe { CudaEvent::record(self.cuda, self.handle(), purpose) }?))
+    }
+
+    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
+        let event = own::<CudaEvent>(marker).raw.0;
+        // SAFETY: both handles are live.
+        unsafe { call!(self.cuda.context, cuStreamWaitEvent(self.handle(), event, 0)) }
+    }
+
+    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
+        // SAFETY: the stream is live.
+        let watch = unsafe { CudaWatch::new(self.cuda, self.handle()) }?;
+        self.state = watch.state();
+        if let Some(old) = self.watch.replace(Arc::clone(&watch)) {
+            // SAFETY: only this stream had it.
+            unsafe { old.retire(self.handle()) };
+        }
+        Ok(watch)
+    }
+
+    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
+        Ok(Box::new(CudaGraph::capture(&self.cuda.context, commands, self.state)?))
+    }
+
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, _position: u64) -> Result<()> {
+        // SAFETY: the stream is live; the rest is the caller's duty.
+        unsafe { own::<CudaGraph>(graph as &dyn Any).launch(self.handle()) }
+    }
+}
+
+impl Drop for CudaQueue {
+    fn drop(&mut self) {
+        if let (Some(stream), Some(watch)) = (self.stream.take(), self.watch.take()) {
+            // SAFETY: only this stream had the watch.
+            callback::outside(move || unsafe { watch.retire(stream.handle()) });
+        }
+    }
+}

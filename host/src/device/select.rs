@@ -1,0 +1,111 @@
+//! Finding and opening devices. This is the only place that lists the back ends.
+
+use std::env;
+use std::sync::Mutex;
+
+use super::{Device, DeviceKind};
+use crate::backend::Backend;
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result, cpu};
+
+const VARIABLE: &str = "WARPSMITH_DEVICE";
+
+struct Provider {
+    kind: DeviceKind,
+    count: fn() -> Result<usize>,
+    open: fn(usize) -> Result<&'static dyn Backend>,
+}
+
+/// Best first.
+const PROVIDERS: &[Provider] = &[
+    #[cfg(feature = "cuda")]
+    Provider { kind: DeviceKind::Cuda, count: crate::cuda::count, open: crate::cuda::open },
+    Provider { kind: DeviceKind::Cpu, count: || Ok(1), open: cpu::open },
+];
+
+static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
+
+impl Provider {
+    fn device(&self, index: usize) -> Result<Device> {
+        let mut open = lock(&OPEN);
+        let is_it =
+            |device: &&Device| device.kind() == self.kind && device.properties().index == index;
+        if let Some(device) = open.iter().find(is_it) {
+            return Ok(device.clone());
+        }
+        let device = Device::new((self.open)(index)?);
+        open.push(device.clone());
+        Ok(device)
+    }
+}
+
+impl Device {
+    /// The device that `WARPSMITH_DEVICE` names, spelt as for [`open`](Self::open); without that
+    /// variable the first GPU, or else the CPU.
+    ///
+    /// A driver that is present but broken is an error, not a reason to take the CPU.
+    pub fn best() -> Result<Self> {
+        if let Some(selector) = env::var_os(VARIABLE).filter(|selector| !selector.is_empty()) {
+            return Self::open(&selector.to_string_lossy())
+                .map_err(|error| Error::new(error.kind(), format!("{VARIABLE}: {error}")));
+        }
+        for provider in PROVIDERS {
+            if (provider.count)()? > 0 {
+                return provider.device(0);
+            }
+        }
+        unreachable!("there is always a CPU")
+    }
+
+    /// The device that `selector` names: a back end and perhaps an index, as in `cuda`, `cuda:1`
+    /// or `cpu`.
+    pub fn open(selector: &str) -> Result<Self> {
+        let missing = |message: String| Error::new(ErrorKind::NoDevice, message);
+        let (kind, index) = selector.split_once(':').unwrap_or((selector, "0"));
+        let provider = PROVIDERS.iter().find(|provider| provider.kind.to_string() == kind);
+        let (Some(provider), Ok(index)) = (provider, index.parse::<usize>()) else {
+            let kinds: Vec<_> = PROVIDERS.iter().map(|known| format!("`{}`", known.kind)).collect();
+            return Err(missing(format!(
+                "`{selector}` names no device; write one of {}, with `:1` for the second of a \
+                 kind (a GPU back end is listed only if its Cargo feature is on)",
+                kinds.join(", ")
+            )));
+        };
+        match (provider.count)()? {
+            count if index < count => provider.device(index),
+            0 => Err(missing(format!(
+                "cannot open `{selector}`: this machine has no {kind} device, or no driver for \
+                 it; install the driver, or choose `cpu`"
+            ))),
+            count => Err(missing(format!(
+                "cannot open `{selector}`: this machine has {count} {kind} device(s); choose an \
+                 index below {count}"
+            ))),
+        }
+    }
+
+    /// How many devices of a `kind` this machine has.
+    pub fn count(kind: DeviceKind) -> Result<usize> {
+        let provider = PROVIDERS.iter().find(|provider| provider.kind == kind);
+        provider.map_or(Ok(0), |provider| (provider.count)())
+    }
+
+    /// Every device of this machine, best first. Listing a GPU takes none of its memory.
+    pub fn all() -> Result<Vec<Self>> {
+        let mut devices = Vec::new();
+        for provider in PROVIDERS {
+            for index in 0..(provider.count)()? {
+                devices.push(provider.device(index)?);
+            }
+        }
+        Ok(devices)
+    }
+
+    /// The same hardware as another device, with its own images and books. It is never closed.
+    #[doc(hidden)]
+    pub fn isolated(&self) -> Result<Self> {
+        let provider = PROVIDERS.iter().find(|provider| provider.kind == self.kind());
+        let open = provider.expect("a provider opened this device").open;
+        Ok(Self::new(open(self.properties().index)?))
+    }
+}

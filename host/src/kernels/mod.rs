@@ -1,0 +1,87 @@
+//! From a call to a launch: finding the kernel, checking it, and sizing the grid.
+
+mod compare;
+mod dims;
+mod registry;
+
+use std::borrow::Cow;
+use std::fmt;
+
+use warpsmith_device::launch::Use;
+use warpsmith_device::{Call, Shape};
+
+pub(crate) use registry::Registry;
+
+use crate::backend::Launch;
+use crate::memory::Memory;
+use crate::{Device, Error, Result};
+
+/// A compiled kernel crate, as `include_kernels!` gives it and [`Device::load`] takes it.
+#[derive(Clone, Copy)]
+pub struct Kernels(&'static [u8]);
+
+impl Kernels {
+    /// An image that the builder wrote.
+    ///
+    /// # Safety
+    /// The code in the image will run. If `bytes` are a well-formed image at all, they are one that
+    /// the builder made from the kernel crate that this program is linked with.
+    pub const unsafe fn from_bytes(bytes: &'static [u8]) -> Self {
+        Self(bytes)
+    }
+
+    /// The image's stored form.
+    pub const fn as_bytes(self) -> &'static [u8] {
+        self.0
+    }
+}
+
+impl fmt::Debug for Kernels {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Kernels({} bytes)", self.0.len())
+    }
+}
+
+/// Checks a call, and gives its launch on `device`, or `None` if that has no threads.
+#[inline]
+pub(crate) fn prepare<'c>(
+    device: &Device,
+    call: &'c Call<'_>,
+    shape: Shape,
+) -> Result<Option<Launch<'c>>> {
+    let args = arguments(device, call)?;
+    let kernel = device.0.kernels.find(call.kernel())?;
+    let dims = dims::resolve(kernel, device.0.properties, shape)?;
+    Ok(dims.map(|dims| Launch { function: &*kernel.function, args, dims }))
+}
+
+/// The call's argument bytes, if `device` can take them.
+#[inline]
+pub(crate) fn arguments<'c>(
+    device: &Device,
+    call: &'c Call<'_>,
+) -> Result<Cow<'c, [std::mem::MaybeUninit<u8>]>> {
+    let bytes = call.bytes().map_err(|error| bad_argument(call, error.param, &error.problem))?;
+    for used in call.uses() {
+        if Memory::of(used.memory).device != *device {
+            return Err(wrong_device(device, call, used));
+        }
+    }
+    Ok(Cow::Borrowed(bytes))
+}
+
+#[cold]
+fn wrong_device(device: &Device, call: &Call<'_>, used: &Use<'_>) -> Error {
+    let owner = &Memory::of(used.memory).device;
+    let problem = format!(
+        "it is on another device, {owner}, and the stream is on {device}; bring it over with \
+         `copy_peer`"
+    );
+    bad_argument(call, call.kernel().params[used.param as usize].name.as_str(), &problem)
+}
+
+#[cold]
+fn bad_argument(call: &Call<'_>, param: &str, problem: &str) -> Error {
+    let kernel = call.kernel().name;
+    Error::invalid(format!("cannot launch `{kernel}` with this `{param}`: {problem}"))
+}

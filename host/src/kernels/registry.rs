@@ -1,0 +1,170 @@
+//! A device's images, and the kernels that have been found in them.
+
+use std::sync::{Mutex, OnceLock};
+
+use warpsmith_device::launch::KernelInfo;
+use warpsmith_image::Image;
+
+use super::{Kernels, compare, dims};
+use crate::backend::{Backend, Function, Module};
+use crate::sync::lock;
+use crate::{Error, ErrorKind, Result};
+
+const BUCKET_BITS: u32 = 9;
+
+type Link = OnceLock<&'static Resolved>;
+
+pub(crate) struct Registry {
+    backend: &'static dyn Backend,
+    /// A hash table that only grows, so that a launch reads it without a lock.
+    resolved: [Link; 1 << BUCKET_BITS],
+    /// Loaded images come before those that wait for their first use.
+    images: Mutex<Vec<Entry>>,
+    /// Images to load on first use; under their own lock, so that offering never waits for a load.
+    offered: Mutex<Vec<Kernels>>,
+}
+
+struct Entry {
+    bytes: &'static [u8],
+    image: &'static Image,
+    module: Option<Box<dyn Module>>,
+}
+
+/// A kernel that has been checked against its image.
+pub(crate) struct Resolved {
+    pub(super) info: &'static KernelInfo,
+    pub(super) function: Box<dyn Function>,
+    pub(super) static_shared_bytes: u32,
+    pub(super) max_threads: u32,
+    /// The block size for launches that name none.
+    pub(super) best_threads: u32,
+    next: Link,
+}
+
+impl Registry {
+    pub(crate) fn new(backend: &'static dyn Backend) -> Self {
+        let resolved = [const { OnceLock::new() }; _];
+        Self { backend, resolved, images: Mutex::default(), offered: Mutex::default() }
+    }
+
+    pub(crate) fn load(&self, kernels: Kernels) -> Result<()> {
+        let mut images = lock(&self.images);
+        let index = decode(&mut images, kernels)?;
+        if let Err(error) = self.module(&mut images[index]) {
+            images.remove(index);
+            return Err(error);
+        }
+        images.sort_by_key(|entry| entry.module.is_none());
+        Ok(())
+    }
+
+    pub(crate) fn register(&self, kernels: Kernels) {
+        let mut offered = lock(&self.offered);
+        if !offered.iter().any(|known| std::ptr::eq(known.0, kernels.0)) {
+            offered.push(kernels);
+        }
+    }
+
+    #[inline]
+    pub(super) fn find(&self, info: &'static KernelInfo) -> Result<&'static Resolved> {
+        self.lookup(info).or_else(|_| self.resolve(info))
+    }
+
+    /// The kernel, or else the empty link at which it belongs.
+    #[inline]
+    fn lookup(&self, info: &'static KernelInfo) -> Result<&'static Resolved, &Link> {
+        let hash = (std::ptr::from_ref(info).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        let mut link = &self.resolved[(hash >> (64 - BUCKET_BITS)) as usize];
+        while let Some(&kernel) = link.get() {
+            if std::ptr::eq(kernel.info, info) {
+                return Ok(kernel);
+            }
+            link = &kernel.next;
+        }
+        Err(link)
+    }
+
+    #[cold]
+    fn resolve(&self, info: &'static KernelInfo) -> Result<&'static Resolved> {
+        let mut images = lock(&self.images);
+        let link = match self.lookup(info) {
+            Ok(kernel) => return Ok(kernel),
+            Err(link) => link,
+        };
+        let (function, static_shared_bytes) = self.function(&mut images, info)?;
+        let max_threads = match info.options.max_threads {
+            0 => function.max_threads(),
+            asked => function.max_threads().min(asked),
+        };
+        let best_threads = dims::best_threads(&*function, max_threads)?;
+        let next = Link::new();
+        let kernel =
+            Resolved { info, function, static_shared_bytes, max_threads, best_threads, next };
+        Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
+    }
+
+    /// The kernel's function and its static shared memory.
+    fn function(
+        &self,
+        images: &mut Vec<Entry>,
+        info: &'static KernelInfo,
+    ) -> Result<(Box<dyn Function>, u32)> {
+        let instance = (info.instance)();
+        let mut offered = lock(&self.offered).clone().into_iter();
+        let mut mismatch = None;
+        for index in 0.. {
+            while index == images.len()
+                && let Some(kernels) = offered.next()
+            {
+                decode(images, kernels)?;
+            }
+            let Some(entry) = images.get_mut(index) else { break };
+            let image = entry.image;
+            for kernel in image.kernels.iter().filter(|kernel| kernel.instance == instance) {
+                match compare::check(info, kernel, &image.name) {
+                    Ok(()) => {
+                        let function = self.module(entry)?.function(info, kernel)?;
+                        return Ok((function, kernel.shared_bytes));
+                    }
+                    Err(error) => mismatch = Some(error),
+                }
+            }
+        }
+        if let Some(error) = mismatch {
+            return Err(error);
+        }
+        let function = self.backend.host_function(info);
+        function.map(|function| (function, 0)).ok_or_else(|| not_found(images, instance))
+    }
+
+    fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {
+        let module = match entry.module.take() {
+            Some(module) => module,
+            None => self.backend.load(entry.image)?,
+        };
+        Ok(&**entry.module.insert(module))
+    }
+}
+
+/// The index of the image's entry, which is added if it is new.
+fn decode(images: &mut Vec<Entry>, Kernels(bytes): Kernels) -> Result<usize> {
+    let is_same = |entry: &Entry| std::ptr::eq(entry.bytes, bytes) || entry.bytes == bytes;
+    if let Some(index) = images.iter().position(is_same) {
+        return Ok(index);
+    }
+    let image = Image::decode(bytes)
+        .map_err(|error| Error::new(ErrorKind::Image, format!("cannot load kernels: {error}")))?;
+    images.push(Entry { bytes, image: Box::leak(Box::new(image)), module: None });
+    Ok(images.len() - 1)
+}
+
+fn not_found(images: &[Entry], instance: &str) -> Error {
+    let names: Vec<_> = images.iter().map(|entry| format!("`{}`", entry.image.name)).collect();
+    let loaded = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
+    let message = format!(
+        "cannot launch `{instance}`: no loaded image has it (loaded: {loaded}); call \
+         `device.load(include_kernels!(..))` for its crate and, if it is generic, list this \
+         instance with `instantiate!` in a kernel crate"
+    );
+    Error::new(ErrorKind::Image, message)
+}

@@ -1,0 +1,14 @@
+//! Typed memory: buffers, vectors and their slices.
+
+mod allocation;
+mod buffer;
+mod container;
+mod host;
+mod slice;
+mod vec;
+
+pub(crate) use allocation::{Memory, Span, size_in_bytes};
+pub use buffer::DeviceBuffer;
+pub use host::{HostRead, HostWrite, PinnedBuffer, UnifiedBuffer};
+pub use slice::{DeviceSlice, DeviceSliceMut};
+pub use vec::DeviceVec;

@@ -1,0 +1,48 @@
+//! Marked positions, and the panics that lie before them.
+
+use std::sync::{Arc, OnceLock};
+
+use crate::Error;
+use crate::backend::{Marker, Watch};
+
+/// A stretch of a stream that ends when the stream has reported a panic.
+///
+/// Only the first panic in an epoch is caught, so all that follows it there counts as failed.
+pub(crate) struct Epoch {
+    pub(super) watch: Arc<dyn Watch>,
+    pub(crate) callback_panic: OnceLock<(u64, Error)>,
+}
+
+/// The part of an epoch up to a position.
+#[derive(Clone)]
+pub(super) struct Source {
+    pub(super) epoch: Arc<Epoch>,
+    pub(super) position: u64,
+}
+
+impl Source {
+    /// Tells epochs apart, for as long as they are alive.
+    pub(super) fn key(&self) -> usize {
+        Arc::as_ptr(&self.epoch).addr()
+    }
+
+    pub(super) fn panic(&self) -> Option<Error> {
+        let panics = [self.epoch.watch.panic(), self.epoch.callback_panic.get().cloned()];
+        let (position, error) = panics.into_iter().flatten().min_by_key(|panic| panic.0)?;
+        (position <= self.position).then_some(error)
+    }
+}
+
+/// A position on a stream that can be waited for.
+pub(crate) struct Point {
+    pub(crate) marker: Box<dyn Marker>,
+    pub(super) own: Source,
+    /// The work on other streams that came before it, and has not been looked at for panics.
+    pub(super) upstream: Vec<Source>,
+}
+
+impl Point {
+    pub(super) fn position(&self) -> u64 {
+        self.own.position
+    }
+}

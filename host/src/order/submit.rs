@@ -1,0 +1,112 @@
+//! Queues one operation behind all that it conflicts with.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use smallvec::SmallVec;
+use warpsmith_device::launch::Access;
+
+use super::tracker::Stamp;
+use super::{State, Timeline, Tracker};
+use crate::sync::lock;
+use crate::{Result, callback};
+
+/// An operation's use of one range of addresses.
+#[derive(Clone, Copy)]
+pub(crate) struct Touch<'a> {
+    pub(crate) tracker: &'a Tracker,
+    pub(crate) start: u64,
+    pub(crate) end: u64,
+    pub(crate) access: Access,
+}
+
+impl Touch<'_> {
+    fn range(&self) -> Range<u64> {
+        self.start..self.end
+    }
+
+    #[inline]
+    fn stamp(&self, position: u64) -> Stamp {
+        Stamp { position, start: self.start, end: self.end }
+    }
+}
+
+impl Timeline {
+    /// Runs `work`, which queues an operation with these `touches`, at the next position.
+    ///
+    /// The touches count even if `work` fails, because it may have queued a part.
+    #[inline]
+    pub(crate) fn submit<'t, T>(
+        self: &Arc<Self>,
+        touches: impl Iterator<Item = Touch<'t>> + Clone,
+        work: impl FnOnce(&mut State) -> Result<T>,
+    ) -> Result<T> {
+        callback::forbid()?;
+        let mut state = self.lock();
+        let (position, settled) = (state.position + 1, self.settled());
+        state.position = position;
+        // If one tracker has another owner, the stamps made before it are simply made again.
+        let owns_all = touches.clone().all(|touch| {
+            let is_owned = touch.tracker.is_owned_by(self);
+            if is_owned {
+                touch.tracker.stamp_owned(touch.access, touch.stamp(position), settled);
+            }
+            is_owned
+        });
+        if owns_all {
+            return work(&mut state);
+        }
+        drop(state);
+        self.submit_shared(touches.collect(), work)
+    }
+
+    #[inline(never)]
+    fn submit_shared<T>(
+        self: &Arc<Self>,
+        mut touches: SmallVec<[Touch<'_>; 8]>,
+        work: impl FnOnce(&mut State) -> Result<T>,
+    ) -> Result<T> {
+        touches.sort_unstable_by_key(|touch| std::ptr::from_ref(touch.tracker));
+        let mut held = SmallVec::<[_; 8]>::new();
+        let mut conflicts = SmallVec::<[_; 4]>::new();
+        for group in touches.chunk_by(|a, b| std::ptr::eq(a.tracker, b.tracker)) {
+            let tracker = group[0].tracker;
+            let mut history = lock(&tracker.history);
+            if !tracker.is_owned_by(self) {
+                tracker.disown(&mut history);
+                history.prune_for(self);
+                let entries = group.iter().flat_map(|t| history.conflicts(t.access, t.range()));
+                for entry in entries.filter(|entry| entry.timeline.id != self.id) {
+                    if !self.lock().follows(&entry.timeline, entry.stamp.position) {
+                        let point = entry.timeline.point_after(entry.stamp.position)?;
+                        conflicts.push((Arc::clone(&entry.timeline), point));
+                    }
+                }
+            }
+            held.push((tracker, history, group));
+        }
+
+        let mut state = self.lock();
+        for (timeline, point) in &conflicts {
+            state.follow(timeline, point)?;
+        }
+        state.position += 1;
+        for (tracker, history, group) in &mut held {
+            if !tracker.is_owned_by(self) {
+                for touch in group.iter().filter(|touch| touch.access == Access::Write) {
+                    history.supersede(touch.range());
+                }
+                tracker.offer(history, self, &state);
+            }
+            for touch in *group {
+                let stamp = touch.stamp(state.position);
+                if tracker.is_owned_by(self) {
+                    tracker.stamp_owned(touch.access, stamp, self.settled());
+                } else {
+                    history.note(self, touch.access, stamp);
+                }
+            }
+        }
+        work(&mut state)
+    }
+}
