@@ -195,8 +195,6 @@ functions! {
     LLVMTargetMachineEmitToMemoryBuffer(P, P, u32, *mut Str, *mut P) -> i32;
     LLVMCreatePassBuilderOptions() -> P;
     LLVMDisposePassBuilderOptions(P);
-    LLVMPassBuilderOptionsSetInlinerThreshold(P, i32);
-    LLVMPassBuilderOptionsSetLoopUnrolling(P, i32);
     LLVMPassBuilderOptionsSetLoopVectorization(P, i32);
     LLVMPassBuilderOptionsSetLoopInterleaving(P, i32);
     LLVMPassBuilderOptionsSetSLPVectorization(P, i32);

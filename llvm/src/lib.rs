@@ -29,7 +29,7 @@ pub use context::{Context, guarded};
 pub use enums::{FastMath, Linkage, Opcode, Ordering, Predicate, RmwOp, TypeKind, ValueKind};
 pub use ffi::{load, set_options, version};
 pub use module::Module;
-pub use target::{Layout, Passes, TargetMachine};
+pub use target::{Layout, TargetMachine};
 pub use types::Type;
 pub use value::{Metadata, Value};
 

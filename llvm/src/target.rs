@@ -13,23 +13,6 @@ pub struct TargetMachine {
     triple: String,
 }
 
-/// A pipeline in the syntax of `opt -passes=`, and its tuning. Nothing is vectorised.
-#[derive(Clone, Copy)]
-pub struct Passes<'a> {
-    /// Such as `default<O3>`.
-    pub pipeline: &'a str,
-    /// Replaces the threshold that the optimisation level implies.
-    pub inline_threshold: Option<i32>,
-    /// Whether loops that carry no request are unrolled.
-    pub unroll: bool,
-}
-
-impl<'a> From<&'a str> for Passes<'a> {
-    fn from(pipeline: &'a str) -> Self {
-        Self { pipeline, inline_threshold: None, unroll: true }
-    }
-}
-
 /// Registers one of LLVM's back ends, such as `NVPTX` or `X86`.
 fn initialize(back_end: &str) -> Result<()> {
     static LOCK: Mutex<()> = Mutex::new(());
@@ -68,40 +51,14 @@ impl TargetMachine {
         call!(LLVMDisposeTargetData(layout));
     }
 
-    /// Runs passes on a module.
-    pub fn run<'a>(&self, module: &Module, passes: impl Into<Passes<'a>>) -> Result<()> {
-        self.run_with(ffi::api().LLVMRunPasses, module.0, passes.into())
+    /// Runs passes, in the syntax of `opt -passes=`, on a module. Nothing is vectorised.
+    pub fn run(&self, module: &Module, pipeline: &str) -> Result<()> {
+        run_with(ffi::api().LLVMRunPasses, module.0, self.raw, pipeline)
     }
 
     /// Runs function passes on one function.
-    pub fn run_on<'a>(&self, function: Value, passes: impl Into<Passes<'a>>) -> Result<()> {
-        self.run_with(ffi::api().LLVMRunPassesOnFunction, function.0, passes.into())
-    }
-
-    fn run_with(
-        &self,
-        run: unsafe extern "C" fn(P, ffi::Str, P, P) -> P,
-        unit: P,
-        passes: Passes<'_>,
-    ) -> Result<()> {
-        let options = call!(LLVMCreatePassBuilderOptions());
-        call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
-        call!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
-        call!(LLVMPassBuilderOptionsSetSLPVectorization(options, 0));
-        call!(LLVMPassBuilderOptionsSetLoopUnrolling(options, passes.unroll.into()));
-        if let Some(threshold) = passes.inline_threshold {
-            call!(LLVMPassBuilderOptionsSetInlinerThreshold(options, threshold));
-        }
-        // SAFETY: both callers pair `run` with the kind of unit that it takes.
-        let error = unsafe { run(unit, c_string(passes.pipeline).as_ptr(), self.raw, options) };
-        call!(LLVMDisposePassBuilderOptions(options));
-        if !error.is_null() {
-            let message = call!(LLVMGetErrorMessage(error));
-            let text = ffi::terminated(message);
-            call!(LLVMDisposeErrorMessage(message));
-            return Err(Error(text));
-        }
-        check(false, "optimising")
+    pub fn run_on(&self, function: Value, pipeline: &str) -> Result<()> {
+        run_with(ffi::api().LLVMRunPassesOnFunction, function.0, self.raw, pipeline)
     }
 
     /// Generates assembly text. This changes the module.
@@ -122,6 +79,35 @@ impl TargetMachine {
         let text = String::from_utf8_lossy(&ffi::take_buffer(buffer)).into_owned();
         check(false, "generating code").map(|()| text)
     }
+}
+
+impl Module {
+    /// Runs passes with no knowledge of any processor.
+    pub fn run_without_target(&self, pipeline: &str) -> Result<()> {
+        run_with(ffi::api().LLVMRunPasses, self.0, null_mut(), pipeline)
+    }
+}
+
+fn run_with(
+    run: unsafe extern "C" fn(P, ffi::Str, P, P) -> P,
+    unit: P,
+    machine: P,
+    pipeline: &str,
+) -> Result<()> {
+    let options = call!(LLVMCreatePassBuilderOptions());
+    call!(LLVMPassBuilderOptionsSetLoopVectorization(options, 0));
+    call!(LLVMPassBuilderOptionsSetLoopInterleaving(options, 0));
+    call!(LLVMPassBuilderOptionsSetSLPVectorization(options, 0));
+    // SAFETY: both callers pair `run` with the kind of unit that it takes.
+    let error = unsafe { run(unit, c_string(pipeline).as_ptr(), machine, options) };
+    call!(LLVMDisposePassBuilderOptions(options));
+    if !error.is_null() {
+        let message = call!(LLVMGetErrorMessage(error));
+        let text = ffi::terminated(message);
+        call!(LLVMDisposeErrorMessage(message));
+        return Err(Error(text));
+    }
+    check(false, "optimising")
 }
 
 impl Drop for TargetMachine {

@@ -28,6 +28,11 @@ const LLVM_OPTIONS: &[&str] = &[
     "-inline-threshold=2000",
     "-inline-cold-callsite-threshold=2000",
     "-pragma-unroll-threshold=1000000",
+    // Unroll about as much as nvcc does.
+    "-unroll-threshold-aggressive=1000",
+    "-unroll-partial-threshold=150",
+    // A loop that tests `i < n` is easier to bound than one that tests `i != n`.
+    "-disable-lftr",
     // 32-bit addresses for shared, constant and local memory.
     "-nvptx-short-ptr",
     // No library converts between floats and 128-bit integers.

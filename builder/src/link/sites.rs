@@ -1,9 +1,9 @@
 //! The table of panic sites, and the marker by which code names one.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use warpsmith_image::PanicSite;
-use warpsmith_llvm::{Builder, Module, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, Module, Opcode, Value};
 
 use super::names::marker;
 
@@ -53,6 +53,24 @@ impl Sites {
     pub fn into_vec(self) -> Vec<PanicSite> {
         self.list
     }
+}
+
+pub fn is_panic(instruction: Value) -> bool {
+    instruction.called_function().is_some_and(|callee| callee.name() == PANIC)
+}
+
+/// The blocks from which every path ends the thread, by a panic or otherwise.
+pub fn doomed_blocks(cfg: &Cfg) -> HashSet<Block> {
+    let mut doomed = HashSet::new();
+    for &block in cfg.blocks().iter().rev() {
+        let terminator = block.terminator();
+        if terminator.opcode() != Opcode::Ret
+            && terminator.successors().iter().all(|s| doomed.contains(s))
+        {
+            doomed.insert(block);
+        }
+    }
+    doomed
 }
 
 /// The site that a call of [`PANIC`] names.

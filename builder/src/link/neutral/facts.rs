@@ -5,15 +5,16 @@ use std::collections::BTreeMap;
 use warpsmith_image::abi::KernelOptions;
 use warpsmith_llvm::{Opcode, Ordering, RmwOp, Value, ValueKind};
 
+use super::checks::Remaining;
 use super::{Program, markers, memory};
+use crate::link::Result;
 use crate::link::error::rejected;
 use crate::link::graph::Graph;
 use crate::link::names::{self, marker};
-use crate::link::{Result, sites};
 
-pub fn collect(program: &mut Program) -> Result<()> {
+pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
     let Program { module, kernels, sites } = program;
-    sites.prune(module);
+
     let graph = Graph::new(module);
     for kernel in kernels {
         let reached = graph.reach(names::entry(module, kernel));
@@ -23,12 +24,8 @@ pub fn collect(program: &mut Program) -> Result<()> {
         kernel.shared_bytes =
             memory::bytes_in(memory::SHARED, &reached).try_into().unwrap_or(u32::MAX);
 
-        let panic = module.function(sites::PANIC);
-        let raised =
-            instructions.iter().filter(|i| panic.is_some() && i.called_function() == panic);
         let mut checks = BTreeMap::new();
-        for call in raised.filter(|call| call.metadata(PROVEN_BEFORE_LOOP).is_none()) {
-            let id = sites::id_of(*call);
+        for &id in reached.iter().filter_map(|function| remaining.get(function)).flatten() {
             let site = sites.get(id);
             if ["index out of bounds", "range ", "slice index "]
                 .iter()
@@ -52,9 +49,6 @@ pub fn collect(program: &mut Program) -> Result<()> {
     module.calls_to(marker!("require_cooperative")).into_iter().for_each(Value::erase);
     Ok(())
 }
-
-/// Metadata on a panic that is reached only from the slow copy of a loop.
-pub const PROVEN_BEFORE_LOOP: &str = "warpsmith.slow_path";
 
 /// Whether a thread might stay at `instruction`, or spin on it, until another has run.
 fn may_wait(instruction: Value) -> bool {

@@ -1,6 +1,6 @@
 //! Decides what is inlined before panics are rewritten.
 
-use warpsmith_llvm::{Attribute, Linkage, Module, Place, ValueKind};
+use warpsmith_llvm::{Attribute, Linkage, Module, Place, Value, ValueKind};
 
 use super::panics;
 use crate::link::graph::Graph;
@@ -8,6 +8,14 @@ use crate::link::names;
 
 /// The largest function that is inlined only because it never returns, in unoptimised instructions.
 const MAX_PANIC_HELPER: usize = 400;
+
+/// LLVM's limit on inlining one function, which also marks those that only formatting needs.
+const INLINE_THRESHOLD: &str = "function-inline-threshold";
+
+/// Whether only formatting and the panic handler need `function`.
+pub fn is_formatting(function: Value) -> bool {
+    function.has_flag(INLINE_THRESHOLD)
+}
 
 /// Functions that are kept from the optimiser for now, because most will prove unused.
 pub struct Shelved(Vec<(String, bool)>);
@@ -18,14 +26,14 @@ pub fn prepare(module: &Module) -> Shelved {
     let graph = Graph::new(module);
     let mut roots = module.globals();
     roots.retain(|global| !global.is_declaration() && global.linkage() == Linkage::External);
-    let is_formatting = |global: warpsmith_llvm::Value| {
+    let formats = |global: Value| {
         global.kind() == ValueKind::Function && {
             let path = names::path(global);
             panics::is_final(&path) || path.ends_with(">::fmt")
         }
     };
-    let mut needed = graph.reach_through(&roots, |global| !is_formatting(global));
-    needed.retain(|&global| !is_formatting(global));
+    let mut needed = graph.reach_through(&roots, |global| !formats(global));
+    needed.retain(|&global| !formats(global));
     let needed: std::collections::HashSet<_> = needed.into_iter().collect();
 
     let mut shelved = Vec::new();
@@ -35,10 +43,7 @@ pub fn prepare(module: &Module) -> Shelved {
         }
         if !needed.contains(&function) {
             // Formatting is never hot, and is slow to compile when inlined into itself.
-            function.add_attribute(
-                Place::Function,
-                Attribute::Text("function-inline-threshold", "100"),
-            );
+            function.add_attribute(Place::Function, Attribute::Text(INLINE_THRESHOLD, "100"));
             if !function.has_flag("alwaysinline")
                 && !function.has_flag("minsize")
                 && !function.has_flag("optsize")

@@ -9,9 +9,10 @@
 //! - all other markers are still calls.
 
 mod atomics;
+mod checks;
 mod entry;
 mod facts;
-mod inlining;
+pub mod inlining;
 pub mod markers;
 pub mod memory;
 mod message;
@@ -34,7 +35,15 @@ pub struct Program {
 
 /// Inlines, and folds constants. It leaves loops, signatures and the calls of panics as written.
 const FLATTEN: &str = "always-inline,globaldce,\
-    cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg)),globaldce";
+    cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg<no-speculate-blocks>)),globaldce";
+
+/// Joins the branch that makes an `Option` to the one that tests it, without which every `for` loop
+/// stays a tangle of selects. LLVM does this only for processors whose threads cannot diverge; it is
+/// right for a GPU too, since no convergent call is ever duplicated.
+const THREAD_JUMPS: &str = "globaldce,function(\
+    sroa,early-cse,jump-threading,simplifycfg<no-speculate-blocks>,\
+    instcombine<no-verify-fixpoint>,correlated-propagation,jump-threading,\
+    simplifycfg<no-speculate-blocks>)";
 
 /// `-O3` up to, but without, the partial unrolling of loops.
 const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
@@ -48,7 +57,9 @@ pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Prog
     let kernels = add_entries(&module, options)?;
     let mut program = Program { module, kernels, sites: Sites::default() };
     optimize(&mut program, &machine, options)?;
-    facts::collect(&mut program)?;
+    program.sites.prune(&program.module);
+    let remaining = checks::optimize(&program.module, &machine)?;
+    facts::collect(&mut program, &remaining)?;
     Ok(program)
 }
 
@@ -72,7 +83,7 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     shelved.restore(module);
 
     panics::rewrite(module, sites);
-    machine.run(module, "function(sroa),globaldce")?;
+    module.run_without_target(THREAD_JUMPS)?;
     memory::allocate_shared(module)?;
     atomics::expand(module)?;
     markers::attach_unroll_hints(module)?;

@@ -2,31 +2,28 @@
 //!
 //! This runs after the optimiser, which so sees each panic as one cheap call.
 
+use std::collections::HashSet;
 use std::fmt::Write;
 use std::mem::offset_of;
 
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::{Fault, KernelOptions, LaunchState};
-use warpsmith_llvm::{Builder, Linkage, Module, Type, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, Linkage, Module, Type, Value};
 
 use crate::link::graph::Graph;
 use crate::link::names::{self, marker};
 use crate::link::neutral::memory::SHARED;
-use crate::link::sites::PANIC;
+use crate::link::sites::{self, PANIC, doomed_blocks};
 
 pub fn lower(module: &Module, kernels: &[Kernel]) {
     let is_plain = |kernel: &Kernel| kernel.options.flags & KernelOptions::PLAIN != 0;
     let entries: Vec<_> = kernels.iter().map(|k| (names::entry(module, k), is_plain(k))).collect();
-    let panics = module.calls_to(PANIC);
-    let groups: Vec<(Value, Vec<_>)> = (module.definitions().into_iter())
-        .map(|f| (f, panics.iter().copied().filter(|call| call.function() == f).collect()))
-        .collect();
-    for (function, calls) in groups.into_iter().filter(|group| !group.1.is_empty()) {
-        report(
-            function,
-            &calls,
-            entries.iter().find(|entry| entry.0 == function).map(|entry| entry.1),
-        );
+    let can_panic: HashSet<_> = module.calls_to(PANIC).into_iter().map(Value::function).collect();
+    for function in module.definitions().into_iter().filter(|f| can_panic.contains(f)) {
+        let is_plain = entries.iter().find(|entry| entry.0 == function).map(|entry| entry.1);
+        for calls in group_by_branch(function) {
+            report(function, &calls, is_plain);
+        }
     }
 
     let context = module.context();
@@ -68,7 +65,24 @@ pub fn provide(module: &Module, marker: &str, ty: Type, values: &[(Value, Value)
     }
 }
 
-/// Sends all of a function's panics to one block. `is_plain` is unknown if it is no entry.
+/// A function's panics, grouped by the branch that leaves the working code for them. If all shared
+/// one report, ptxas would take that for a place where threads meet, and keep track of who may.
+fn group_by_branch(function: Value) -> Vec<Vec<Value>> {
+    let cfg = Cfg::new(function);
+    let doomed = doomed_blocks(&cfg);
+    let mut groups: Vec<(Block, Vec<Value>)> = Vec::new();
+    for call in function.instructions().into_iter().filter(|&i| sites::is_panic(i)) {
+        let above = std::iter::successors(Some(call.block()), |&block| cfg.dominator(block));
+        let first = above.take_while(|block| doomed.contains(block)).last().unwrap_or(call.block());
+        match groups.iter_mut().find(|group| group.0 == first) {
+            Some(group) => group.1.push(call),
+            None => groups.push((first, vec![call])),
+        }
+    }
+    groups.into_iter().map(|group| group.1).collect()
+}
+
+/// Sends some of a function's panics to one block. `is_plain` is unknown if it is no entry.
 fn report(function: Value, calls: &[Value], is_plain: Option<bool>) {
     let context = function.context();
     let block = function.append_block();
@@ -132,7 +146,7 @@ fn report_text(values: usize, may_be_plain: bool) -> String {
     line("@p exit");
     line(&format!("ld.global.u64 fault, [$0+{}]", offset_of!(LaunchState, fault)));
     let store = |bits: u32, offset: usize, source: &str| {
-        format!("st.global.u{bits} [fault+{offset}], {source}")
+        format!("st.volatile.global.u{bits} [fault+{offset}], {source}")
     };
     line(&store(64, offset_of!(Fault, tag), "$1"));
     line(&store(32, offset_of!(Fault, site), "$2"));

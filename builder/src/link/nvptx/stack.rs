@@ -9,6 +9,7 @@ use super::faults;
 use crate::link::Options;
 use crate::link::graph::Graph;
 use crate::link::names::{self, marker};
+use crate::link::neutral::inlining;
 use crate::link::sites::{Sites, site_at};
 
 /// The lowest stack address at which a recursive function may still run.
@@ -16,7 +17,7 @@ const LIMIT: &str = marker!("stack_limit");
 /// The most that ptxas is expected to add to a frame, for saved and spilled registers.
 const MAX_SAVED_BYTES: u64 = 512;
 /// Formatting recurses only as deep as the values that it prints.
-const FORMATTING_BYTES: u64 = 1024;
+const FORMATTING_BYTES: u64 = 2048;
 
 pub fn guard(module: &Module, kernels: &mut [Kernel], sites: &mut Sites, options: &Options) {
     let calls = call_graph(module);
@@ -31,23 +32,12 @@ pub fn guard(module: &Module, kernels: &mut [Kernel], sites: &mut Sites, options
         if cycles.is_empty() {
             continue;
         }
-        let is_formatting = |f: &Value| {
-            f.text_attribute(warpsmith_llvm::Place::Function, "function-inline-threshold").is_some()
-                || names::path(*f).contains("fmt")
-        };
-        let for_recursion = if cycles.iter().all(is_formatting) {
-            FORMATTING_BYTES
-        } else {
-            options.recursion_bytes.into()
-        };
-        let deepest = |function| depth(&calls, function, &mut HashSet::new(), &mut HashMap::new());
-        // Any frame may come before the last check, and those that are not recursive after it.
-        let allowed = deepest(entry) - frame(entry) + for_recursion;
-        let beyond = cycles
-            .iter()
-            .map(|&function| unchecked_depth(&calls, function, &recursive))
-            .max()
-            .unwrap_or(0);
+        let is_formatting = cycles.iter().all(|&function| inlining::is_formatting(function));
+        let for_recursion =
+            if is_formatting { FORMATTING_BYTES } else { options.recursion_bytes.into() };
+        let below = |function| unchecked_depth(&calls, function, &recursive);
+        let allowed = below(entry) + for_recursion;
+        let beyond = cycles.iter().map(|&function| below(function)).max().unwrap_or(0);
         let total = (frame(entry) + allowed + beyond).next_multiple_of(16);
         kernel.stack_bytes = kernel.stack_bytes.max(Some(total.try_into().unwrap_or(u32::MAX)));
 
