@@ -1,10 +1,183 @@
+//! What `#[kernel]` implements, and the record that it leaves for the link step.
+
+use core::marker::PhantomData;
+
 use warpsmith_image::abi::{KernelOptions, ParamInfo};
+
+use crate::param::Param;
+use crate::place::Place;
+
+/// The last segment of a kernel type's name, which instance names leave out.
+pub(crate) const MARKER: &str = "::__Kernel";
+
+/// One instance of a kernel.
+///
 /// # Safety
-/// Only `#[kernel]` implements it.
-#[doc(hidden)]
+/// `run` takes each argument once, as the type that `PARAMS` describes.
 pub unsafe trait Kernel: 'static {
     const NAME: &'static str;
     const PARAMS: &'static [ParamInfo];
     const FINGERPRINT: u64;
     const OPTIONS: KernelOptions;
+
+    /// Runs one thread.
+    ///
+    /// # Safety
+    /// `args` came from a call of this kernel, and `place` is the calling thread's.
+    unsafe fn run(args: Args<'_>, place: Place);
+
+    /// Whether [`Place::exact`] may be set for the threads of a block up to its `last`.
+    ///
+    /// # Safety
+    /// `args` came from a call of this kernel.
+    unsafe fn fits_exactly(args: Args<'_>, last: Place) -> bool;
+
+    /// Calls `f` with a private copy of `args`, which a loop over threads can keep in registers.
+    ///
+    /// # Safety
+    /// `args` came from a call of this kernel.
+    unsafe fn with_copy(args: Args<'_>, f: impl FnOnce(Args<'_>));
+}
+
+/// Pointers to a launch's raw values. `'k` is invariant, so that no parameter outlives its thread.
+#[derive(Clone, Copy)]
+pub struct Args<'k> {
+    pointers: *const *const u8,
+    life: PhantomData<fn(&'k ()) -> &'k ()>,
+}
+
+impl<'k> Args<'k> {
+    #[inline(always)]
+    pub fn new(pointers: *const *const u8) -> Self {
+        Self { pointers, life: PhantomData }
+    }
+
+    /// # Safety
+    /// Parameter `index` has the raw type `R`.
+    #[inline(always)]
+    unsafe fn raw<R>(self, index: usize) -> &'k R {
+        // SAFETY: the launch points each element at an aligned raw value that outlives it.
+        unsafe { &*self.pointers.add(index).read().cast() }
+    }
+
+    /// # Safety
+    /// Parameter `index` has the type `P`, and see [`Param::from_raw`].
+    #[inline(always)]
+    pub unsafe fn get<P: Param<'k>>(self, index: usize, place: Place) -> P {
+        // SAFETY: the caller's promise.
+        unsafe { P::from_raw(self.raw(index), place) }
+    }
+
+    /// # Safety
+    /// Parameter `index` has the type `P`.
+    #[inline(always)]
+    pub unsafe fn copy<P: Param<'static>>(self, index: usize) -> P::Raw {
+        // SAFETY: the caller's promise.
+        unsafe { *self.raw(index) }
+    }
+
+    /// # Safety
+    /// Parameter `index` has the type `P`.
+    #[inline(always)]
+    pub unsafe fn fits_exactly<P: Param<'static>>(self, index: usize, last: Place) -> bool {
+        // SAFETY: the caller's promise.
+        P::fits_exactly(unsafe { self.raw(index) }, last)
+    }
+}
+
+/// Checks and narrows the sizes in `#[kernel(block = ..)]` and its like.
+pub const fn option_dims(dims: &[usize]) -> [u32; 3] {
+    assert!(matches!(dims.len(), 1..=3), "give one to three sizes");
+    let mut all = [1; 3];
+    let (mut axis, mut product) = (0, 1);
+    while axis < dims.len() {
+        assert!(matches!(dims[axis], 1..=1024), "each size must be from 1 to 1024");
+        all[axis] = dims[axis] as u32;
+        product *= dims[axis];
+        axis += 1;
+    }
+    assert!(product <= 1024, "the sizes' product must be at most 1024");
+    all
+}
+
+#[cfg(target_arch = "nvptx64")]
+pub use gpu::record;
+
+#[cfg(target_arch = "nvptx64")]
+mod gpu {
+    use warpsmith_image::abi::{KernelRecord, Text};
+
+    use super::{Args, Kernel, MARKER, Place};
+
+    pub const fn record<K: Kernel>() -> &'static KernelRecord {
+        const {
+            let (bytes, len) = const { &without_marker(core::any::type_name::<K>()) };
+            // SAFETY: an ASCII run was cut from a string.
+            let instance = unsafe { str::from_utf8_unchecked(bytes.split_at(*len).0) };
+            &KernelRecord {
+                entry: entry::<K>,
+                name: Text::new(K::NAME),
+                instance: Text::new(instance),
+                params: K::PARAMS.as_ptr(),
+                param_count: K::PARAMS.len(),
+                fingerprint: K::FINGERPRINT,
+                options: K::OPTIONS,
+            }
+        }
+    }
+
+    #[inline(always)]
+    unsafe extern "C" fn entry<K: Kernel>(args: *const *const u8) {
+        // SAFETY: the link step's entry passes this kernel's parameters.
+        unsafe { K::run(Args::new(args), Place::current()) }
+    }
+
+    const fn without_marker(name: &str) -> ([u8; 2048], usize) {
+        let (mut rest, marker) = (name.as_bytes(), MARKER.as_bytes());
+        let (mut bytes, mut len, mut cut) = ([0; 2048], 0, false);
+        assert!(rest.len() <= bytes.len(), "the kernel's generic arguments have too long a name");
+        while let [first, tail @ ..] = rest {
+            let mut same = 0;
+            while same < marker.len() && same < rest.len() && rest[same] == marker[same] {
+                same += 1;
+            }
+            if !cut && same == marker.len() {
+                (rest, cut) = (rest.split_at(same).1, true);
+            } else {
+                bytes[len] = *first;
+                (rest, len) = (tail, len + 1);
+            }
+        }
+        (bytes, len)
+    }
+}
+
+/// Compiles instances of generic kernels into this crate's image.
+///
+/// The kernel may come from another crate, and its generic arguments from this one.
+///
+/// ```
+/// use warpsmith_device::prelude::*;
+///
+/// #[kernel]
+/// pub fn add<const N: u32>(values: Disjoint<u32>) {
+///     for (_, value) in values {
+///         *value += N;
+///     }
+/// }
+///
+/// instantiate!(add::<3>, add::<5>);
+/// ```
+#[macro_export]
+macro_rules! instantiate {
+    ($($kernel:expr),* $(,)?) => {$(
+        #[cfg(target_arch = "nvptx64")]
+        const _: () = {
+            #[used]
+            #[unsafe(link_section = ".warpsmith.kernels")]
+            static RECORD: &$crate::__private::KernelRecord = $kernel();
+        };
+        #[cfg(not(target_arch = "nvptx64"))]
+        const _: fn() = || $crate::launch::check_instance($kernel);
+    )*};
 }

@@ -1,19 +1,103 @@
 //! All that Warpsmith kernel code calls.
+//!
+//! A kernel crate depends on this one, and is compiled twice: for the GPU by the builder, and for
+//! the host as an ordinary dependency, where each kernel's name is its typed wrapper.
+//!
+//! ```
+//! use warpsmith_device::prelude::*;
+//!
+//! #[kernel]
+//! pub fn saxpy(a: f32, x: &[f32], y: Disjoint<f32>) {
+//!     for (i, y) in y {
+//!         *y += a * x[i];
+//!     }
+//! }
+//! ```
+
 #![no_std]
+#![cfg_attr(
+    target_arch = "nvptx64",
+    allow(internal_features),
+    feature(const_type_name, link_llvm_intrinsics, repr_simd, rustc_attrs)
+)]
+
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
+
+pub mod atomic;
+pub mod block;
+#[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod cpu;
+mod global;
+pub mod grid;
+pub mod hint;
 mod kernel;
+#[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod launch;
+pub mod math;
 mod param;
+mod place;
 mod plain;
-#[cfg(target_arch = "nvptx64")]
-#[doc(hidden)]
-pub mod runtime;
+mod shared_memory;
 #[doc(hidden)]
 pub mod sys;
+pub mod thread;
+mod view;
+pub mod warp;
+
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(no_inline)]
+pub use std::{print, println};
+
+pub use atomic::Atomic;
+pub use global::Global;
+#[cfg(feature = "half")]
+pub use half::{bf16, f16};
+#[cfg(not(target_arch = "nvptx64"))]
+#[doc(inline)]
 pub use launch::{Arg, Call, Launcher, Readable, Shape, Shaped, Size, Writable};
-pub use param::Param;
+pub use param::{Closure, Constant, Param};
+pub use place::Dim3;
 pub use plain::{AnyBits, Plain};
+pub use shared_memory::{Shared, SharedAtomic};
+pub use view::{Disjoint, DisjointMatrix, Matrix, MatrixMut, Strided, StridedMut, Wide, partition};
+pub use warpsmith_macros::{Plain, closure, constant, kernel};
+
+/// What most kernels need.
+pub mod prelude {
+    pub use crate::atomic::Ordering;
+    pub use crate::partition::{
+        BlockChunks, BlockRows, BlockTiles, Chunks, Columns, Elements, PerBlock, Rows, Tiles, WarpRows,
+    };
+    pub use crate::{
+        AnyBits, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared, Wide,
+        atomic, block, closure, constant, grid, hint, instantiate, kernel, math, shared, thread, warp,
+    };
+    #[cfg(not(target_arch = "nvptx64"))]
+    pub use crate::{print, println};
+}
+
+/// What the macros expand to.
+#[doc(hidden)]
+pub mod __private {
+    pub use warpsmith_image::abi::{KernelOptions, KernelRecord, ParamInfo, ParamKind};
+
+    pub use crate::kernel::*;
+    pub use crate::param::{RawSlice, SafeParam, describe, require_safe};
+    pub use crate::place::Place;
+    pub use crate::plain::layout_hash;
+    pub use crate::shared_memory::{Lease, Site};
+
+    /// `Static<fn(&'static ()) -> T>` is `T` with its elided lifetimes made `'static`.
+    pub type Static<F> = <F as Returns>::Output;
+
+    pub trait Returns {
+        type Output;
+    }
+
+    impl<T> Returns for fn(&'static ()) -> T {
+        type Output = T;
+    }
+}

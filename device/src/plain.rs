@@ -1,18 +1,165 @@
 //! Data that means the same on the host and on a device.
 
-/// Data that can be copied to a device as bytes.
+use core::marker::PhantomData;
+use core::mem::{MaybeUninit, offset_of};
+
+/// Data that can be copied to a device as bytes: numbers, and arrays, tuples, structs and enums of
+/// them. Use `#[derive(Clone, Copy, Plain)]`.
 ///
 /// # Safety
-/// The type holds no reference or pointer.
+/// The type holds no reference, pointer or interior mutability.
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is not plain data, so it cannot go to a device",
+    note = "put `#[derive(Clone, Copy, Plain)]` on your own structs and enums; references and pointers mean nothing on a device"
+)]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
+    /// A hash of the layout, by which the two compilations are compared.
     #[doc(hidden)]
-    const LAYOUT: u64;
-    #[doc(hidden)]
-    const PADDED: bool;
+    const LAYOUT: u64 = layout_hash::<Self>("", &[]);
 }
 
-/// Plain data for which every bit pattern is a value.
+/// Plain data for which every bit pattern is a value, so that a race can garble it but no more.
+///
+/// `#[derive(Plain)]` implements this for a struct whose fields all have it. `bool`, `char` and
+/// enums lack it.
 ///
 /// # Safety
-/// As it says.
-pub unsafe trait AnyBits: Plain {}
+/// Every bit pattern is valid, and a type with padding overrides `write_fields`.
+#[diagnostic::on_unimplemented(
+    message = "not every bit pattern is a `{Self}`",
+    note = "zeroed buffers, shared memory and shuffles hold numbers, and arrays, tuples and structs of numbers; use an integer in place of a `bool` or an enum"
+)]
+pub unsafe trait AnyBits: Plain {
+    /// Writes the value and leaves the padding at `to` as it was.
+    ///
+    /// # Safety
+    /// `to` is valid for writes, and aligned.
+    #[doc(hidden)]
+    #[inline(always)]
+    unsafe fn write_fields(self, to: *mut Self) {
+        // SAFETY: the caller's promise.
+        unsafe { to.write(self) }
+    }
+}
+
+/// Hashes a type's size and alignment with what its definition adds.
+#[doc(hidden)]
+pub const fn layout_hash<T>(tag: &str, parts: &[u64]) -> u64 {
+    const fn mix(hash: u64, word: u64) -> u64 {
+        (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
+    }
+    let mut hash = mix(mix(1, size_of::<T>() as u64), align_of::<T>() as u64);
+    let mut i = 0;
+    while i < tag.len() {
+        hash = mix(hash, tag.as_bytes()[i] as u64);
+        i += 1;
+    }
+    i = 0;
+    while i < parts.len() {
+        hash = mix(hash, parts[i]);
+        i += 1;
+    }
+    hash
+}
+
+/// A value whose bytes are all initialised, with room to view them as 32-bit words.
+#[repr(C)]
+pub(crate) struct Words<T> {
+    value: MaybeUninit<T>,
+    last_word: MaybeUninit<u32>,
+}
+
+impl<T: AnyBits> Words<T> {
+    /// Overwrites `self` with `value`; padding becomes zero.
+    #[inline(always)]
+    pub(crate) fn set(&mut self, value: T) {
+        // SAFETY: both writes are within `self`.
+        unsafe {
+            core::ptr::write_bytes(self, 0, 1);
+            value.write_fields(self.value.as_mut_ptr());
+        }
+    }
+
+    /// `value` with each of its words put through `f`.
+    #[inline(always)]
+    pub(crate) fn map(value: T, mut f: impl FnMut(u32) -> u32) -> T {
+        let mut words = Self::uninit();
+        words.set(value);
+        let first = (&raw mut words).cast::<u32>();
+        for i in 0..size_of::<T>().div_ceil(4) {
+            crate::hint::unroll_fully();
+            // SAFETY: `last_word` aligns `words` to 4 and rounds its size up; all is initialised.
+            unsafe { *first.add(i) = f(*first.add(i)) };
+        }
+        // SAFETY: any bits are a `T`.
+        unsafe { words.value.assume_init() }
+    }
+
+    #[inline(always)]
+    pub(crate) fn uninit() -> Self {
+        Self { value: MaybeUninit::uninit(), last_word: MaybeUninit::uninit() }
+    }
+}
+
+macro_rules! scalars {
+    ($($any:ty),*; $($restricted:ty),*) => {
+        scalars!(@plain $($any,)* $($restricted,)*);
+        // SAFETY: numbers have no invalid bit pattern and no padding.
+        $(unsafe impl AnyBits for $any {})*
+    };
+    (@plain $($ty:ty,)*) => {$(
+        // SAFETY: a scalar holds no pointer.
+        unsafe impl Plain for $ty {
+            const LAYOUT: u64 = layout_hash::<Self>(stringify!($ty), &[]);
+        }
+    )*};
+}
+scalars!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64, (); bool, char);
+#[cfg(feature = "half")]
+scalars!(half::f16, half::bf16;);
+
+// SAFETY: it holds nothing.
+unsafe impl<T: ?Sized + Send + Sync + 'static> Plain for PhantomData<T> {}
+// SAFETY: it has no bits.
+unsafe impl<T: ?Sized + Send + Sync + 'static> AnyBits for PhantomData<T> {}
+
+// SAFETY: it holds a tag and plain data.
+unsafe impl<T: Plain> Plain for Option<T> {
+    const LAYOUT: u64 = layout_hash::<Self>("Option", &[T::LAYOUT]);
+}
+
+// SAFETY: it holds only plain data.
+unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
+    const LAYOUT: u64 = layout_hash::<Self>("array", &[T::LAYOUT]);
+}
+
+// SAFETY: any bits are valid for each element, and only elements have padding.
+unsafe impl<T: AnyBits, const N: usize> AnyBits for [T; N] {
+    #[inline(always)]
+    unsafe fn write_fields(self, to: *mut Self) {
+        for (i, element) in self.iter().enumerate() {
+            // SAFETY: `i` is within the array at `to`.
+            unsafe { element.write_fields(to.cast::<T>().add(i)) }
+        }
+    }
+}
+
+macro_rules! tuples {
+    ($(($($name:ident $index:tt),*))*) => {$(
+        // SAFETY: it holds only plain data.
+        unsafe impl<$($name: Plain),*> Plain for ($($name,)*) {
+            const LAYOUT: u64 =
+                layout_hash::<Self>("tuple", &[$($name::LAYOUT, offset_of!(Self, $index) as u64),*]);
+        }
+
+        // SAFETY: any bits are valid for each field, and the fields are written one by one.
+        unsafe impl<$($name: AnyBits),*> AnyBits for ($($name,)*) {
+            #[inline(always)]
+            unsafe fn write_fields(self, to: *mut Self) {
+                // SAFETY: each field is within the tuple at `to`.
+                unsafe { $(self.$index.write_fields(&raw mut (*to).$index);)* }
+            }
+        }
+    )*};
+}
+tuples!((A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3));

@@ -48,9 +48,8 @@ markers! {
     unsafe fn warp_sync(mask: u32);
     /// The `value` of the lane that the literal `mode` and `operand` pick, within this lane's
     /// group of `width` lanes; this lane's own where that is out of range. `width` is a power of
-    /// two, at most 32. Bits that stand for padding pass through.
-    unsafe fn shuffle(mode: u32, mask: u32, value: core::mem::MaybeUninit<u32>, operand: u32, width: u32)
-        -> core::mem::MaybeUninit<u32>;
+    /// two, at most 32.
+    unsafe fn shuffle(mode: u32, mask: u32, value: u32, operand: u32, width: u32) -> u32;
     /// The live lanes in `mask` whose `predicate` holds.
     unsafe fn ballot(mask: u32, predicate: bool) -> u32;
     /// The live lanes in `mask` whose `value` equals this lane's. `bits` is a literal 32 or 64.

@@ -1,1 +1,62 @@
-//! The attributes and derives of Warpsmith.
+//! The attributes and derives of Warpsmith. Use them through `warpsmith-device`.
+
+mod closure;
+mod constant;
+mod fn_bound;
+mod kernel;
+mod plain;
+mod support;
+
+use proc_macro::TokenStream;
+
+/// Makes a function a kernel.
+///
+/// For the GPU it becomes an entry of the image. On the host its name is a wrapper that takes
+/// buffers and values, and returns a `Call` to launch. The wrapper of an `unsafe fn` is unsafe.
+/// A generic kernel is compiled for the GPU where `instantiate!` names it.
+///
+/// | Option | Meaning |
+/// |---|---|
+/// | `block = 256`, `block = [16, 16]` | the only block shape; the compiler folds it in |
+/// | `max_threads = 512` | the largest block, which leaves more registers to each thread |
+/// | `min_blocks = 2` | the blocks that should fit on one multiprocessor, which caps registers |
+/// | `cluster = 2`, `cluster = [2, 1]` | the blocks in a cluster, from `sm_90` on |
+/// | `cooperative` | all blocks run at once, and may call `grid::sync` |
+///
+/// Each size is a constant `usize`, and may use the kernel's const generics.
+#[proc_macro_attribute]
+pub fn kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, |function| kernel::expand(options.into(), function))
+}
+
+/// Turns a function that returns a closure into a value that the host can pass to a kernel.
+///
+/// `#[closure] pub fn scale_by(factor: f32) -> impl Fn(f32) -> f32 { move |x| x * factor }` defines
+/// the plain struct `ScaleBy`, which holds the function's arguments, and makes `scale_by` return
+/// it. Name it in `instantiate!(map::<ScaleBy>)`, and pass `scale_by(2.0)` for a kernel parameter
+/// that is `impl Fn(f32) -> f32`.
+#[proc_macro_attribute]
+pub fn closure(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, |function| {
+        syn::parse::<syn::parse::Nothing>(options)?;
+        closure::expand(function)
+    })
+}
+
+/// Puts a `static` of plain data in the GPU's 64 KiB of constant memory, which is fastest when the
+/// threads of a warp read the same element.
+#[proc_macro_attribute]
+pub fn constant(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, |item| {
+        syn::parse::<syn::parse::Nothing>(options)?;
+        constant::expand(item)
+    })
+}
+
+/// Implements `Plain` for a struct or an enum whose fields are all plain, so that it can be a
+/// kernel's parameter or a buffer's element. A struct whose fields all have `AnyBits` gets that too,
+/// so it must not rest its own soundness on the values of its fields.
+#[proc_macro_derive(Plain)]
+pub fn derive_plain(item: TokenStream) -> TokenStream {
+    syn::parse(item).and_then(plain::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}

@@ -1,13 +1,111 @@
-use super::{Access, Call, Readable};
-use crate::Plain;
-use crate::param::Param;
+use std::format;
+
+use super::{Access, Call, Readable, Shaped, Writable};
+use crate::param::{Element, RawMatrix};
+use crate::{Constant, Disjoint, DisjointMatrix, Matrix, Plain};
 
 /// What the host may pass for a kernel parameter of type `P`.
 ///
+/// | Parameter | Argument |
+/// |---|---|
+/// | plain data | a value of the same type |
+/// | `Constant<T>` | `&value` |
+/// | `&[T]` | `&buffer` |
+/// | `Disjoint<T>`, `&[Atomic<T>]`, `&[Global<T>]` | `&mut buffer` |
+/// | `Matrix<T>` | `buffer.matrix(rows, cols)` |
+/// | `DisjointMatrix<T>` | `buffer.matrix_mut(rows, cols)` |
+/// | `*const T`, `*mut T` | `&buffer`, `&mut buffer`, or a device address |
+///
+/// A slice of a buffer serves wherever the buffer does.
+///
 /// # Safety
-/// `bind` gives a raw value that is valid for `P` during the launch, and tells the call of all
+/// `bind` pushes one raw value that is valid for `P` during the launch, and tells the call of all
 /// the memory that it refers to.
-pub unsafe trait Arg<'a, P: Param<'static>> {
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` cannot be passed for a kernel parameter of type `{P}`",
+    label = "wrong argument for `{P}`",
+    note = "pass plain data by value and with the parameter's exact type, `&buffer` for `&[T]`, and `&mut buffer` for what the kernel writes",
+    note = "a kernel cannot read host memory: make a buffer with `stream.upload(&data)?`"
+)]
+pub unsafe trait Arg<'a, P> {
+    /// # Safety
+    /// `P` is the type of the call's next parameter.
     #[doc(hidden)]
-    fn bind(self, call: &mut Call<'a>) -> P::Raw;
+    unsafe fn bind(self, call: &mut Call<'a>);
+}
+
+/// Implements [`Arg`] by an expression for the raw value.
+macro_rules! args {
+    ($(impl[$($generics:tt)*] $param:ty where $arg:ty = |$this:ident, $call:ident| $raw:expr;)*) => {$(
+        // SAFETY: each expression below builds `$param`'s raw value from memory that is borrowed
+        // for `'a`, mutably where the kernel may write it.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<'a, $($generics)*> Arg<'a, $param> for $arg {
+            #[inline]
+            unsafe fn bind(self, $call: &mut Call<'a>) {
+                let $this = self;
+                let raw: <$param as crate::Param<'static>>::Raw = $raw;
+                // SAFETY: as above.
+                unsafe { $call.push(raw) }
+            }
+        }
+    )*};
+}
+
+args! {
+    impl[T: Plain] T where T = |value, call| value;
+    impl[T: Plain] Constant<'static, T> where &T = |value, call| *value;
+    impl[E: Element, B: Readable<'a, Item = E::Data> + Grants<'a, E::Needs>] &'static [E] where B =
+        |memory, call| call.add_use(memory.region(), B::ACCESS);
+    impl[T: Plain, P: crate::partition::Partition, B: Writable<'a, Item = T>]
+        Disjoint<'static, T, P> where B = |memory, call| call.add_use(memory.region(), Access::Write);
+    impl[T: Plain, B: Readable<'a, Item = T>] Matrix<'static, T> where Shaped<B> =
+        |shaped, call| shaped.raw(call, Access::Read);
+    impl[T: Plain, P: crate::partition::MatrixPartition, B: Writable<'a, Item = T>]
+        DisjointMatrix<'static, T, P> where Shaped<B> = |shaped, call| shaped.raw(call, Access::Write);
+    impl[T: Plain, B: Readable<'a, Item = T>] *const T where B =
+        |memory, call| call.add_use(memory.region(), Access::Read).data;
+    impl[T: Plain, B: Writable<'a, Item = T>] *mut T where B =
+        |memory, call| call.add_use(memory.region(), Access::Write).data;
+    impl[T: Plain] *const T where *const T = |address, call| address;
+    impl[T: Plain] *mut T where *mut T = |address, call| address;
+}
+
+/// A borrow that allows what a slice's element type needs.
+pub trait Grants<'a, Needs> {
+    const ACCESS: Access;
+}
+
+impl<'a, B: Readable<'a>> Grants<'a, crate::param::Reads> for B {
+    const ACCESS: Access = Access::Read;
+}
+
+impl<'a, B: Writable<'a>> Grants<'a, crate::param::Writes> for B {
+    const ACCESS: Access = Access::Write;
+}
+
+impl<'a, B: Readable<'a>> Shaped<B> {
+    fn raw(self, call: &mut Call<'a>, access: Access) -> RawMatrix<B::Item> {
+        let Self { memory, rows, cols, stride: given_stride } = self;
+        let memory = call.add_use(memory.region(), access);
+        let empty = rows == 0 || cols == 0;
+        // An empty matrix's rows all start at its first address, which is the only valid one.
+        let stride = if empty { 0 } else { given_stride.unwrap_or(cols) };
+        let span = if empty { 0 } else { (rows - 1) as u128 * stride as u128 + cols as u128 };
+        let len = memory.len;
+        if rows.max(cols) > isize::MAX as usize {
+            call.reject(format!("a {rows} x {cols} matrix is too large to index; check its shape"));
+        } else if span > len as u128 || (given_stride.is_none() && span != len as u128) {
+            call.reject(format!(
+                "a {rows} x {cols} matrix with rows {stride} apart spans {span} elements, but its \
+                 memory has {len}; correct the shape, or pass a slice of that length"
+            ));
+        } else if access == Access::Write && rows > 1 && !empty && stride < cols {
+            call.reject(format!(
+                "rows of {cols} elements overlap when they start {stride} apart; give a stride of \
+                 at least {cols}"
+            ));
+        }
+        RawMatrix { data: memory.data, rows, cols, stride }
+    }
 }

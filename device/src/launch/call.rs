@@ -5,9 +5,9 @@ use std::string::String;
 
 use smallvec::SmallVec;
 
-use super::{Access, Arg, KernelInfo, Region, Shape, Use};
+use super::{Access, KernelInfo, Region, Shape, Use};
 use crate::kernel::Kernel;
-use crate::param::Param;
+use crate::param::RawSlice;
 
 /// A kernel with its arguments, as its wrapper returns it. Nothing runs until it is launched.
 #[must_use = "a call does nothing until it is launched"]
@@ -50,31 +50,41 @@ impl Call<'_> {
 #[doc(hidden)]
 impl<'a> Call<'a> {
     /// # Safety
-    /// Before the call is launched, each of `K`'s parameters must be pushed, in order.
+    /// Before the call is launched, an argument must be bound to each of `K`'s parameters, in order.
     #[inline]
     pub unsafe fn new<K: Kernel>() -> Self {
         let kernel = KernelInfo::of::<K>();
         Self { kernel, bytes: SmallVec::new(), uses: SmallVec::new(), bound: 0, error: None }
     }
 
+    /// Appends the raw value of the next parameter.
+    ///
     /// # Safety
-    /// `P` must be the type of the kernel's next parameter.
+    /// It is valid for that parameter, or the argument was rejected.
     #[inline]
-    pub unsafe fn push<P: Param<'static>>(&mut self, arg: impl Arg<'a, P>) {
-        let raw = arg.bind(self);
+    pub unsafe fn push<R: Copy>(&mut self, raw: R) {
         // SAFETY: any value can be viewed as its own, perhaps uninitialised, bytes.
-        let bytes =
-            unsafe { core::slice::from_raw_parts((&raw const raw).cast(), size_of_val(&raw)) };
+        let bytes = unsafe { core::slice::from_raw_parts((&raw const raw).cast(), size_of::<R>()) };
         self.bytes.extend_from_slice(bytes);
         self.bound += 1;
     }
 
-    /// Notes that the argument being bound uses `region`.
+    /// Notes that the argument being bound uses `region`, and gives it as the kernel will see it.
     #[inline]
-    pub fn add_use(&mut self, region: Region<'a>, element_size: usize, access: Access) {
+    pub fn add_use<T>(&mut self, region: Region<'a>, access: Access) -> RawSlice<T> {
         let Region { memory, address, len } = region;
-        let (bytes, param) = (len * element_size, self.bound as u32);
+        let (bytes, param) = (len * size_of::<T>(), self.bound as u32);
         self.uses.push(Use { memory, address, bytes, param, access });
+        // Only zero-sized elements can be this many, and indices must have room to step.
+        if len > isize::MAX as usize {
+            self.reject(std::format!("it has {len} elements; pass at most {}", isize::MAX));
+        }
+        // A Rust slice is never null, though an empty buffer's address may be.
+        let data = match bytes {
+            0 => core::ptr::dangling_mut(),
+            _ => core::ptr::with_exposed_provenance_mut(address as usize),
+        };
+        RawSlice { data, len }
     }
 
     /// Makes the launch fail because of the argument being bound.

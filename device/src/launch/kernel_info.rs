@@ -1,7 +1,10 @@
+use std::collections::BTreeMap;
+use std::sync::{Mutex, PoisonError};
+
 use warpsmith_image::abi::{KernelOptions, ParamInfo};
 
 use crate::cpu::Entries;
-use crate::kernel::Kernel;
+use crate::kernel::{Kernel, MARKER};
 
 /// A kernel as the host compilation saw it.
 ///
@@ -25,7 +28,7 @@ impl KernelInfo {
         const {
             &Self {
                 name: K::NAME,
-                instance: core::any::type_name::<K>,
+                instance: instance_name::<K>,
                 id: core::any::TypeId::of::<K>,
                 params: K::PARAMS,
                 fingerprint: K::FINGERPRINT,
@@ -34,4 +37,14 @@ impl KernelInfo {
             }
         }
     }
+}
+
+fn instance_name<K>() -> &'static str {
+    without_marker(core::any::type_name::<K>())
+}
+
+fn without_marker(type_name: &'static str) -> &'static str {
+    static NAMES: Mutex<BTreeMap<&str, &str>> = Mutex::new(BTreeMap::new());
+    let mut names = NAMES.lock().unwrap_or_else(PoisonError::into_inner);
+    names.entry(type_name).or_insert_with(|| type_name.replacen(MARKER, "", 1).leak())
 }

@@ -2,12 +2,14 @@
 
 mod arg;
 mod call;
+mod instance_check;
 mod kernel_info;
 mod region;
 mod shape;
 
 pub use arg::Arg;
 pub use call::{ArgError, Call, Launcher};
+pub use instance_check::check_instance;
 pub use kernel_info::KernelInfo;
 pub use region::{Access, Readable, Region, Shaped, Use, Writable};
 pub use shape::{Extent, Shape, Size};

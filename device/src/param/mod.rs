@@ -1,0 +1,151 @@
+//! What a kernel can take, and how each kind is rebuilt from the raw value that the host passes.
+
+mod closure;
+mod constant;
+
+pub use closure::Closure;
+pub use constant::Constant;
+use warpsmith_image::abi::{ParamInfo, ParamKind, Text};
+
+use crate::Plain;
+use crate::place::Place;
+pub use crate::view::{RawMatrix, RawSlice};
+
+/// A type that a kernel can take. `'k` is the life of one thread.
+///
+/// Add your own with `#[derive(Plain)]`.
+///
+/// # Safety
+/// `KIND` tells the truth about how the kernel can use the memory behind the raw value.
+#[diagnostic::on_unimplemented(
+    message = "a kernel cannot take `{Self}`",
+    label = "not a kernel parameter",
+    note = "take plain data by value (`#[derive(Clone, Copy, Plain)]`), `&[T]` to read, `Disjoint<T>` to write each element from one thread, or `&[Atomic<T>]` to write from any"
+)]
+pub unsafe trait Param<'k>: Sized {
+    #[doc(hidden)]
+    type Raw: Copy + 'static;
+    #[doc(hidden)]
+    const KIND: ParamKind;
+    /// The value itself, or an element of the memory that it points to.
+    #[doc(hidden)]
+    type Data: Plain;
+
+    /// # Safety
+    /// `raw` came from this type's `Arg`, and `place` is the calling thread's. Each thread calls
+    /// this once.
+    #[doc(hidden)]
+    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self;
+
+    /// Whether [`Place::exact`] may be set for the threads of a block up to its `last`.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn fits_exactly(_raw: &Self::Raw, _last: Place) -> bool {
+        true
+    }
+}
+
+/// A parameter that a safe kernel can take.
+///
+/// # Safety
+/// No argument for it can lead safe code to undefined behaviour.
+#[doc(hidden)]
+#[diagnostic::on_unimplemented(
+    message = "a safe kernel cannot take `{Self}`",
+    label = "not a parameter of a safe kernel",
+    note = "take plain data, `&[T]` or `Disjoint<T>`; a kernel that takes a raw pointer must be an `unsafe fn`"
+)]
+pub unsafe trait SafeParam {}
+
+#[doc(hidden)]
+pub const fn describe<'k, P: Param<'k>>(name: &'static str) -> ParamInfo {
+    let by_value = matches!(P::KIND, ParamKind::Value | ParamKind::Constant);
+    ParamInfo {
+        name: Text::new(name),
+        layout: P::Data::LAYOUT,
+        size: size_of::<P::Raw>() as u32,
+        align: align_of::<P::Raw>() as u32,
+        pointee_align: if by_value { 1 } else { align_of::<P::Data>() as u32 },
+        kind: P::KIND,
+    }
+}
+
+#[doc(hidden)]
+pub const fn require_safe<P: SafeParam>() {}
+
+// SAFETY: plain data refers to no memory.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Plain> Param<'_> for T {
+    type Raw = T;
+    type Data = T;
+    const KIND: ParamKind = ParamKind::Value;
+
+    #[inline(always)]
+    unsafe fn from_raw(raw: &T, _: Place) -> T {
+        *raw
+    }
+}
+
+// SAFETY: as above.
+#[diagnostic::do_not_recommend]
+unsafe impl<T: Plain> SafeParam for T {}
+
+/// What a slice parameter can hold: plain data, which is only read, or a cell around it.
+///
+/// # Safety
+/// The type is laid out as `Data` is. If `&Self` allows writes, it needs [`Writes`] and is of the
+/// kind `Shared`, and threads that race on it cause no undefined behaviour.
+#[doc(hidden)]
+pub unsafe trait Element: Sized + 'static {
+    type Data: Plain;
+    type Needs;
+    const KIND: ParamKind;
+}
+
+#[doc(hidden)]
+pub enum Reads {}
+#[doc(hidden)]
+pub enum Writes {}
+
+// SAFETY: plain data has no interior mutability.
+unsafe impl<T: Plain> Element for T {
+    type Data = T;
+    type Needs = Reads;
+    const KIND: ParamKind = ParamKind::Read;
+}
+
+// SAFETY: `Element` vouches for the kind.
+#[diagnostic::do_not_recommend]
+unsafe impl<'k, E: Element> Param<'k> for &'k [E] {
+    type Raw = RawSlice<E::Data>;
+    type Data = E::Data;
+    const KIND: ParamKind = E::KIND;
+
+    #[inline(always)]
+    unsafe fn from_raw(raw: &'k Self::Raw, _: Place) -> Self {
+        // SAFETY: the host keeps these elements alive for the launch, and `E` has their layout.
+        unsafe { core::slice::from_raw_parts(raw.data.cast(), raw.len) }
+    }
+}
+
+// SAFETY: the host's borrow keeps other writers away.
+#[diagnostic::do_not_recommend]
+unsafe impl<E: Element> SafeParam for &[E] {}
+
+macro_rules! pointers {
+    ($($pointer:ty),*) => {$(
+        // SAFETY: `Shared` promises nothing about the memory.
+        #[diagnostic::do_not_recommend]
+        unsafe impl<T: Plain> Param<'_> for $pointer {
+            type Raw = Self;
+            type Data = T;
+            const KIND: ParamKind = ParamKind::Shared;
+
+            #[inline(always)]
+            unsafe fn from_raw(raw: &Self, _: Place) -> Self {
+                *raw
+            }
+        }
+    )*};
+}
+pointers!(*const T, *mut T);

@@ -1,0 +1,205 @@
+//! Where a thread is in its launch, and which turns of a shared-out range fall to it.
+
+use crate::sys;
+
+/// A position or a size along three axes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Dim3 {
+    /// The axis along which neighbouring threads lie.
+    pub x: usize,
+    /// The second axis.
+    pub y: usize,
+    /// The third axis.
+    pub z: usize,
+}
+
+impl Dim3 {
+    const ORIGIN: Self = Self { x: 0, y: 0, z: 0 };
+    const ONE: Self = Self { x: 1, y: 1, z: 1 };
+
+    #[inline(always)]
+    pub(crate) fn new(x: u32, y: u32, z: u32) -> Self {
+        Self { x: x as usize, y: y as usize, z: z as usize }
+    }
+}
+
+/// A thread's place among the threads that share some memory. Launches have at most 2^62 threads,
+/// so no arithmetic here overflows.
+#[derive(Clone, Copy, Debug)]
+pub struct Place {
+    pub(crate) thread: Dim3,
+    pub(crate) block_dim: Dim3,
+    pub(crate) block: Dim3,
+    pub(crate) grid_dim: Dim3,
+    /// Each parameter gives this thread exactly one turn. The CPU sets this to a constant where it
+    /// can, which removes the loops over turns and lets the loop over threads vectorise.
+    pub(crate) exact: bool,
+}
+
+impl Place {
+    #[inline(always)]
+    pub(crate) fn current() -> Self {
+        Self {
+            thread: Dim3::new(sys::thread_idx(0), sys::thread_idx(1), sys::thread_idx(2)),
+            block_dim: Dim3::new(sys::block_dim(0), sys::block_dim(1), sys::block_dim(2)),
+            block: Dim3::new(sys::block_idx(0), sys::block_idx(1), sys::block_idx(2)),
+            grid_dim: Dim3::new(sys::grid_dim(0), sys::grid_dim(1), sys::grid_dim(2)),
+            exact: false,
+        }
+    }
+
+    /// The same thread, as if its block were the whole grid.
+    #[inline(always)]
+    pub(crate) fn within_block(self) -> Self {
+        Self { block: Dim3::ORIGIN, grid_dim: Dim3::ONE, exact: false, ..self }
+    }
+
+    /// The same thread, as if its warp were a block of a one-dimensional grid.
+    #[inline(always)]
+    pub(crate) fn warps_as_blocks(self) -> Self {
+        let (threads, blocks, width) = (self.threads_in_block(), self.blocks(), crate::warp::size());
+        let (warp, warps) = (threads.index / width, threads.count.div_ceil(width));
+        Self {
+            thread: Dim3 { x: threads.index % width, ..Dim3::ORIGIN },
+            block_dim: Dim3 { x: width.min(threads.count - warp * width), ..Dim3::ONE },
+            block: Dim3 { x: blocks.index * warps + warp, ..Dim3::ORIGIN },
+            grid_dim: Dim3 { x: blocks.count * warps, ..Dim3::ONE },
+            exact: false,
+        }
+    }
+
+    #[inline(always)]
+    pub(crate) fn threads_in_block(self) -> Share {
+        let Share { index, count } = Share::flat(self.thread, self.block_dim);
+        // SAFETY: no device has larger blocks.
+        unsafe { core::hint::assert_unchecked(count <= 1024) };
+        // The narrowing keeps the arithmetic in 32 bits.
+        Share { index: index as u32 as usize, count: count as u32 as usize }
+    }
+
+    #[inline(always)]
+    pub(crate) fn blocks(self) -> Share {
+        Share::flat(self.block, self.grid_dim)
+    }
+
+    /// All threads, block after block.
+    #[inline(always)]
+    pub(crate) fn threads(self) -> Share {
+        self.threads_in_block().within(self.blocks())
+    }
+
+    /// All threads as rows and columns; `z` counts further rows.
+    #[inline(always)]
+    pub(crate) fn thread_plane(self) -> (Share, Share) {
+        let (rows, cols) = Share::plane(self.thread, self.block_dim);
+        let (block_rows, block_cols) = self.block_plane();
+        (rows.within(block_rows), cols.within(block_cols))
+    }
+
+    #[inline(always)]
+    pub(crate) fn block_plane(self) -> (Share, Share) {
+        Share::plane(self.block, self.grid_dim)
+    }
+}
+
+/// One of `count` peers that take turns.
+#[derive(Clone, Copy)]
+pub(crate) struct Share {
+    pub(crate) index: usize,
+    pub(crate) count: usize,
+}
+
+impl Share {
+    /// This peer among the peers of all `groups`.
+    #[inline(always)]
+    fn within(self, groups: Self) -> Self {
+        Self { index: groups.index * self.count + self.index, count: groups.count * self.count }
+    }
+
+    #[inline(always)]
+    fn plane(at: Dim3, size: Dim3) -> (Self, Self) {
+        let rows = Self { index: at.y, count: size.y }.within(Self { index: at.z, count: size.z });
+        (rows, Self { index: at.x, count: size.x })
+    }
+
+    #[inline(always)]
+    fn flat(at: Dim3, size: Dim3) -> Self {
+        let (rows, cols) = Self::plane(at, size);
+        cols.within(rows)
+    }
+
+    /// Whether this peer and all before it get exactly one of `units`.
+    #[inline(always)]
+    pub(crate) fn fits_exactly(self, units: usize) -> bool {
+        self.index < units && units <= self.count
+    }
+
+    /// This peer's turns among `units`, which is at most `isize::MAX`.
+    #[inline(always)]
+    pub(crate) fn turns(self, units: usize, exact: bool) -> Turns {
+        let Self { index, count } = self;
+        // SAFETY: an index is below 2^62.
+        let (step, end) = if exact { (1, unsafe { index.unchecked_add(1) }) } else { (count, units) };
+        Turns { next: index, step, end }
+    }
+}
+
+/// The units that fall to one peer, and to no other.
+#[derive(Clone, Copy)]
+pub struct Turns {
+    next: usize,
+    step: usize,
+    end: usize,
+}
+
+impl Turns {
+    #[inline(always)]
+    fn is_over(&self) -> bool {
+        self.next >= self.end
+    }
+
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> Option<usize> {
+        if self.is_over() {
+            return None;
+        }
+        let unit = self.next;
+        // SAFETY: `unit` is below `isize::MAX`, and the step is at most 2^62.
+        self.next = unsafe { unit.unchecked_add(self.step) };
+        Some(unit)
+    }
+}
+
+/// Every pair of a turn among rows and a turn among columns.
+pub struct PlaneTurns {
+    rows: Turns,
+    cols: Turns,
+    first_col: usize,
+}
+
+impl PlaneTurns {
+    #[inline(always)]
+    pub(crate) fn new(mut rows: Turns, cols: Turns) -> Self {
+        if cols.is_over() {
+            rows.end = 0;
+        }
+        Self { rows, cols, first_col: cols.next }
+    }
+
+    #[inline(always)]
+    pub(crate) fn take(&mut self) -> Option<(usize, usize)> {
+        if self.rows.is_over() {
+            return None;
+        }
+        let at = (self.rows.next, self.cols.next);
+        // SAFETY: as in `Turns::take`, since neither is over.
+        unsafe {
+            self.cols.next = at.1.unchecked_add(self.cols.step);
+            if self.cols.is_over() {
+                self.cols.next = self.first_col;
+                self.rows.next = at.0.unchecked_add(self.rows.step);
+            }
+        }
+        Some(at)
+    }
+}

@@ -1,0 +1,66 @@
+//! Where this thread is, and how it waits.
+
+use core::sync::atomic::Ordering;
+
+use crate::place::Place;
+use crate::{Atomic, Dim3, sys};
+
+/// The thread's position in its block: CUDA's `threadIdx`.
+#[inline(always)]
+pub fn idx() -> Dim3 {
+    Place::current().thread
+}
+
+/// The thread's number in its block, from 0 to [`block::size`](crate::block::size).
+#[inline(always)]
+pub fn rank() -> usize {
+    Place::current().threads_in_block().index
+}
+
+/// The thread's position in the grid: `blockIdx * blockDim + threadIdx` along each axis.
+#[inline(always)]
+pub fn global_idx() -> Dim3 {
+    let Place { thread, block, block_dim, .. } = Place::current();
+    Dim3 {
+        x: block.x * block_dim.x + thread.x,
+        y: block.y * block_dim.y + thread.y,
+        z: block.z * block_dim.z + thread.z,
+    }
+}
+
+/// The thread's number in the launch, from 0 to [`count`], unique under every launch shape.
+#[inline(always)]
+pub fn index() -> usize {
+    Place::current().threads().index
+}
+
+/// The threads in the launch.
+#[inline(always)]
+pub fn count() -> usize {
+    Place::current().threads().count
+}
+
+/// This thread's share of `0..len`: its index, and then every [`count`]-th number after it.
+#[inline(always)]
+pub fn indices(len: usize) -> impl Iterator<Item = usize> {
+    let mut turns = Place::current().threads().turns(len.min(isize::MAX as usize), false);
+    core::iter::from_fn(move || turns.take())
+}
+
+/// Lets other threads run for about `nanoseconds`. Call it in each turn of a loop that waits for
+/// another thread: if that thread has panicked, it ends this one.
+#[inline(always)]
+pub fn pause(nanoseconds: u32) {
+    let state = sys::launch_state();
+    // SAFETY: the state outlives the launch, and the device touches `claimed` only atomically.
+    if !state.is_null() && unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) }.load(Ordering::Relaxed) != 0 {
+        sys::exit();
+    }
+    sys::sleep(nanoseconds);
+}
+
+/// A counter that rises with time: cycles on a GPU, nanoseconds on the CPU.
+#[inline(always)]
+pub fn clock() -> u64 {
+    sys::clock()
+}

@@ -1,0 +1,116 @@
+use proc_macro2::{Span, TokenStream};
+use quote::{quote, quote_spanned};
+use syn::ext::IdentExt;
+use syn::spanned::Spanned;
+use syn::{Ident, ItemFn, Visibility};
+
+use super::options::Options;
+use super::signature::{Param, Signature};
+use crate::support::{device_crate, fingerprint, phantom};
+
+/// On the host the kernel's name is its wrapper. On the GPU it gives the record of an instance.
+/// The body and the `Kernel` type are nested in either, so they take up no name.
+pub fn emit(mut body: ItemFn, options: &Options) -> TokenStream {
+    let device = device_crate();
+    let vis = std::mem::replace(&mut body.vis, Visibility::Inherited);
+    let is_outer = |attribute: &mut syn::Attribute| ["doc", "deprecated"].iter().any(|n| attribute.path().is_ident(n));
+    let outer: Vec<_> = body.attrs.extract_if(.., is_outer).collect();
+    let signature = Signature::new(&mut body.sig, &device);
+    let nested = nested(&body, &signature, options, &device);
+
+    let (name, unsafety) = (&body.sig.ident, body.sig.unsafety);
+    let (generics, arguments, bounds) = signature.generics.split_for_impl();
+    let parameters = &signature.generics.params;
+    let names: Vec<_> = signature.params.iter().map(|param| &param.name).collect();
+    let types: Vec<_> = signature.params.iter().map(|param| static_type(param, &device)).collect();
+    let call = Ident::new("call", Span::mixed_site());
+    let instance = parameters.is_empty().then(|| quote!(#[cfg(target_arch = "nvptx64")] #device::instantiate!(#name);));
+    quote! {
+        #[cfg(not(target_arch = "nvptx64"))]
+        #(#outer)*
+        #[inline]
+        #[allow(clippy::too_many_arguments, clippy::multiple_bound_locations)]
+        #vis #unsafety fn #name<'call, #parameters>(
+            #(#names: impl #device::Arg<'call, #types>),*
+        ) -> #device::Call<'call> #bounds {
+            #nested
+            unsafe {
+                #[allow(unused_mut)]
+                let mut #call = #device::Call::new::<__Kernel #arguments>();
+                #(#device::Arg::<#types>::bind(#names, &mut #call);)*
+                #call
+            }
+        }
+
+        #[cfg(target_arch = "nvptx64")]
+        #[doc(hidden)]
+        #[allow(dead_code)]
+        #vis const fn #name #generics() -> &'static #device::__private::KernelRecord #bounds {
+            #nested
+            #device::__private::record::<__Kernel #arguments>()
+        }
+
+        #instance
+    }
+}
+
+fn static_type(Param { ty, .. }: &Param, device: &TokenStream) -> TokenStream {
+    quote!(#device::__private::Static<fn(&'static ()) -> #ty>)
+}
+
+fn nested(body: &ItemFn, signature: &Signature, options: &Options, device: &TokenStream) -> TokenStream {
+    let private = quote!(#device::__private);
+    let Signature { generics, params, body_arguments } = signature;
+    let name = &body.sig.ident;
+    let (name_text, fingerprint) = (name.unraw().to_string(), fingerprint(body));
+    let options = options.emit(&private, !generics.params.is_empty());
+    let (impl_generics, arguments, bounds) = generics.split_for_impl();
+    let phantom = phantom(generics);
+    let [args, place, copies, f] = ["args", "place", "copies", "f"].map(|n| Ident::new(n, Span::mixed_site()));
+
+    let types: Vec<_> = params.iter().map(|param| &param.ty).collect();
+    let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
+    let infos = params.iter().map(|Param { name, ty, .. }| {
+        let name = name.unraw().to_string();
+        let check = body.sig.unsafety.is_none().then(|| quote_spanned!(ty.span()=> #private::require_safe::<#ty>();));
+        quote!({ #check #private::describe::<#ty>(#name) })
+    });
+    // The body's own types are inferred here, so that the borrow checker ties them to the thread.
+    let values = params.iter().zip(&indices).map(|(Param { ty, closure, .. }, index)| match closure {
+        Some(closure) => closure.adapt(device, quote!(#args.get::<#ty>(#index, #place))),
+        None => quote!(#args.get(#index, #place)),
+    });
+    let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(|| {
+        quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))])
+    });
+    quote! {
+        #inline
+        #body
+
+        struct __Kernel #impl_generics(#phantom) #bounds;
+
+        #[allow(unused_variables, unused_unsafe)]
+        unsafe impl #impl_generics #private::Kernel for __Kernel #arguments #bounds {
+            const NAME: &'static str = #name_text;
+            const PARAMS: &'static [#private::ParamInfo] = &[#(#infos),*];
+            const FINGERPRINT: u64 = #fingerprint;
+            const OPTIONS: #private::KernelOptions = #options;
+
+            #[inline(always)]
+            unsafe fn run(#args: #private::Args<'_>, #place: #private::Place) {
+                unsafe { #name::<#(#body_arguments),*>(#(#values),*) }
+            }
+
+            #[inline(always)]
+            unsafe fn fits_exactly(#args: #private::Args<'_>, #place: #private::Place) -> bool {
+                true #(& unsafe { #args.fits_exactly::<#types>(#indices, #place) })*
+            }
+
+            #[inline(always)]
+            unsafe fn with_copy(#args: #private::Args<'_>, #f: impl FnOnce(#private::Args<'_>)) {
+                let #copies = unsafe { (#(#args.copy::<#types>(#indices),)*) };
+                #f(#private::Args::new([#((&raw const #copies.#indices).cast::<u8>()),*].as_ptr()))
+            }
+        }
+    }
+}

@@ -1,0 +1,75 @@
+use proc_macro2::TokenStream;
+use quote::quote;
+use syn::Expr;
+use syn::parse::Parser;
+
+/// What stands in `#[kernel(...)]`.
+#[derive(Default)]
+pub struct Options {
+    block: Option<Expr>,
+    max_threads: Option<Expr>,
+    min_blocks: Option<Expr>,
+    cluster: Option<Expr>,
+    cooperative: bool,
+}
+
+impl Options {
+    pub fn parse(tokens: TokenStream) -> syn::Result<Self> {
+        let mut options = Self::default();
+        let parser = syn::meta::parser(|meta| {
+            let name = meta.path.get_ident().map(ToString::to_string).unwrap_or_default();
+            let slot = match name.as_str() {
+                "block" => &mut options.block,
+                "max_threads" => &mut options.max_threads,
+                "min_blocks" => &mut options.min_blocks,
+                "cluster" => &mut options.cluster,
+                "cooperative" => {
+                    options.cooperative = true;
+                    return Ok(());
+                }
+                _ => {
+                    return Err(meta.error(
+                        "unknown option; a kernel takes `block`, `max_threads`, `min_blocks`, \
+                         `cluster` and `cooperative`",
+                    ));
+                }
+            };
+            match slot.replace(meta.value()?.parse()?) {
+                Some(_) => Err(meta.error(format!("`{name}` is given twice"))),
+                None => Ok(()),
+            }
+        });
+        parser.parse2(tokens)?;
+        match &options {
+            Self { block: Some(_), max_threads: Some(max), .. } => {
+                Err(syn::Error::new_spanned(max, "`block` fixes the size already; remove `max_threads`"))
+            }
+            Self { block: None, max_threads: None, min_blocks: Some(min), .. } => {
+                Err(syn::Error::new_spanned(min, "`min_blocks` needs `block` or `max_threads` too"))
+            }
+            _ => Ok(options),
+        }
+    }
+
+    /// A constant expression for the `KernelOptions`.
+    pub fn emit(&self, private: &TokenStream, generic: bool) -> TokenStream {
+        let dims = |sizes: &Option<Expr>| match sizes {
+            None => quote!([0; 3]),
+            Some(Expr::Array(sizes)) => quote!(#private::option_dims(&#sizes)),
+            Some(size) => quote!(#private::option_dims(&[#size])),
+        };
+        let [block, max_threads, min_blocks, cluster] =
+            [&self.block, &self.max_threads, &self.min_blocks, &self.cluster].map(dims);
+        let flags = [(self.cooperative, quote!(COOPERATIVE)), (generic, quote!(GENERIC))];
+        let flags = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag));
+        quote! {
+            #private::KernelOptions {
+                block: #block,
+                max_threads: #max_threads[0],
+                min_blocks: #min_blocks[0],
+                cluster: #cluster,
+                flags: 0 #(| #private::KernelOptions::#flags)*,
+            }
+        }
+    }
+}

@@ -1,0 +1,54 @@
+//! The mistakes that show in a signature's spelling. Traits catch them under any other spelling.
+
+use syn::{FnArg, ReturnType, Signature, Type, TypeReference};
+
+use crate::support::Errors;
+
+pub fn validate(signature: &Signature) -> syn::Result<()> {
+    let mut errors = Errors::default();
+    if let Some(token) = signature.asyncness {
+        errors.add(token, "a kernel cannot be `async`; await its stream on the host instead");
+    }
+    if let Some(token) = signature.constness {
+        errors.add(token, "a kernel cannot be `const`; remove it");
+    }
+    if let Some(abi) = &signature.abi {
+        errors.add(abi, "`#[kernel]` chooses the ABI; remove `extern`");
+    }
+    if let ReturnType::Type(_, ty) = &signature.output {
+        errors.add(ty, "a kernel returns nothing; write its results through a `Disjoint<T>` parameter");
+    }
+    for input in &signature.inputs {
+        match input {
+            FnArg::Receiver(receiver) => {
+                errors.add(receiver, "a kernel cannot be a method; make it a free function");
+            }
+            FnArg::Typed(typed) => {
+                if let Type::Reference(reference) = &*typed.ty
+                    && let Some(problem) = reference_problem(reference)
+                {
+                    errors.add(reference, problem);
+                }
+            }
+        }
+    }
+    errors.finish()
+}
+
+fn reference_problem(reference: &TypeReference) -> Option<String> {
+    let element = match &*reference.elem {
+        Type::Slice(slice) => &slice.elem,
+        _ => &reference.elem,
+    };
+    let element = quote::quote!(#element).to_string();
+    if reference.mutability.is_some() {
+        Some(format!(
+            "every thread would hold this `&mut` at once; take `Disjoint<{element}>`, which gives \
+             each element to one thread, or `&[Atomic<{element}>]`"
+        ))
+    } else if reference.lifetime.as_ref().is_some_and(|lifetime| lifetime.ident == "static") {
+        Some("a kernel's argument lives only for the launch; remove `'static`".to_owned())
+    } else {
+        None
+    }
+}

@@ -1,0 +1,89 @@
+//! `#[derive(Plain)]`.
+
+use proc_macro2::TokenStream;
+use quote::{ToTokens, quote, quote_spanned};
+use syn::spanned::Spanned;
+use syn::{Data, DeriveInput, Field, Fields, Generics, Meta, Token, parse_quote};
+
+use crate::support::{Errors, device_crate, fingerprint};
+
+pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
+    validate(&input)?;
+    let (device, name) = (device_crate(), &input.ident);
+    let layout = |field: &Field| {
+        let ty = &field.ty;
+        quote_spanned!(ty.span()=> <#ty as #device::Plain>::LAYOUT)
+    };
+    let (fields, parts): (Vec<&Field>, Vec<TokenStream>) = match &input.data {
+        Data::Struct(data) => {
+            let offsets = data.fields.members().map(|member| quote!(::core::mem::offset_of!(Self, #member) as u64));
+            (data.fields.iter().collect(), data.fields.iter().map(layout).chain(offsets).collect())
+        }
+        Data::Enum(data) => {
+            let fields: Vec<_> = data.variants.iter().flat_map(|variant| &variant.fields).collect();
+            let variants = fingerprint(&data.variants);
+            let parts = fields.iter().copied().map(layout).chain([quote!(#variants)]).collect();
+            (fields, parts)
+        }
+        Data::Union(_) => unreachable!("validation refuses unions"),
+    };
+
+    let mut generics = input.generics.clone();
+    let parameters: Vec<_> = generics.type_params().map(|param| param.ident.clone()).collect();
+    let predicates = &mut generics.make_where_clause().predicates;
+    if !parameters.is_empty() {
+        predicates.push(parse_quote!(Self: Copy + Send + Sync + 'static));
+        predicates.extend(fields.iter().map(|Field { ty, .. }| -> syn::WherePredicate {
+            parse_quote!(#ty: #device::Plain)
+        }));
+    }
+    let any_bits = match &input.data {
+        Data::Struct(data) => any_bits(name, generics.clone(), &data.fields),
+        _ => TokenStream::new(),
+    };
+    let (impl_generics, arguments, bounds) = generics.split_for_impl();
+    // The impl is sound because `LAYOUT` compiles only if every field is plain.
+    Ok(quote! {
+        #[automatically_derived]
+        unsafe impl #impl_generics #device::Plain for #name #arguments #bounds {
+            const LAYOUT: u64 = #device::__private::layout_hash::<Self>(stringify!(#name), &[#(#parts),*]);
+        }
+        #any_bits
+    })
+}
+
+fn any_bits(name: &syn::Ident, mut generics: Generics, fields: &Fields) -> TokenStream {
+    let device = device_crate();
+    for Field { ty, .. } in fields {
+        // Under a binder, a bound that does not hold switches the impl off instead of failing.
+        generics.make_where_clause().predicates.push(parse_quote!(for<'any> #ty: #device::AnyBits));
+    }
+    let (impl_generics, arguments, bounds) = generics.split_for_impl();
+    let members = fields.members();
+    quote! {
+        #[automatically_derived]
+        unsafe impl #impl_generics #device::AnyBits for #name #arguments #bounds {
+            #[inline(always)]
+            unsafe fn write_fields(self, _to: *mut Self) {
+                #(unsafe { #device::AnyBits::write_fields(self.#members, &raw mut (*_to).#members) };)*
+            }
+        }
+    }
+}
+
+fn validate(input: &DeriveInput) -> syn::Result<()> {
+    let mut errors = Errors::default();
+    if let Data::Union(data) = &input.data {
+        errors.add(data.union_token, "a union cannot derive `Plain`; use an enum or a struct");
+    }
+    for lifetime in input.generics.lifetimes() {
+        errors.add(lifetime, "plain data cannot borrow; pass each slice as a parameter of its own");
+    }
+    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
+        let hints = attribute.parse_args_with(syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated)?;
+        for hint in hints.iter().filter(|hint| hint.path().is_ident("packed")) {
+            errors.add(hint.to_token_stream(), "a GPU needs aligned fields; remove `packed`");
+        }
+    }
+    errors.finish()
+}

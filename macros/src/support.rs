@@ -1,0 +1,77 @@
+//! What the macros share.
+
+use std::hash::{DefaultHasher, Hasher};
+
+use proc_macro_crate::{FoundCrate, crate_name};
+use proc_macro2::{Span, TokenStream, TokenTree};
+use quote::{ToTokens, quote};
+use syn::parse::Parse;
+use syn::{Generics, Ident};
+
+/// Expands an attribute. On failure the item stays beside the error, so that editors still see it.
+pub fn attribute<T: Parse>(
+    item: proc_macro::TokenStream,
+    expand: impl FnOnce(T) -> syn::Result<TokenStream>,
+) -> proc_macro::TokenStream {
+    let expanded = syn::parse(item.clone()).and_then(expand);
+    expanded.unwrap_or_else(|error| error.into_compile_error().into_iter().chain(TokenStream::from(item)).collect()).into()
+}
+
+/// The path of `package` under the name that the calling crate gave it, if it depends on it.
+pub fn dependency(package: &str) -> Option<TokenStream> {
+    let name = match crate_name(package).ok()? {
+        FoundCrate::Itself => package.replace('-', "_"),
+        FoundCrate::Name(name) => name,
+    };
+    let name = Ident::new(&name, Span::call_site());
+    Some(quote!(::#name))
+}
+
+/// The path of the device crate. A program that has only `warpsmith` reaches it through that.
+pub fn device_crate() -> TokenStream {
+    dependency("warpsmith-device")
+        .or_else(|| dependency("warpsmith").map(|root| quote!(#root::__device)))
+        .unwrap_or_else(|| quote!(::warpsmith_device))
+}
+
+/// A hash of source text that ignores spacing.
+pub fn fingerprint(source: impl ToTokens) -> u64 {
+    fn feed(hasher: &mut DefaultHasher, tokens: TokenStream) {
+        for token in tokens {
+            if let TokenTree::Group(group) = token {
+                hasher.write_u8(group.delimiter() as u8);
+                feed(hasher, group.stream());
+            } else {
+                hasher.write(token.to_string().as_bytes());
+            }
+            hasher.write_u8(0xff);
+        }
+    }
+    let mut hasher = DefaultHasher::new();
+    feed(&mut hasher, source.into_token_stream());
+    hasher.finish()
+}
+
+/// A zero-sized type that uses all the type parameters of `generics`.
+pub fn phantom(generics: &Generics) -> TokenStream {
+    let types = generics.type_params().map(|param| &param.ident);
+    quote!(::core::marker::PhantomData<(#(fn() -> #types,)*)>)
+}
+
+/// Gathers errors, so that one expansion reports them all.
+#[derive(Default)]
+pub struct Errors(Option<syn::Error>);
+
+impl Errors {
+    pub fn add(&mut self, at: impl ToTokens, message: impl std::fmt::Display) {
+        let error = syn::Error::new_spanned(at, message);
+        match &mut self.0 {
+            Some(first) => first.combine(error),
+            None => self.0 = Some(error),
+        }
+    }
+
+    pub fn finish(self) -> syn::Result<()> {
+        self.0.map_or(Ok(()), Err)
+    }
+}
