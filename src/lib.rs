@@ -49,3 +49,6 @@ macro_rules! include_kernels {
         unsafe { $crate::Kernels::from_bytes(IMAGE) }
     }};
 }
+
+#[doc(hidden)]
+pub use warpsmith_device as __device;

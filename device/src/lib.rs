@@ -32,6 +32,7 @@ pub mod cpu;
 mod global;
 pub mod grid;
 pub mod hint;
+#[doc(hidden)]
 mod kernel;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
@@ -40,6 +41,11 @@ pub mod math;
 mod param;
 mod place;
 mod plain;
+#[cfg(target_arch = "nvptx64")]
+mod print;
+#[cfg(target_arch = "nvptx64")]
+#[doc(hidden)]
+pub mod runtime;
 mod shared_memory;
 #[doc(hidden)]
 pub mod sys;
@@ -69,13 +75,14 @@ pub use warpsmith_macros::{Plain, closure, constant, kernel};
 pub mod prelude {
     pub use crate::atomic::Ordering;
     pub use crate::partition::{
-        BlockChunks, BlockRows, BlockTiles, Chunks, Columns, Elements, PerBlock, Rows, Tiles, WarpRows,
+        BlockChunks, BlockRows, BlockTiles, Chunks, Columns, Elements, PerBlock, Rows, Tiles,
+        WarpRows,
     };
     pub use crate::{
-        AnyBits, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared, Wide,
-        atomic, block, closure, constant, grid, hint, instantiate, kernel, math, shared, thread, warp,
+        AnyBits, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared,
+        Wide, atomic, block, closure, constant, grid, hint, instantiate, kernel, math, shared,
+        thread, warp,
     };
-    #[cfg(not(target_arch = "nvptx64"))]
     pub use crate::{print, println};
 }
 

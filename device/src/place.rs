@@ -57,7 +57,8 @@ impl Place {
     /// The same thread, as if its warp were a block of a one-dimensional grid.
     #[inline(always)]
     pub(crate) fn warps_as_blocks(self) -> Self {
-        let (threads, blocks, width) = (self.threads_in_block(), self.blocks(), crate::warp::size());
+        let (threads, blocks, width) =
+            (self.threads_in_block(), self.blocks(), crate::warp::size());
         let (warp, warps) = (threads.index / width, threads.count.div_ceil(width));
         Self {
             thread: Dim3 { x: threads.index % width, ..Dim3::ORIGIN },
@@ -139,7 +140,8 @@ impl Share {
     pub(crate) fn turns(self, units: usize, exact: bool) -> Turns {
         let Self { index, count } = self;
         // SAFETY: an index is below 2^62.
-        let (step, end) = if exact { (1, unsafe { index.unchecked_add(1) }) } else { (count, units) };
+        let (step, end) =
+            if exact { (1, unsafe { index.unchecked_add(1) }) } else { (count, units) };
         Turns { next: index, step, end }
     }
 }

@@ -16,6 +16,9 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     /// A hash of the layout, by which the two compilations are compared.
     #[doc(hidden)]
     const LAYOUT: u64 = layout_hash::<Self>("", &[]);
+    /// Whether some of its bytes may be undefined.
+    #[doc(hidden)]
+    const PADDED: bool = size_of::<Self>() > 0;
 }
 
 /// Plain data for which every bit pattern is a value, so that a race can garble it but no more.
@@ -111,6 +114,7 @@ macro_rules! scalars {
         // SAFETY: a scalar holds no pointer.
         unsafe impl Plain for $ty {
             const LAYOUT: u64 = layout_hash::<Self>(stringify!($ty), &[]);
+            const PADDED: bool = false;
         }
     )*};
 }
@@ -131,6 +135,7 @@ unsafe impl<T: Plain> Plain for Option<T> {
 // SAFETY: it holds only plain data.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
     const LAYOUT: u64 = layout_hash::<Self>("array", &[T::LAYOUT]);
+    const PADDED: bool = T::PADDED;
 }
 
 // SAFETY: any bits are valid for each element, and only elements have padding.
@@ -150,6 +155,7 @@ macro_rules! tuples {
         unsafe impl<$($name: Plain),*> Plain for ($($name,)*) {
             const LAYOUT: u64 =
                 layout_hash::<Self>("tuple", &[$($name::LAYOUT, offset_of!(Self, $index) as u64),*]);
+            const PADDED: bool = size_of::<Self>() != 0 $(+ size_of::<$name>())* $(|| $name::PADDED)*;
         }
 
         // SAFETY: any bits are valid for each field, and the fields are written one by one.

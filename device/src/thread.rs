@@ -53,7 +53,10 @@ pub fn indices(len: usize) -> impl Iterator<Item = usize> {
 pub fn pause(nanoseconds: u32) {
     let state = sys::launch_state();
     // SAFETY: the state outlives the launch, and the device touches `claimed` only atomically.
-    if !state.is_null() && unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) }.load(Ordering::Relaxed) != 0 {
+    if !state.is_null()
+        && unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) }.load(Ordering::Relaxed)
+            != 0
+    {
         sys::exit();
     }
     sys::sleep(nanoseconds);

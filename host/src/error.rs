@@ -32,6 +32,8 @@ pub enum ErrorKind {
     Unsupported,
     /// A kernel or a callback panicked. The device stays usable.
     Panic,
+    /// A kernel's threads wait for one another for ever. Only the CPU can tell.
+    Deadlock,
     /// A kernel pushed more than a vector had room for.
     Overflow {
         /// The capacity with which the same pushes would fit.

@@ -8,7 +8,8 @@ use crate::support::device_crate;
 
 pub fn expand(item: ItemStatic) -> syn::Result<TokenStream> {
     if let StaticMutability::Mut(token) = item.mutability {
-        let message = "constant memory cannot change: remove `mut`, or take a `Constant<T>` parameter";
+        let message =
+            "constant memory cannot change: remove `mut`, or take a `Constant<T>` parameter";
         return Err(syn::Error::new_spanned(token, message));
     }
     let (device, ty) = (device_crate(), &item.ty);

@@ -37,7 +37,9 @@ impl FnBound {
     }
 
     pub fn argument_names(&self) -> Vec<Ident> {
-        (0..self.inputs.len()).map(|i| format_ident!("argument{i}", span = Span::mixed_site())).collect()
+        (0..self.inputs.len())
+            .map(|i| format_ident!("argument{i}", span = Span::mixed_site()))
+            .collect()
     }
 
     /// A real closure that calls the `Closure` in `value`.

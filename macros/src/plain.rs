@@ -16,7 +16,10 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     };
     let (fields, parts): (Vec<&Field>, Vec<TokenStream>) = match &input.data {
         Data::Struct(data) => {
-            let offsets = data.fields.members().map(|member| quote!(::core::mem::offset_of!(Self, #member) as u64));
+            let offsets = data
+                .fields
+                .members()
+                .map(|member| quote!(::core::mem::offset_of!(Self, #member) as u64));
             (data.fields.iter().collect(), data.fields.iter().map(layout).chain(offsets).collect())
         }
         Data::Enum(data) => {
@@ -33,13 +36,22 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     let predicates = &mut generics.make_where_clause().predicates;
     if !parameters.is_empty() {
         predicates.push(parse_quote!(Self: Copy + Send + Sync + 'static));
-        predicates.extend(fields.iter().map(|Field { ty, .. }| -> syn::WherePredicate {
-            parse_quote!(#ty: #device::Plain)
-        }));
+        predicates.extend(
+            fields.iter().map(|Field { ty, .. }| -> syn::WherePredicate {
+                parse_quote!(#ty: #device::Plain)
+            }),
+        );
     }
     let any_bits = match &input.data {
         Data::Struct(data) => any_bits(name, generics.clone(), &data.fields),
         _ => TokenStream::new(),
+    };
+    let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
+    let padded = match &input.data {
+        Data::Struct(_) => quote! {
+            size_of::<Self>() != 0 #(+ size_of::<#types>())* #(|| <#types as #device::Plain>::PADDED)*
+        },
+        _ => quote!(true),
     };
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     // The impl is sound because `LAYOUT` compiles only if every field is plain.
@@ -47,6 +59,7 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         #[automatically_derived]
         unsafe impl #impl_generics #device::Plain for #name #arguments #bounds {
             const LAYOUT: u64 = #device::__private::layout_hash::<Self>(stringify!(#name), &[#(#parts),*]);
+            const PADDED: bool = #padded;
         }
         #any_bits
     })
@@ -80,7 +93,8 @@ fn validate(input: &DeriveInput) -> syn::Result<()> {
         errors.add(lifetime, "plain data cannot borrow; pass each slice as a parameter of its own");
     }
     for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
-        let hints = attribute.parse_args_with(syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated)?;
+        let hints = attribute
+            .parse_args_with(syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated)?;
         for hint in hints.iter().filter(|hint| hint.path().is_ident("packed")) {
             errors.add(hint.to_token_stream(), "a GPU needs aligned fields; remove `packed`");
         }

@@ -14,7 +14,11 @@ pub fn attribute<T: Parse>(
     expand: impl FnOnce(T) -> syn::Result<TokenStream>,
 ) -> proc_macro::TokenStream {
     let expanded = syn::parse(item.clone()).and_then(expand);
-    expanded.unwrap_or_else(|error| error.into_compile_error().into_iter().chain(TokenStream::from(item)).collect()).into()
+    expanded
+        .unwrap_or_else(|error| {
+            error.into_compile_error().into_iter().chain(TokenStream::from(item)).collect()
+        })
+        .into()
 }
 
 /// The path of `package` under the name that the calling crate gave it, if it depends on it.

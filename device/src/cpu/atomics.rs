@@ -60,6 +60,8 @@ fn observe(address: *mut u8, value: u64) -> u64 {
         if REPEATED.get() == 0 {
             super::sys::sleep(0);
         }
+    } else {
+        super::Current::with(|current| current.block().map(super::Block::advanced));
     }
     value
 }
@@ -75,7 +77,14 @@ pub unsafe fn atomic_store(address: *mut u8, bits: u32, value: u64, order: u32, 
 }
 
 #[inline(always)]
-pub unsafe fn atomic_update(address: *mut u8, bits: u32, op: u32, value: u64, order: u32, _scope: u32) -> u64 {
+pub unsafe fn atomic_update(
+    address: *mut u8,
+    bits: u32,
+    op: u32,
+    value: u64,
+    order: u32,
+    _scope: u32,
+) -> u64 {
     let float_sum = |old: u64| match bits {
         32 => (f32::from_bits(old as u32) + f32::from_bits(value as u32)).to_bits().into(),
         _ => (f64::from_bits(old) + f64::from_bits(value)).to_bits(),
@@ -102,9 +111,17 @@ pub unsafe fn atomic_update(address: *mut u8, bits: u32, op: u32, value: u64, or
 }
 
 #[inline(always)]
-pub unsafe fn atomic_cas(address: *mut u8, bits: u32, current: u64, new: u64, order: u32, _scope: u32) -> u64 {
+pub unsafe fn atomic_cas(
+    address: *mut u8,
+    bits: u32,
+    current: u64,
+    new: u64,
+    order: u32,
+    _scope: u32,
+) -> u64 {
     let old = by_width!(address, bits, |cell, _| {
-        let result = cell.compare_exchange(current as _, new as _, ordering(order), load_half(order));
+        let result =
+            cell.compare_exchange(current as _, new as _, ordering(order), load_half(order));
         result.unwrap_or_else(|old| old) as _
     });
     observe(address, old)

@@ -35,7 +35,9 @@ unsafe fn block<K: Kernel>(args: *const *const u8) {
     unsafe {
         if K::fits_exactly(Args::new(args), last) {
             K::with_copy(Args::new(args), |args| {
-                each_thread(place.block_dim, |thread| K::run(args, Place { thread, exact: true, ..place }));
+                each_thread(place.block_dim, |thread| {
+                    K::run(args, Place { thread, exact: true, ..place })
+                });
             });
         } else {
             each_thread(place.block_dim, |_| thread::<K>(args));

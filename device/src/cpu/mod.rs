@@ -25,6 +25,8 @@ pub trait Block {
     fn dynamic_shared(&self) -> (*mut u8, u32);
     /// Lets others run, because this thread seems to wait for one of them.
     fn stall(&self);
+    /// Notes that this thread saw memory change, so it is not spinning in vain.
+    fn advanced(&self);
     fn launch_state(&self) -> *mut LaunchState;
     fn is_cooperative(&self) -> bool;
     /// Ends this thread by unwinding.
@@ -97,7 +99,8 @@ impl Current {
         impl Drop for Leave {
             fn drop(&mut self) {
                 Current::with(|current| {
-                    let Current { thread, block_dim, block_idx, grid_dim, block } = Current::OUTSIDE;
+                    let Current { thread, block_dim, block_idx, grid_dim, block } =
+                        Current::OUTSIDE;
                     current.thread.iter().zip(thread).for_each(|(to, from)| to.set(from.get()));
                     current.block_dim.set(block_dim.get());
                     current.block_idx.set(block_idx.get());

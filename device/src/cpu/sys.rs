@@ -15,7 +15,9 @@ use super::{Block, Current, Exchange, SharedKey};
 #[inline(always)]
 fn with_block<R>(f: impl FnOnce(&dyn Block) -> R) -> R {
     Current::with(|current| {
-        f(current.block().expect("barriers, warps and shared memory work only in a launched kernel"))
+        f(current
+            .block()
+            .expect("barriers, warps and shared memory work only in a launched kernel"))
     })
 }
 

@@ -17,6 +17,7 @@ macro_rules! pair {
         // SAFETY: it is a `u32`.
         unsafe impl Plain for $name {
             const LAYOUT: u64 = crate::plain::layout_hash::<Self>(stringify!($name), &[]);
+            const PADDED: bool = false;
         }
         // SAFETY: as above.
         unsafe impl AnyBits for $name {}

@@ -32,7 +32,10 @@ pub trait Partition: Sized + 'static {
     /// # Safety
     /// `turn` is one of `whole`'s, and its piece is not in use.
     #[doc(hidden)]
-    unsafe fn piece<'k, T>(whole: &Disjoint<'k, T, Self>, turn: usize) -> (usize, Self::Piece<'k, T>);
+    unsafe fn piece<'k, T>(
+        whole: &Disjoint<'k, T, Self>,
+        turn: usize,
+    ) -> (usize, Self::Piece<'k, T>);
 
     #[doc(hidden)]
     #[inline(always)]
@@ -153,7 +156,10 @@ impl Partition for Elements {
     }
 
     #[inline(always)]
-    unsafe fn piece<'k, T>(whole: &Disjoint<'k, T, Self>, turn: usize) -> (usize, Self::Piece<'k, T>) {
+    unsafe fn piece<'k, T>(
+        whole: &Disjoint<'k, T, Self>,
+        turn: usize,
+    ) -> (usize, Self::Piece<'k, T>) {
         // SAFETY: the element is in bounds, and this thread's alone.
         (turn, unsafe { &mut *whole.data.add(turn) })
     }
@@ -173,7 +179,10 @@ impl<const N: usize> Partition for Chunks<N> {
     }
 
     #[inline(always)]
-    unsafe fn piece<'k, T>(whole: &Disjoint<'k, T, Self>, turn: usize) -> (usize, Self::Piece<'k, T>) {
+    unsafe fn piece<'k, T>(
+        whole: &Disjoint<'k, T, Self>,
+        turn: usize,
+    ) -> (usize, Self::Piece<'k, T>) {
         // SAFETY: the chunk is in bounds, and this thread's alone. An exact fit has no short one.
         unsafe {
             let (start, data, len) = whole.chunk::<N>(turn);
@@ -196,7 +205,10 @@ impl Partition for PerBlock {
     }
 
     #[inline(always)]
-    unsafe fn piece<'k, T>(whole: &Disjoint<'k, T, Self>, turn: usize) -> (usize, Self::Piece<'k, T>) {
+    unsafe fn piece<'k, T>(
+        whole: &Disjoint<'k, T, Self>,
+        turn: usize,
+    ) -> (usize, Self::Piece<'k, T>) {
         // SAFETY: the element is in bounds, and only the first thread of one block has this turn.
         (turn, unsafe { &mut *whole.data.add(turn) })
     }
@@ -211,7 +223,10 @@ impl<const N: usize, P: Partition> Partition for BlockChunks<N, P> {
     }
 
     #[inline(always)]
-    unsafe fn piece<'k, T>(whole: &Disjoint<'k, T, Self>, turn: usize) -> (usize, Self::Piece<'k, T>) {
+    unsafe fn piece<'k, T>(
+        whole: &Disjoint<'k, T, Self>,
+        turn: usize,
+    ) -> (usize, Self::Piece<'k, T>) {
         // SAFETY: the chunk is in bounds, and this block's alone.
         unsafe {
             let (start, data, len) = whole.chunk::<N>(turn);

@@ -37,7 +37,10 @@ pub trait MatrixPartition: Sized + 'static {
     /// # Safety
     /// `turns` are `whole`'s, and their pieces are not in use.
     #[doc(hidden)]
-    unsafe fn next<'k, T>(whole: &DisjointMatrix<'k, T, Self>, turns: &mut Self::Turns) -> Next<'k, T, Self>;
+    unsafe fn next<'k, T>(
+        whole: &DisjointMatrix<'k, T, Self>,
+        turns: &mut Self::Turns,
+    ) -> Next<'k, T, Self>;
 
     #[doc(hidden)]
     #[inline(always)]
@@ -46,7 +49,8 @@ pub trait MatrixPartition: Sized + 'static {
     }
 }
 
-type Next<'k, T, P> = Option<(<P as MatrixPartition>::Position, <P as MatrixPartition>::Piece<'k, T>)>;
+type Next<'k, T, P> =
+    Option<(<P as MatrixPartition>::Position, <P as MatrixPartition>::Piece<'k, T>)>;
 
 impl<'k, T, P: MatrixPartition> DisjointMatrix<'k, T, P> {
     /// # Safety

@@ -34,7 +34,10 @@ impl<'a, T> Matrix<'a, T> {
             "a {rows} x {cols} matrix cannot have {} elements",
             elements.len()
         );
-        Self(RawMatrix { data: elements.as_ptr().cast_mut(), rows, cols, stride: cols }, PhantomData)
+        Self(
+            RawMatrix { data: elements.as_ptr().cast_mut(), rows, cols, stride: cols },
+            PhantomData,
+        )
     }
 
     /// # Safety
@@ -102,19 +105,26 @@ impl<'a, T> Matrix<'a, T> {
     #[inline(always)]
     pub fn iter_rows(self) -> impl DoubleEndedIterator<Item = &'a [T]> + ExactSizeIterator + Clone {
         // SAFETY: the view borrows its rows.
-        self.0.column(0).iter().map(move |row| unsafe { core::slice::from_raw_parts(row, self.cols()) })
+        self.0
+            .column(0)
+            .iter()
+            .map(move |row| unsafe { core::slice::from_raw_parts(row, self.cols()) })
     }
 
     /// The columns in order.
     #[inline(always)]
-    pub fn iter_columns(self) -> impl DoubleEndedIterator<Item = Strided<'a, T>> + ExactSizeIterator + Clone {
+    pub fn iter_columns(
+        self,
+    ) -> impl DoubleEndedIterator<Item = Strided<'a, T>> + ExactSizeIterator + Clone {
         // SAFETY: the view borrows its columns.
         (0..self.cols()).map(move |col| unsafe { Strided::from_raw(self.0.column(col)) })
     }
 
     /// The tiles of `ROWS` by `COLS` that cover the matrix, row by row, each with its position.
     #[inline(always)]
-    pub fn tiles<const ROWS: usize, const COLS: usize>(self) -> impl Iterator<Item = ((usize, usize), Self)> {
+    pub fn tiles<const ROWS: usize, const COLS: usize>(
+        self,
+    ) -> impl Iterator<Item = ((usize, usize), Self)> {
         (0..pieces::<ROWS>(self.rows())).flat_map(move |down| {
             (0..pieces::<COLS>(self.cols())).map(move |across| {
                 let at = (down * ROWS, across * COLS);

@@ -58,10 +58,15 @@ impl<T> MatrixMut<'_, T> {
 
     /// The rows in order.
     #[inline(always)]
-    pub fn iter_rows_mut(&mut self) -> impl DoubleEndedIterator<Item = &mut [T]> + ExactSizeIterator {
+    pub fn iter_rows_mut(
+        &mut self,
+    ) -> impl DoubleEndedIterator<Item = &mut [T]> + ExactSizeIterator {
         let cols = self.cols();
         // SAFETY: the view owns its rows, which do not overlap, and each comes once.
-        self.0.column(0).iter().map(move |row| unsafe { core::slice::from_raw_parts_mut(row, cols) })
+        self.0
+            .column(0)
+            .iter()
+            .map(move |row| unsafe { core::slice::from_raw_parts_mut(row, cols) })
     }
 }
 

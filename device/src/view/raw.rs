@@ -110,7 +110,13 @@ impl<T> RawMatrix<T> {
     /// # Safety
     /// Its first element exists.
     #[inline(always)]
-    pub(super) unsafe fn tile_within(self, row: usize, col: usize, rows: usize, cols: usize) -> Self {
+    pub(super) unsafe fn tile_within(
+        self,
+        row: usize,
+        col: usize,
+        rows: usize,
+        cols: usize,
+    ) -> Self {
         let (rows, cols) = (rows.min(self.rows - row), cols.min(self.cols - col));
         // SAFETY: the caller's promise.
         Self { data: unsafe { self.at(row, col) }, rows, cols, ..self }
@@ -132,5 +138,6 @@ impl<T> RawMatrix<T> {
 #[track_caller]
 fn check(index: usize, len: usize) {
     // SAFETY: a slice of zero-sized elements needs no memory.
-    unsafe { core::slice::from_raw_parts(core::ptr::dangling::<()>(), len) }[index]
+    let units = unsafe { core::slice::from_raw_parts(core::ptr::dangling::<()>(), len) };
+    units[index]
 }

@@ -74,7 +74,8 @@ impl<T: Plain> Wide<T> for [T] {
 
     #[inline(always)]
     fn store_clipped<const N: usize>(&mut self, start: usize, values: [T; N]) {
-        let (target, left) = (self.as_mut_ptr().wrapping_add(start), self.len().saturating_sub(start));
+        let (target, left) =
+            (self.as_mut_ptr().wrapping_add(start), self.len().saturating_sub(start));
         if (left >= N) & is_aligned(target.cast::<[T; N]>()) {
             // SAFETY: there is room for `N` elements, aligned.
             return unsafe { copy_units(&values, target.cast(), false) };
@@ -137,7 +138,6 @@ unsafe fn copy_units<A>(source: *const A, target: *mut A, from_slice: bool) {
     // A vector type keeps the optimiser from mixing this access with the narrow ones beside it.
     #[cfg_attr(target_arch = "nvptx64", repr(simd))]
     #[derive(Clone, Copy)]
-    #[expect(dead_code, reason = "only its layout is used")]
     struct Vector<const WORDS: usize>([u32; WORDS]);
 
     // SAFETY: the caller's promise.

@@ -103,7 +103,9 @@ impl Group {
     fn exchange<const MODE: u32, T: AnyBits>(self, value: T, operand: usize) -> T {
         let operand = operand as u32 % 32;
         // SAFETY: the mask has this lane, and the width is a power of two up to 32.
-        Words::map(value, |word| unsafe { sys::shuffle(MODE, self.mask, word, operand, self.width) })
+        Words::map(value, |word| unsafe {
+            sys::shuffle(MODE, self.mask, word, operand, self.width)
+        })
     }
 
     /// The `value` of `lane`, which wraps around.
@@ -202,7 +204,13 @@ impl Group {
 
     /// Combines the values of the `live` lanes up to `last`, one lane at a time.
     #[inline(always)]
-    fn fold_lanes<T: AnyBits>(self, mut live: u32, value: T, last: u32, op: impl Fn(T, T) -> T) -> T {
+    fn fold_lanes<T: AnyBits>(
+        self,
+        mut live: u32,
+        value: T,
+        last: u32,
+        op: impl Fn(T, T) -> T,
+    ) -> T {
         let mut result = self.shuffle(value, live.trailing_zeros() as usize);
         loop {
             hint::unroll::<1>();

@@ -40,7 +40,8 @@ struct Executor;
 impl Engine for Executor {
     unsafe fn run(&self, function: &CpuFunction, args: &[u8], dims: Dims) -> Result<()> {
         let may_wait = function.compiled.is_none_or(|kernel| kernel.waits);
-        executor::run(function.info, args, dims, may_wait)
+        // SAFETY: the caller vouches for the arguments, and the launch checked the shape.
+        unsafe { executor::run(function.info, args, dims, may_wait) }
     }
 }
 

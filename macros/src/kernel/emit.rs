@@ -13,7 +13,9 @@ use crate::support::{device_crate, fingerprint, phantom};
 pub fn emit(mut body: ItemFn, options: &Options) -> TokenStream {
     let device = device_crate();
     let vis = std::mem::replace(&mut body.vis, Visibility::Inherited);
-    let is_outer = |attribute: &mut syn::Attribute| ["doc", "deprecated"].iter().any(|n| attribute.path().is_ident(n));
+    let is_outer = |attribute: &mut syn::Attribute| {
+        ["doc", "deprecated"].iter().any(|n| attribute.path().is_ident(n))
+    };
     let outer: Vec<_> = body.attrs.extract_if(.., is_outer).collect();
     let signature = Signature::new(&mut body.sig, &device);
     let nested = nested(&body, &signature, options, &device);
@@ -24,7 +26,9 @@ pub fn emit(mut body: ItemFn, options: &Options) -> TokenStream {
     let names: Vec<_> = signature.params.iter().map(|param| &param.name).collect();
     let types: Vec<_> = signature.params.iter().map(|param| static_type(param, &device)).collect();
     let call = Ident::new("call", Span::mixed_site());
-    let instance = parameters.is_empty().then(|| quote!(#[cfg(target_arch = "nvptx64")] #device::instantiate!(#name);));
+    let instance = parameters
+        .is_empty()
+        .then(|| quote!(#[cfg(target_arch = "nvptx64")] #device::instantiate!(#name);));
     quote! {
         #[cfg(not(target_arch = "nvptx64"))]
         #(#outer)*
@@ -58,7 +62,12 @@ fn static_type(Param { ty, .. }: &Param, device: &TokenStream) -> TokenStream {
     quote!(#device::__private::Static<fn(&'static ()) -> #ty>)
 }
 
-fn nested(body: &ItemFn, signature: &Signature, options: &Options, device: &TokenStream) -> TokenStream {
+fn nested(
+    body: &ItemFn,
+    signature: &Signature,
+    options: &Options,
+    device: &TokenStream,
+) -> TokenStream {
     let private = quote!(#device::__private);
     let Signature { generics, params, body_arguments } = signature;
     let name = &body.sig.ident;
@@ -66,23 +75,29 @@ fn nested(body: &ItemFn, signature: &Signature, options: &Options, device: &Toke
     let options = options.emit(&private, !generics.params.is_empty());
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     let phantom = phantom(generics);
-    let [args, place, copies, f] = ["args", "place", "copies", "f"].map(|n| Ident::new(n, Span::mixed_site()));
+    let [args, place, copies, f] =
+        ["args", "place", "copies", "f"].map(|n| Ident::new(n, Span::mixed_site()));
 
     let types: Vec<_> = params.iter().map(|param| &param.ty).collect();
     let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
     let infos = params.iter().map(|Param { name, ty, .. }| {
         let name = name.unraw().to_string();
-        let check = body.sig.unsafety.is_none().then(|| quote_spanned!(ty.span()=> #private::require_safe::<#ty>();));
+        let check = body
+            .sig
+            .unsafety
+            .is_none()
+            .then(|| quote_spanned!(ty.span()=> #private::require_safe::<#ty>();));
         quote!({ #check #private::describe::<#ty>(#name) })
     });
     // The body's own types are inferred here, so that the borrow checker ties them to the thread.
-    let values = params.iter().zip(&indices).map(|(Param { ty, closure, .. }, index)| match closure {
-        Some(closure) => closure.adapt(device, quote!(#args.get::<#ty>(#index, #place))),
-        None => quote!(#args.get(#index, #place)),
-    });
-    let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(|| {
-        quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))])
-    });
+    let values =
+        params.iter().zip(&indices).map(|(Param { ty, closure, .. }, index)| match closure {
+            Some(closure) => closure.adapt(device, quote!(#args.get::<#ty>(#index, #place))),
+            None => quote!(#args.get(#index, #place)),
+        });
+    let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(
+        || quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))]),
+    );
     quote! {
         #inline
         #body

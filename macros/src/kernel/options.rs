@@ -41,9 +41,10 @@ impl Options {
         });
         parser.parse2(tokens)?;
         match &options {
-            Self { block: Some(_), max_threads: Some(max), .. } => {
-                Err(syn::Error::new_spanned(max, "`block` fixes the size already; remove `max_threads`"))
-            }
+            Self { block: Some(_), max_threads: Some(max), .. } => Err(syn::Error::new_spanned(
+                max,
+                "`block` fixes the size already; remove `max_threads`",
+            )),
             Self { block: None, max_threads: None, min_blocks: Some(min), .. } => {
                 Err(syn::Error::new_spanned(min, "`min_blocks` needs `block` or `max_threads` too"))
             }

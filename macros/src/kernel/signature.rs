@@ -7,8 +7,8 @@ use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
 use syn::visit_mut::{self, VisitMut};
 use syn::{
-    FnArg, GenericParam, Generics, Ident, Lifetime, Pat, Token, Type, TypeParamBound, WherePredicate,
-    parse_quote,
+    FnArg, GenericParam, Generics, Ident, Lifetime, Pat, Token, Type, TypeParamBound,
+    WherePredicate, parse_quote,
 };
 
 use crate::fn_bound::FnBound;
@@ -32,15 +32,21 @@ impl Signature {
     /// Also names each `impl Trait` parameter's type in `body`.
     pub fn new(body: &mut syn::Signature, device: &TokenStream) -> Self {
         name_impl_traits(body);
-        let mut lifetimes = StaticLifetimes(body.generics.lifetimes().map(|l| l.lifetime.clone()).collect());
+        let mut lifetimes =
+            StaticLifetimes(body.generics.lifetimes().map(|l| l.lifetime.clone()).collect());
         let mut generics = body.generics.clone();
-        generics.params = generics.params.into_iter().filter(|p| !matches!(p, GenericParam::Lifetime(_))).collect();
+        generics.params = generics
+            .params
+            .into_iter()
+            .filter(|p| !matches!(p, GenericParam::Lifetime(_)))
+            .collect();
         lifetimes.visit_generics_mut(&mut generics);
         let closures = replace_fn_bounds(&mut generics, device);
 
         let body_arguments = generics.params.iter().map(|param| match param {
             GenericParam::Type(param) if closures.contains_key(&param.ident) => quote!(_),
-            GenericParam::Type(syn::TypeParam { ident, .. }) | GenericParam::Const(syn::ConstParam { ident, .. }) => {
+            GenericParam::Type(syn::TypeParam { ident, .. })
+            | GenericParam::Const(syn::ConstParam { ident, .. }) => {
                 quote!(#ident)
             }
             GenericParam::Lifetime(_) => unreachable!("lifetimes were removed"),

@@ -16,7 +16,10 @@ pub fn validate(signature: &Signature) -> syn::Result<()> {
         errors.add(abi, "`#[kernel]` chooses the ABI; remove `extern`");
     }
     if let ReturnType::Type(_, ty) = &signature.output {
-        errors.add(ty, "a kernel returns nothing; write its results through a `Disjoint<T>` parameter");
+        errors.add(
+            ty,
+            "a kernel returns nothing; write its results through a `Disjoint<T>` parameter",
+        );
     }
     for input in &signature.inputs {
         match input {

@@ -1,17 +1,142 @@
 //! Runs one launch over the cores.
+//!
+//! Workers take blocks in order. A block whose threads never wait for one another is a plain loop;
+//! otherwise its threads are coroutines on one worker, under a [`scheduler::Scheduler`].
+
+mod arguments;
+mod panics;
+mod progress;
+mod scheduler;
+mod shared_memory;
+mod stacks;
+mod waits;
+
+use std::cell::UnsafeCell;
+use std::ops::Range;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 use warpsmith_device::launch::KernelInfo;
+use warpsmith_image::abi::{KernelOptions, LaunchState};
 
+use self::arguments::Arguments;
+use self::progress::Progress;
 use crate::backend::Dims;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, Result};
 
-pub(super) type Failure = Error;
+/// Each coroutine's stack is two memory mappings, of which Linux gives a process 65530.
+const MOST_COROUTINES: usize = 16 << 10;
 
-pub(super) fn run(
+/// Our own pool, so that a launch cannot wait for the program's rayon tasks, which may wait for it.
+static POOL: LazyLock<Result<rayon::ThreadPool>> = LazyLock::new(|| {
+    rayon::ThreadPoolBuilder::new()
+        .thread_name(|i| format!("warpsmith-cpu-{i}"))
+        .build()
+        .map_err(no_thread)
+});
+
+fn no_thread(error: impl std::fmt::Display) -> Error {
+    Error::new(ErrorKind::OutOfMemory, format!("cannot start a thread to run a kernel: {error}"))
+}
+
+/// What the workers of one launch share.
+struct Launch {
     kernel: &'static KernelInfo,
-    _args: &[u8],
-    _shape: Dims,
-    _may_wait: bool,
-) -> Result<(), Failure> {
-    Err(Error::new(ErrorKind::Unsupported, format!("the CPU cannot run `{}`", kernel.name)))
+    arguments: Arguments,
+    dims: Dims,
+    may_wait: bool,
+    blocks: u64,
+    next_block: AtomicU64,
+    state: UnsafeCell<LaunchState>,
+    progress: Progress,
+    /// The failure of the first block that had one.
+    failure: Mutex<Option<(u64, Error)>>,
+}
+
+// SAFETY: the arguments are only read, and kernels touch the state only atomically.
+unsafe impl Sync for Launch {}
+
+/// # Safety
+/// `args` are valid raw values for the kernel's parameters, and `dims` is within the limits.
+pub(super) unsafe fn run(
+    kernel: &'static KernelInfo,
+    args: &[u8],
+    dims: Dims,
+    may_wait: bool,
+) -> Result<()> {
+    let launch = Launch {
+        kernel,
+        arguments: Arguments::new(kernel.params, args),
+        dims,
+        may_wait,
+        blocks: dims.grid.iter().map(|&size| u64::from(size)).product(),
+        next_block: AtomicU64::new(0),
+        state: UnsafeCell::default(),
+        progress: Progress::new()?,
+        failure: Mutex::new(None),
+    };
+    if launch.is_cooperative() {
+        launch.run_all_at_once();
+    } else {
+        launch.run_in_pool(POOL.as_ref().map_err(Error::clone)?);
+    }
+    let failure = launch.failure.into_inner().unwrap_or_else(PoisonError::into_inner);
+    failure.map_or(Ok(()), |(_, error)| Err(error))
+}
+
+impl Launch {
+    fn is_cooperative(&self) -> bool {
+        self.kernel.options.flags & KernelOptions::COOPERATIVE != 0
+    }
+
+    fn threads_per_block(&self) -> usize {
+        self.dims.block.iter().product::<u32>() as usize
+    }
+
+    fn run_all_at_once(&self) {
+        std::thread::scope(|scope| {
+            for _ in 1..self.blocks {
+                if let Err(error) =
+                    std::thread::Builder::new().spawn_scoped(scope, || scheduler::work(self, 1))
+                {
+                    return self.fail(0, no_thread(error));
+                }
+            }
+            scheduler::work(self, 1);
+        });
+    }
+
+    fn run_in_pool(&self, pool: &rayon::ThreadPool) {
+        let most =
+            if self.may_wait { MOST_COROUTINES / self.threads_per_block() } else { usize::MAX };
+        let workers = self.blocks.min(pool.current_num_threads().min(most) as u64);
+        // A block may wait for the one before it, so those must not queue up behind one worker.
+        let batch = if self.may_wait { 1 } else { (self.blocks / (workers * 64).max(1)).max(1) };
+        pool.in_place_scope(|scope| {
+            for _ in 1..workers {
+                scope.spawn(|_| scheduler::work(self, batch));
+            }
+            scheduler::work(self, batch);
+        });
+    }
+
+    fn take_blocks(&self, batch: u64) -> Option<Range<u64>> {
+        let first = self.next_block.fetch_add(batch, Relaxed);
+        (first < self.blocks && !self.progress.is_stopped())
+            .then(|| first..self.blocks.min(first + batch))
+    }
+
+    fn fail(&self, block: u64, error: Error) {
+        let mut failure = self.failure.lock().unwrap_or_else(PoisonError::into_inner);
+        if failure.as_ref().is_none_or(|(first, _)| block < *first) {
+            *failure = Some((block, error));
+        }
+        self.progress.stop();
+    }
+}
+
+/// The position of the `rank`-th of `size`, with `x` running fastest.
+fn position(rank: u64, size: [u32; 3]) -> [u32; 3] {
+    let [width, height, _] = size.map(u64::from);
+    [rank % width, rank / width % height, rank / width / height].map(|axis| axis as u32)
 }

@@ -1,0 +1,93 @@
+//! Tells a launch that spins for ever from one that is only slow.
+
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::time::{Duration, Instant};
+
+use crate::{Error, Result};
+
+pub(super) const LIMIT_VARIABLE: &str = "WARPSMITH_SPIN_LIMIT";
+
+static LIMIT: LazyLock<Result<Duration>> = LazyLock::new(|| {
+    let Some(text) = std::env::var_os(LIMIT_VARIABLE) else { return Ok(Duration::from_secs(10)) };
+    let seconds = text.to_str().and_then(|text| text.parse().ok());
+    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
+        Error::invalid(format!("{LIMIT_VARIABLE} is {text:?}; set it to a number of seconds"))
+    })
+});
+
+/// What the workers of a launch know of each other.
+pub(super) struct Progress {
+    pub(super) limit: Duration,
+    stopped: AtomicBool,
+    /// Workers that are running a block which does more than spin.
+    busy: AtomicU64,
+    /// Rises whenever a worker stops being busy.
+    epoch: AtomicU64,
+}
+
+impl Progress {
+    pub(super) fn new() -> Result<Self> {
+        let (stopped, busy, epoch) = Default::default();
+        Ok(Self { limit: LIMIT.clone()?, stopped, busy, epoch })
+    }
+
+    pub(super) fn stop(&self) {
+        self.stopped.store(true, Relaxed);
+    }
+
+    pub(super) fn is_stopped(&self) -> bool {
+        self.stopped.load(Relaxed)
+    }
+}
+
+/// One worker's part in the launch's [`Progress`].
+pub(super) struct Watch<'a> {
+    progress: &'a Progress,
+    /// While it only spins: the epoch that it last saw, and since when.
+    idle: Option<(u64, Instant)>,
+}
+
+impl<'a> Watch<'a> {
+    pub(super) fn new(progress: &'a Progress) -> Self {
+        progress.busy.fetch_add(1, Relaxed);
+        Self { progress, idle: None }
+    }
+
+    pub(super) fn worked(&mut self) {
+        if self.idle.take().is_some() {
+            self.progress.busy.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Notes a round in which threads only spun. True if all workers have done so for too long.
+    pub(super) fn spun(&mut self) -> bool {
+        if self.idle.is_none() {
+            self.rest();
+        }
+        std::thread::yield_now();
+        let epoch = self.progress.epoch.load(Relaxed);
+        match self.idle {
+            Some((seen, since)) if seen == epoch && self.progress.busy.load(Relaxed) == 0 => {
+                since.elapsed() > self.progress.limit
+            }
+            _ => {
+                self.idle = Some((epoch, Instant::now()));
+                false
+            }
+        }
+    }
+
+    fn rest(&self) {
+        self.progress.epoch.fetch_add(1, Relaxed);
+        self.progress.busy.fetch_sub(1, Relaxed);
+    }
+}
+
+impl Drop for Watch<'_> {
+    fn drop(&mut self) {
+        if self.idle.is_none() {
+            self.rest();
+        }
+    }
+}
