@@ -21,6 +21,9 @@
 //! # warpsmith::Result::<()>::Ok(())
 //! ```
 
+#[cfg(feature = "library")]
+pub mod library;
+
 pub use warpsmith_device::{
     AnyBits, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
 };

@@ -1,0 +1,5 @@
+//! The kernels of the benchmarks, a module for each suite.
+
+#![no_std]
+
+use warpsmith_device as _;

@@ -1,0 +1,7 @@
+//! Compiles the kernel library for the GPU.
+
+fn main() {
+    println!("cargo::rerun-if-changed=build.rs");
+    #[cfg(feature = "library")]
+    warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").build().unwrap();
+}

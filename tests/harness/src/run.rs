@@ -1,0 +1,95 @@
+//! Opening the device, and deciding which tests run on it.
+
+use std::env;
+use std::panic::{self, AssertUnwindSafe};
+use std::process::ExitCode;
+use std::sync::{LazyLock, PoisonError, RwLock};
+
+use libtest_mimic::{Arguments, Completion, Failed, Trial};
+use warpsmith::Device;
+
+use crate::{Kind, Test};
+
+/// Set by whoever runs the tests under compute-sanitizer.
+const SANITIZER: &str = "HARNESS_SANITIZER";
+/// Set when a chosen device that is absent should skip the tests, not fail them.
+const OPTIONAL: &str = "HARNESS_DEVICE_OPTIONAL";
+
+static DEVICE: LazyLock<warpsmith::Result<Device>> = LazyLock::new(Device::best);
+
+/// Held for writing by a test that runs alone.
+static COMPANY: RwLock<()> = RwLock::new(());
+
+struct Skip(String);
+
+/// Ends the current test as skipped.
+pub fn skip(reason: impl ToString) -> ! {
+    panic::resume_unwind(Box::new(Skip(reason.to_string())))
+}
+
+/// The kind of device that the tests run on.
+pub fn kind() -> Kind {
+    let device = DEVICE.as_ref().expect("tests run only once there is a device");
+    match device.kind().to_string().as_str() {
+        "cuda" => Kind::Cuda,
+        "vulkan" => Kind::Vulkan,
+        _ if env::var("WARPSMITH_DEVICE").is_ok_and(|name| name.starts_with("check")) => {
+            Kind::Check
+        }
+        _ => Kind::Cpu,
+    }
+}
+
+/// Runs the tests that the command line selects, once `load` has loaded their kernels.
+pub fn run(load: fn(&Device) -> warpsmith::Result<()>) -> ExitCode {
+    let arguments = Arguments::from_args();
+    let device = match &*DEVICE {
+        Ok(device) => load(device).map(|()| device).map_err(|error| Err(error.into())),
+        Err(error) if env::var_os(OPTIONAL).is_some() => Err(Ok(error.to_string())),
+        Err(error) => Err(Err(Failed::from(error))),
+    };
+    if let (Ok(device), false) = (&device, arguments.list) {
+        println!("\non {}", device.name());
+    }
+
+    let trial = |test: &'static Test| {
+        let name = test.path.split_once("::").map_or(test.path, |(_crate, name)| name);
+        let device = device.clone();
+        Trial::ignorable_test(name, move || match device {
+            Ok(device) => test.run(device),
+            Err(verdict) => verdict.map(Completion::ignored_with),
+        })
+    };
+    let mut trials: Vec<_> = inventory::iter::<Test>().map(trial).collect();
+    trials.sort_by(|a, b| a.name().cmp(b.name()));
+    libtest_mimic::run(&arguments, trials).exit_code()
+}
+
+impl Test {
+    fn run(&self, device: &Device) -> Result<Completion, Failed> {
+        if let Some(reason) = self.reason_to_skip() {
+            return Ok(Completion::ignored_with(reason));
+        }
+        let _alone = self.alone.then(|| COMPANY.write().unwrap_or_else(PoisonError::into_inner));
+        let _among = (!self.alone).then(|| COMPANY.read().unwrap_or_else(PoisonError::into_inner));
+        match panic::catch_unwind(AssertUnwindSafe(|| (self.body)(device))) {
+            Ok(result) => Ok(result.map(|()| Completion::Completed)?),
+            Err(payload) => match payload.downcast::<Skip>() {
+                Ok(skip) => Ok(Completion::ignored_with(skip.0)),
+                Err(payload) => panic::resume_unwind(payload),
+            },
+        }
+    }
+
+    fn reason_to_skip(&self) -> Option<String> {
+        let kind = kind();
+        if !self.only.is_empty() && !self.only.contains(&kind) {
+            let names: Vec<_> = self.only.iter().map(|kind| format!("{kind:?}")).collect();
+            Some(format!("needs the device {}", names.join(" or ")))
+        } else if self.except.contains(&kind) {
+            Some(format!("does not run on the device {kind:?}"))
+        } else {
+            (self.faults && env::var_os(SANITIZER).is_some()).then(|| "faults on purpose".into())
+        }
+    }
+}
