@@ -98,14 +98,11 @@ macro_rules! main {
 #[macro_export]
 macro_rules! register {
     ($name:ident; $($option:ident $(($($kind:ident),+))?),*) => {
-        #[allow(unexpected_cfgs, reason = "inventory names systems that rustc may not know")]
-        const _: () = {
-            $crate::inventory::submit! {
-                $crate::Test::new(concat!(module_path!(), "::", stringify!($name)), |device| {
-                    $crate::Function::call(&$name, device)
-                })
-                $(.$option($(&[$($crate::Kind::$kind),+])?))*
-            }
-        };
+        $crate::inventory::submit! {
+            $crate::Test::new(concat!(module_path!(), "::", stringify!($name)), |device| {
+                $crate::Function::call(&$name, device)
+            })
+            $(.$option($(&[$($crate::Kind::$kind),+])?))*
+        }
     };
 }
