@@ -31,6 +31,9 @@ pub use warpsmith_host::*;
 
 /// What most programs need.
 pub mod prelude {
+    #[cfg(feature = "library")]
+    #[allow(unused_imports)]
+    pub use crate::library::prelude::*;
     pub use crate::{
         Device, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, Enqueue, Event, PinnedBuffer,
         Sequence, Shape, Stream, UnifiedBuffer, include_kernels,

@@ -1,0 +1,2 @@
+// The peers of the kernel library.
+#include "library/primitives.cuh"

@@ -1,0 +1,1 @@
+// CUB's device-wide primitives.
