@@ -73,7 +73,7 @@ pub fn sass(disassembly: &str, symbol: &str, sources: &mut Sources) -> String {
             return (line.starts_with("/*") || line.ends_with(':')).then_some(Item::Code(line));
         };
         let (file, rest) = position.split_once("\", line ")?;
-        Some(Item::Position(file.to_owned(), rest.split(' ').next()?.parse().ok()?))
+        Some(Item::Position(unescape(file), rest.split(' ').next()?.parse().ok()?))
     });
     interleave(items.collect(), sources)
 }

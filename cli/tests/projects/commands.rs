@@ -1,0 +1,75 @@
+//! `build-ptx`, `inspect`, `doctor` and `new`.
+
+use std::process::Command;
+
+use warpsmith_builder::toolchain::{Compiler, Piece};
+
+use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
+
+const GATHER: &str = "
+#[kernel]
+pub fn gather(from: &[f32], at: &[u32], out: Disjoint<f32>) {
+    for (i, out) in out {
+        *out = from[at[i] as usize];
+    }
+}";
+
+#[test]
+fn build_ptx_writes_what_ptxas_accepts() {
+    let project = Project::new("exported", "");
+    let args = ["build-ptx", "kernels", "--arch", "sm_90", "--out", "my ptx"];
+    let output = succeeds(&mut project.warpsmith(&args));
+    let row = output.lines().find(|line| line.starts_with("mark ")).unwrap();
+    let figures: Vec<u32> = row.split_whitespace().skip(1).map(|n| n.parse().unwrap()).collect();
+    assert!(matches!(figures[..], [1..=32, 0, 0]), "registers, shared, spills: {row}");
+
+    let path = "my ptx/exported-kernels.ptx";
+    assert_marks(&project.read(path), 1111);
+    let mut ptxas = Command::new(Piece::Ptxas.require(&Compiler::find().unwrap()).unwrap());
+    succeeds(ptxas.current_dir(&project.root).args(["-arch=sm_90", path]));
+
+    project.write("kernels/src/lib.rs", "#![no_std]\nuse warpsmith_device as _;");
+    assert_has(&fails(&mut project.warpsmith(&args)), &["has no kernel"]);
+    assert_marks(&project.read(path), 1111);
+}
+
+#[test]
+fn inspect_ties_code_and_checks_to_source_lines() {
+    let project = Project::new("inspected", "");
+    project.append("kernels/src/lib.rs", GATHER);
+    let source = project.read("kernels/src/lib.rs");
+    let line = 1 + source.lines().position(|line| line.contains("from[at")).unwrap();
+
+    let summary = succeeds(&mut project.warpsmith(&["inspect"]));
+    let check = format!("  kernels/src/lib.rs:{line}:16  *out = from[at[i] as usize];");
+    assert_has(&summary, &["inspected_kernels::mark", "100%", &check]);
+    assert!(!summary.contains("remain in inspected_kernels::mark"), "{summary}");
+
+    let comment = format!("// lib.rs:{line}  *out = from[at[i] as usize];");
+    for (flag, load) in [("--ptx", "ld.global"), ("--sass", "LDG")] {
+        let listing = succeeds(&mut project.warpsmith(&["inspect", "--kernel=gather", flag]));
+        assert_has(&listing, &[&comment, load]);
+        assert!(!listing.contains("VALUE"), "another kernel is listed:\n{listing}");
+    }
+    let output = fails(&mut project.warpsmith(&["inspect", "--kernel=scatter"]));
+    assert_has(&output, &["`scatter`", "inspected_kernels::gather"]);
+}
+
+#[test]
+fn doctor_lists_every_piece() {
+    let output = succeeds(&mut Project::empty("well").warpsmith(&["doctor"]));
+    assert_has(&output, &["rustc", "LLVM", "rust-src", "libdevice", "ptxas", "driver", "cores"]);
+}
+
+#[test]
+fn new_refuses_bad_input_and_leaves_files_alone() {
+    let project = Project::empty("refusals");
+    project.write("taken/src/main.rs", "mine");
+    assert_has(&fails(&mut project.warpsmith(&["new", "taken"])), &["already exists"]);
+    assert_eq!(project.read("taken/src/main.rs"), "mine");
+
+    assert_has(&fails(&mut project.warpsmith(&["new", "3d"])), &["invalid character"]);
+    let output = fails(&mut project.warpsmith(&["new", "demo", "--path", "taken"]));
+    assert_has(&output, &["not a checkout of Warpsmith"]);
+    assert!(!project.root.join("demo").exists() && !project.root.join("3d").exists());
+}

@@ -1,0 +1,76 @@
+//! A build that cannot work says why, and what to do.
+
+use warpsmith_builder::toolchain::{Compiler, Piece};
+
+use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
+
+#[test]
+fn errors_in_gpu_code_point_at_the_source_and_can_be_mended() {
+    let project = Project::new("mistakes", "");
+    project.set_value("1111;\n#[cfg(target_os = \"cuda\")] const _: u32 = \"text\"");
+    let output = fails(&mut project.run());
+    assert_has(&output, &["mismatched types", "--> kernels/src/lib.rs:3:43", "for the GPU"]);
+
+    project.set_value("1111");
+    project.append(
+        "kernels/src/lib.rs",
+        "#[kernel] pub fn calls_out() {
+            #[cfg(target_os = \"cuda\")] {
+                unsafe extern \"C\" { safe fn nowhere_defined(); }
+                nowhere_defined()
+            }
+        }",
+    );
+    assert_has(&fails(&mut project.run()), &["nowhere_defined"]);
+
+    project.set_value("2222");
+    assert_marks(&succeeds(&mut project.run()), 2222);
+}
+
+#[test]
+fn bad_settings_are_named() {
+    let project = Project::new("settings", "");
+    for (arch, message) in
+        [("hopper", "write one like `sm_75`"), ("sm_60", "oldest supported is sm_75")]
+    {
+        let output = fails(project.run().env("WARPSMITH_ARCH", arch));
+        assert_has(&output, &["in WARPSMITH_ARCH", arch, message]);
+    }
+    let output = fails(project.run().env("WARPSMITH_HOME", "relative"));
+    assert_has(&output, &["set WARPSMITH_HOME to an absolute"]);
+
+    project.set_builder(r#"new("colonels")"#);
+    assert_has(&fails(&mut project.run()), &["no kernel crate at `colonels`"]);
+    project.set_builder(r#"dependency("colonels")"#);
+    assert_has(&fails(&mut project.run()), &["does not depend on a package named `colonels`"]);
+}
+
+#[test]
+fn a_missing_piece_names_the_set_up_command() {
+    let project = Project::new("bare", "");
+    let home = project.root.join("empty");
+    let compiler = Compiler::find().unwrap();
+    let outside_cache = |piece: Piece| {
+        let entry = piece.cache_entry(&compiler).unwrap();
+        piece.find(&compiler).unwrap().is_some_and(|path| !path.starts_with(entry))
+    };
+    let doctor = project.warpsmith(&["doctor"]).env("WARPSMITH_HOME", &home).output().unwrap();
+    assert!(!doctor.status.success());
+    assert_has(&String::from_utf8_lossy(&doctor.stdout), &["FAULT", "`cargo warpsmith setup`"]);
+
+    // A machine with a CUDA toolkit and rust-src lacks nothing, whatever its cache holds.
+    if ![Piece::RustSource, Piece::Libdevice, Piece::Ptxas].into_iter().all(outside_cache) {
+        let output = fails(project.run().env("WARPSMITH_HOME", &home));
+        assert_has(&output, &["is not installed; run `cargo warpsmith setup`"]);
+    }
+}
+
+#[test]
+fn an_old_compiler_gets_one_message() {
+    let project = Project::empty("old");
+    let script = "printf '#!/bin/sh\\necho release: 1.80.1\\n' > rustc && chmod +x rustc";
+    succeeds(&mut project.command("sh", &["-c", script]));
+    let output = fails(project.warpsmith(&["setup"]).env("RUSTC", project.root.join("rustc")));
+    assert_has(&output, &["or later, but rustc is 1.80.1; run `rustup update`"]);
+    assert_eq!(output.lines().count(), 1);
+}
