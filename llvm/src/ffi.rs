@@ -193,6 +193,11 @@ functions! {
     LLVMDisposeTargetData(P);
     LLVMSetTargetMachineAsmVerbosity(P, i32);
     LLVMTargetMachineEmitToMemoryBuffer(P, P, u32, *mut Str, *mut P) -> i32;
+    LLVMGetDefaultTargetTriple() -> Str;
+    LLVMCreateJITCompilerForModule(*mut P, P, u32, *mut Str) -> i32;
+    LLVMAddGlobalMapping(P, P, P);
+    LLVMGetFunctionAddress(P, Str) -> u64;
+    LLVMDisposeExecutionEngine(P);
     LLVMCreatePassBuilderOptions() -> P;
     LLVMDisposePassBuilderOptions(P);
     LLVMPassBuilderOptionsSetLoopVectorization(P, i32);

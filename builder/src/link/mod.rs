@@ -41,6 +41,31 @@ const LLVM_OPTIONS: &[&str] = &[
 
 /// Links the kernels in `archive`. The caller names the image.
 pub fn link(archive: &Path, options: &Options) -> Result<Image> {
+    with_program(archive, options, |mut program, options| {
+        let mut code = Vec::new();
+        for &arch in &options.architectures {
+            code.push(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
+        }
+        let (kernels, sites) = (program.kernels, program.sites.into_vec());
+        Ok(Image { kernels, sites, code, ..Image::default() })
+    })
+}
+
+/// Stops after the stage that all back ends share. Gives an image without code, and the module as
+/// bitcode, in which a kernel's entry is called `entry.<symbol>`.
+pub fn link_neutral(archive: &Path, options: &Options) -> Result<(Image, Vec<u8>)> {
+    with_program(archive, options, |program, _| {
+        program.module.verify()?;
+        let (kernels, sites) = (program.kernels, program.sites.into_vec());
+        Ok((Image { kernels, sites, ..Image::default() }, program.module.bitcode()))
+    })
+}
+
+fn with_program<T: Send + 'static>(
+    archive: &Path,
+    options: &Options,
+    finish: fn(neutral::Program, &Options) -> Result<T>,
+) -> Result<T> {
     // SAFETY: the option is documented to be the toolchain's libLLVM.
     unsafe { warpsmith_llvm::load(&options.libllvm) }.map_err(Error::Llvm)?;
     warpsmith_llvm::set_options(LLVM_OPTIONS);
@@ -49,18 +74,9 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
         // SAFETY: the passes keep no handle across a deletion, and match on a value's kind or
         // opcode before they ask for anything particular to it.
         let context = unsafe { Context::new() };
-        let image = compile(context, &archive, &options);
+        let result = neutral::build(context, &archive, &options)
+            .and_then(|program| finish(program, &options));
         context.dispose();
-        image
+        result
     })?
-}
-
-fn compile(context: Context, archive: &[u8], options: &Options) -> Result<Image> {
-    let mut program = neutral::build(context, archive, options)?;
-    let mut code = Vec::new();
-    for &arch in &options.architectures {
-        code.push(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
-    }
-    let (kernels, sites) = (program.kernels, program.sites.into_vec());
-    Ok(Image { kernels, sites, code, ..Image::default() })
 }

@@ -29,6 +29,8 @@ pub struct Options {
     pub plain_abi: bool,
     /// Replace the functions of the `libm` crate with libdevice's.
     pub override_libm: bool,
+    /// Version loops and merge bounds checks. Off, every check stays where it was written.
+    pub optimize_checks: bool,
     /// The stack that each thread has for recursion.
     pub recursion_bytes: u32,
     /// Write the final module here: bitcode if the name ends in `.bc`, otherwise text.
@@ -50,6 +52,7 @@ impl Options {
             line_info: false,
             plain_abi: false,
             override_libm: false,
+            optimize_checks: true,
             recursion_bytes: 8192,
             dump_ir: None,
         }

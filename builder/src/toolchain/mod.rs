@@ -10,14 +10,14 @@ pub use compiler::Compiler;
 pub use pieces::Piece;
 
 /// rustc's name for NVIDIA GPUs.
-pub(crate) const TARGET: &str = "nvptx64-nvidia-cuda";
+pub const TARGET: &str = "nvptx64-nvidia-cuda";
 
 /// How rustc compiles every crate for the GPU, `core` included.
 ///
 /// rustc does not know that barriers and shuffles are convergent, and its jump threading would
 /// duplicate them; so it runs no LLVM pass, and the link step optimises. The link step also
 /// retargets the bitcode, so one compilation for the oldest card serves all.
-pub(crate) const CODEGEN_FLAGS: &[&str] = &[
+pub const CODEGEN_FLAGS: &[&str] = &[
     "-Ctarget-cpu=sm_75",
     "-Ctarget-feature=+ptx80",
     "-Cno-prepopulate-passes",

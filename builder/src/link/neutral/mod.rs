@@ -58,7 +58,7 @@ pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Prog
     let mut program = Program { module, kernels, sites: Sites::default() };
     optimize(&mut program, &machine, options)?;
     program.sites.prune(&program.module);
-    let remaining = checks::optimize(&program.module, &machine)?;
+    let remaining = checks::optimize(&program.module, &machine, options)?;
     facts::collect(&mut program, &remaining)?;
     Ok(program)
 }

@@ -4,6 +4,7 @@ mod atomics;
 mod faults;
 mod markers;
 mod maths;
+mod peephole;
 mod ptxas;
 mod stack;
 mod text;
@@ -73,6 +74,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     maths::lower(&module, &machine, arch, options)?;
     machine.run(&module, "always-inline,default<O3>")?;
 
+    peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;
     stack::guard(&module, kernels, sites, options);
     faults::lower(&module, kernels);

@@ -1,7 +1,7 @@
 //! Finds at build time what would otherwise fail when the module is loaded, or crash LLVM.
 
 use warpsmith_image::{Arch, Kernel};
-use warpsmith_llvm::{Module, Value, ValueKind};
+use warpsmith_llvm::{Module, Value};
 
 use crate::link::error::rejected;
 use crate::link::graph::Graph;
@@ -18,7 +18,7 @@ pub fn check(module: &Module, kernels: &mut [Kernel], arch: Arch, options: &Opti
     let graph = Graph::new(module);
     check_architecture(module, &graph, kernels, arch)?;
     check_symbols(module, &graph, kernels, options)?;
-    check_statics(module, &graph)?;
+    check_constant_memory(module)?;
     for kernel in kernels {
         let bytes = memory::bytes_in(SHARED, &graph.reach(names::entry(module, kernel)));
         if bytes > MAX_STATIC_SHARED {
@@ -88,23 +88,8 @@ fn check_symbols(
     Ok(())
 }
 
-fn check_statics(module: &Module, graph: &Graph) -> Result<()> {
+fn check_constant_memory(module: &Module) -> Result<()> {
     let variables = module.variables();
-    let is_variable = |global: Value| global.kind() == ValueKind::Variable;
-    let mut cyclic = variables.iter().copied().filter(|&variable| {
-        graph.reach_through(graph.references(variable), is_variable).contains(&variable)
-    });
-    let first = cyclic.next();
-    if let Some(variable) =
-        first.into_iter().chain(cyclic).find(|v| names::is_mangled(&v.name())).or(first)
-    {
-        return Err(rejected!(
-            "static `{}` refers to itself, directly or through others, which PTX cannot express; \
-             link such values by their indices in an array",
-            names::path(variable)
-        ));
-    }
-
     let bytes = memory::bytes_in(CONSTANT, &variables);
     let largest = variables.iter().max_by_key(|&&variable| memory::bytes_in(CONSTANT, &[variable]));
     match largest {

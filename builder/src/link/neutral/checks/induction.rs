@@ -22,13 +22,28 @@ impl Prover<'_> {
             return known.clone();
         }
         self.inductions.insert(phi, None);
-        let counter = self.counter(phi, own)?;
-        let interval = self.by_own_test(&counter, own).or_else(|| {
-            let steps = self.steps(own, phi)?;
-            Some(self.math.add(&counter.start, &self.math.mul(&counter.step, &steps)))
-        });
+        let interval = match self.counter(phi, own) {
+            Some(counter) => self.by_own_test(&counter, own).or_else(|| {
+                let steps = self.steps(own, phi)?;
+                Some(self.math.add(&counter.start, &self.math.mul(&counter.step, &steps)))
+            }),
+            None => self.trailing(phi, own),
+        };
         self.inductions.insert(phi, interval.clone());
         interval
+    }
+
+    /// A phi that holds what a counter held one iteration ago.
+    fn trailing(&mut self, phi: Value, own: &Loop) -> Option<Interval> {
+        let leader = phi.incoming_from(*own.latches.first()?)?;
+        own.header.phis().contains(&leader).then_some(())?;
+        let counter = self.counter(leader, own).filter(|counter| counter.step.is_point())?;
+        let (start, values) = (
+            self.interval(phi.incoming_from(own.preheader()?)?, &[])?,
+            self.induction(leader, own)?,
+        );
+        Some(self.math.union(&start, &self.math.sub(&values, &counter.step)))
+            .filter(|_| start.is_point())
     }
 
     fn counter(&mut self, phi: Value, own: &Loop) -> Option<Counter> {

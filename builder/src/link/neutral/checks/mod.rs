@@ -16,13 +16,13 @@ use std::collections::{HashMap, HashSet};
 
 use warpsmith_llvm::{Block, Builder, Cfg, Module, Opcode, Predicate, TargetMachine, Value};
 
-use crate::link::Result;
 use crate::link::sites::{self, doomed_blocks, is_panic};
+use crate::link::{Options, Result};
 
 /// For each function, the sites that it can reach without entering the slow copy of a loop.
 pub type Remaining = HashMap<Value, Vec<u32>>;
 
-pub fn optimize(module: &Module, machine: &TargetMachine) -> Result<Remaining> {
+pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> Result<Remaining> {
     let mut remaining = Remaining::new();
     let can_panic: HashSet<_> =
         module.calls_to(sites::PANIC).into_iter().map(Value::function).collect();
@@ -30,20 +30,23 @@ pub fn optimize(module: &Module, machine: &TargetMachine) -> Result<Remaining> {
         if super::inlining::is_formatting(function) {
             continue;
         }
-        split_switches(function);
-        let slow = version::run(function, machine)?;
-        let fast =
-            Cfg::new(function).blocks().iter().copied().filter(|b| !slow.contains(b)).collect();
-        remaining.insert(function, sites_reached(function, &fast));
-        merge::run(function, &slow);
+        let mut slow = HashSet::new();
+        if options.optimize_checks {
+            split_switches(function);
+            slow = version::run(function, machine)?;
+        }
+        remaining.insert(function, sites_reached(function, &slow));
+        if options.optimize_checks {
+            merge::run(function, &slow);
+        }
     }
     Ok(remaining)
 }
 
-fn sites_reached(function: Value, within: &HashSet<Block>) -> Vec<u32> {
+fn sites_reached(function: Value, avoiding: &HashSet<Block>) -> Vec<u32> {
     let (mut pending, mut seen, mut found) = (vec![function.entry()], HashSet::new(), Vec::new());
     while let Some(block) = pending.pop() {
-        if within.contains(&block) && seen.insert(block) {
+        if !avoiding.contains(&block) && seen.insert(block) {
             found.extend(
                 block.instructions().into_iter().filter(|&i| is_panic(i)).map(sites::id_of),
             );

@@ -68,6 +68,9 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
     let guard = Builder::before(jump).branch(is_safe, outer.header, copies[&outer.header]);
     jump.erase();
     super::mark_likely(guard);
+    copies[&outer.header]
+        .terminator()
+        .set_metadata("warpsmith.slow", Some(is_safe.context().metadata_node(&[])));
     proved.into_iter().for_each(Check::remove);
 
     // An array stays in registers only if every loop that indexes it is unrolled.

@@ -1,0 +1,208 @@
+//! The instructions that Rust becomes.
+
+use crate::harness::{assert_has, assert_lacks, compile};
+
+#[test]
+fn parameters_keep_their_layout_and_need_no_copy() {
+    let linked = compile(
+        "#[repr(align(64))] #[derive(Clone, Copy)] struct Map([u32; 32]);
+        impl Arg for Map {}
+        kernels! { fn k(byte: u8, nothing: (), map: Map, wide: u128, x: &[u32], y: &mut [u32]) {
+            y[0] = map.0[byte as usize] + (wide >> 70) as u32 + x[0];
+        } }",
+    )
+    .link();
+    let parameters =
+        [".u8 k_param_0", ".align 64 .b8 k_param_1[128]", ".align 16 .b8 k_param_2[16]"];
+    assert_has(linked.entry("k"), &parameters);
+    assert_has(linked.entry("k"), &["ld.global.nc", "st.global"]);
+    assert_lacks(linked.entry("k"), &[".local"]);
+    assert_eq!(linked.kernel("k").params.len(), 6);
+}
+
+#[test]
+fn symbols_are_bare_names_unless_that_would_be_ambiguous() {
+    let linked = compile(
+        "mod a { kernels! { fn twin() {} } }
+        mod b { kernels! { fn twin() {} fn memcmp(x: &[u8], y: &[u8], out: *mut bool) { *out = x == y } } }
+        kernels! { fn free() {} #[flags: KernelOptions::GENERIC] fn instance() {} }
+        kernels! { #[flags: KernelOptions::GENERIC] fn instance() {} }",
+    )
+    .link();
+    let symbols: Vec<_> = linked.0.kernels.iter().map(|kernel| kernel.symbol.as_str()).collect();
+    assert_eq!(symbols, ["k_a_twin", "memcmp", "k_b_twin", "k_free", "k_instance"]);
+}
+
+#[test]
+fn a_fixed_block_is_folded() {
+    let linked = compile(
+        "kernels! { #[block: [128, 1, 1], min_blocks: 2] fn k(out: *mut u32) {
+            let table = [1, 2, 3, 4];
+            *out.add(index::<0>() + sys::thread_idx(1) as usize) = table[sys::thread_idx(0) as usize / 32];
+        } }",
+    )
+    .link();
+    assert_has(linked.entry("k"), &[".reqntid 128, 1, 1", ".minnctapersm 2"]);
+    assert_lacks(linked.entry("k"), &["%ntid", "%tid.y", "bra"]);
+}
+
+#[test]
+fn each_architecture_gets_its_own_code() {
+    let linked = compile(
+        "kernels! { fn k(out: *mut u32) {
+            *out = if sys::arch() >= 80 { sys::warp_reduce(code::MAX, !0, *out) } else { 0 };
+            *out += sys::packed_half(code::BF16, code::MUL_ADD, *out, *out, 1);
+        } }",
+    )
+    .for_architectures(&["sm_75", "sm_90a", "sm_120"])
+    .link();
+    let [old, specific, new] = linked.modules()[..] else { panic!("three modules") };
+    assert_lacks(old, &["redux", "bf16x2"]);
+    assert_has(specific, &[".target sm_90a", "redux.sync.max.u32", "fma.rn.bf16x2"]);
+    assert_has(new, &[".target sm_120", "redux"]);
+}
+
+#[test]
+fn atomics_keep_their_ordering_and_scope() {
+    let linked = compile(
+        "use core::sync::atomic::{Ordering::*, *};
+        #[inline(never)] fn bump(counter: &AtomicU32) { counter.fetch_add(1, Relaxed); }
+        kernels! {
+            fn ordered(p: *mut u32) {
+                let a = AtomicU32::from_ptr(p);
+                a.store(a.fetch_add(1, AcqRel) + a.load(Acquire), Release);
+                fence(SeqCst);
+            }
+            fn narrow(p: *mut u8) { AtomicU8::from_ptr(p).fetch_or(1, Release); }
+            fn scoped(p: *mut u8) {
+                sys::atomic_update(p, 32, code::FLOAT_ADD, 1, code::RELAXED, code::DEVICE);
+                sys::atomic_update(p, 64, code::SIGNED_MIN, 1, code::RELAXED, code::SYSTEM);
+                sys::atomic_update(sys::dynamic_shared(), 32, code::ADD, 1, code::RELEASE, code::BLOCK);
+                sys::atomic_update(sys::dynamic_shared(), 32, code::MAX, 1, code::RELAXED, code::BLOCK);
+            }
+            fn on_the_stack(p: *mut u32) {
+                let own = AtomicU32::new(0);
+                bump(&own);
+                bump(AtomicU32::from_ptr(p));
+                *p = own.into_inner();
+            }
+        }",
+    )
+    .link();
+    let ordered =
+        ["atom.acq_rel.gpu.global.add.u32", "ld.acquire.gpu", "st.release.gpu", "fence.sc.gpu"];
+    assert_has(linked.entry("ordered"), &ordered);
+    assert_has(linked.entry("narrow"), &["fence.acq_rel.gpu", ".cas.b32"]);
+    assert_has(linked.entry("scoped"), &["atom.global.add.f32", "atom.relaxed.sys.global.min.s64"]);
+    assert_has(linked.entry("scoped"), &["atom.release.cta.shared.add.u32", "atom.shared.max.u32"]);
+    assert_has(linked.modules()[0], &["isspacep.local"]);
+    assert!(linked.kernel("ordered").waits && !linked.kernel("scoped").waits);
+}
+
+#[test]
+fn a_barrier_between_two_tests_of_one_condition_is_not_duplicated() {
+    let linked = compile(
+        "kernels! { fn k(out: *mut u32) {
+            let (t, s) = (sys::thread_idx(0) as usize, sys::shared(b\"s\".as_ptr(), 256, 4, 0).cast::<u32>());
+            if t % 2 == 0 { s.add(t).write_volatile(1) } else { out.write_volatile(2) }
+            sys::barrier();
+            if t % 2 == 0 { out.write_volatile(*s.add(63 - t)) } else { s.write_volatile(3) }
+        } }",
+    )
+    .link();
+    assert_eq!(linked.entry("k").matches("bar").count(), 1);
+    assert_has(linked.entry("k"), &["ld.shared.b32"]);
+    assert_eq!((linked.kernel("k").shared_bytes, linked.kernel("k").waits), (256, true));
+}
+
+#[test]
+fn shared_arrays_are_told_apart_by_all_that_describes_them() {
+    let linked = compile(
+        "kernels! { fn k(i: usize) {
+            sys::shared(b\"a\".as_ptr(), 64, 4, 0).add(i).write_volatile(1);
+            sys::shared(b\"a\".as_ptr(), 64, 4, 0).add(i).write_volatile(1);
+            sys::shared(b\"b\".as_ptr(), 64, 4, 0).add(i).write_volatile(1);
+            sys::shared(b\"a\".as_ptr(), 64, 4, 1).add(i).write_volatile(1);
+        } }",
+    )
+    .link();
+    assert_eq!(linked.kernel("k").shared_bytes, 3 * 64);
+}
+
+#[test]
+fn floating_point_options() {
+    let compiled = compile(
+        "unsafe extern \"C\" { #[link_name = \"llvm.sqrt.f32\"] fn sqrt(x: f32) -> f32; }
+        kernels! { fn k(a: f32, b: f32, out: *mut f32) { *out = sqrt(a * b + a) / b } }",
+    );
+    assert_has(compiled.link().entry("k"), &["fma.rn.f32", "sqrt.rn.f32", "div.rn.f32"]);
+    let compiled = compiled.with(|options| options.fma = false);
+    assert_has(compiled.link().entry("k"), &["mul.rn.f32", "add.rn.f32"]);
+    let fast = compiled.with(|o| (o.ftz, o.fast_div, o.fast_sqrt) = (true, true, true)).link();
+    assert_has(fast.entry("k"), &["mul.rn.ftz.f32", "sqrt.approx.ftz.f32", "div.full.ftz.f32"]);
+}
+
+#[test]
+fn nothing_is_left_to_a_library() {
+    let linked = compile(
+        "unsafe extern \"C\" { #[link_name = \"llvm.sin.f64\"] fn sin(x: f64) -> f64; fn cbrtf(x: f32) -> f32; }
+        kernels! {
+            fn maths(x: f64, out: *mut f64) { *out = x % 3.0 + sin(x) + cbrtf(x as f32) as f64 }
+            fn wide(a: u128, x: f64, out: *mut u128) {
+                *out = a / (x as u128) + (a as i128 % x as f32 as i128) as u128 + (a as f64).to_bits() as u128;
+            }
+            fn compares(a: &[u8], b: &[u8], out: *mut i8) { *out = a.cmp(b) as i8 }
+        }",
+    )
+    .link();
+    assert_lacks(linked.modules()[0], &[".extern"]);
+    assert_lacks(linked.entry("maths"), &["cvt.rzi.f64.f64", "sin.approx"]);
+}
+
+#[test]
+fn statics_and_kept_functions() {
+    let linked = compile(
+        "#[unsafe(link_section = \".warpsmith.constant\")] static TABLE: [u32; 4] = [1, 5, 2, 9];
+        #[unsafe(no_mangle)] static mut NAMED: u32 = 3;
+        #[unsafe(no_mangle)] #[unsafe(link_section = \".warpsmith.keep\")] extern \"C\" fn kept() {}
+        #[unsafe(no_mangle)] extern \"C\" fn dropped() {}
+        kernels! { fn k(i: usize, out: *mut u32) { *out = TABLE[i] } }",
+    )
+    .link();
+    assert_has(linked.modules()[0], &["ld.const", ".visible .func kept", "NAMED"]);
+    assert_lacks(linked.modules()[0], &["dropped"]);
+}
+
+#[test]
+fn an_unroll_hint_applies_to_the_innermost_loop() {
+    let linked = compile(
+        "kernels! {
+            fn thrice(n: u32, out: *mut u32) { for i in 0..300 { sys::unroll(3); out.write_volatile(i) } }
+            fn never(out: *mut u32) { for i in 0..4 { sys::unroll(1); out.write_volatile(i) } }
+            fn fully(n: u32, out: *mut u32) {
+                for _ in 0..n { sys::unroll(1); for i in 0..900 { sys::unroll(0); out.write_volatile(i) } }
+            }
+        }",
+    )
+    .link();
+    let stores = |name| linked.entry(name).matches("st.volatile").count();
+    assert_eq!([stores("thrice"), stores("never"), stores("fully")], [3, 1, 900]);
+}
+
+#[test]
+fn line_tables_change_no_instruction() {
+    let compiled = compile(
+        "kernels! { fn k(a: &[f32], b: &mut [f32], n: usize) { for i in 0..n { b[index::<0>()] += a[i * n] } } }",
+    );
+    let bare = compiled.link();
+    let lined = compiled.with(|options| options.line_info = true).link();
+    assert_has(lined.modules()[0], &[".loc", ".file", "k.rs"]);
+    assert_lacks(lined.modules()[0], &[", debug", ".section"]);
+    let code = |ptx: &str| {
+        ptx.lines()
+            .filter(|line| !line.contains(".loc") && !line.is_empty())
+            .collect::<Vec<_>>()
+            .join("\n")
+    };
+    assert_eq!(code(lined.entry("k")), code(bare.entry("k")));
+}
