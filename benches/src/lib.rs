@@ -6,6 +6,7 @@
 mod data;
 mod peers;
 mod timing;
+pub mod twin;
 
 pub use anyhow::Result;
 pub use data::{ensure_close, ensure_equal, random};

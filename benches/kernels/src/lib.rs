@@ -2,4 +2,5 @@
 
 #![no_std]
 
-use warpsmith_device as _;
+pub mod indexed;
+pub mod twins;

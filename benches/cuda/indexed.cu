@@ -1,0 +1,2 @@
+// This suite has the same twins as `twins`.
+#include "twins.cu"
