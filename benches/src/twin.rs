@@ -4,8 +4,8 @@ use std::ffi::c_void;
 
 use anyhow::{Result, ensure};
 use fastrand::Rng;
-use warpsmith::prelude::*;
 use warpsmith::Plain;
+use warpsmith::prelude::*;
 
 use crate::{Peers, Suite, device_ms, ensure_close, random};
 
@@ -112,7 +112,8 @@ impl Twins {
         for sizes @ [rows, cols] in [[8192usize, 8192], [5001, 7003]] {
             let Some(case) = self.wanted(format!("{case}_{rows}x{cols}")) else { continue };
             let input = self.floats(rows * cols, 1)?;
-            let threads = if name == "transpose" { [rows, cols.div_ceil(32) * 8] } else { [cols, rows] };
+            let threads =
+                if name == "transpose" { [rows, cols.div_ceil(32) * 8] } else { [cols, rows] };
             let args = &[address(&input), rows as u64, cols as u64];
             let twin = Twin { name, threads, block: [32, 8], args };
             let launch = |output: &mut Floats, shape| launch(&input, output, sizes, shape);

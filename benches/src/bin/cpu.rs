@@ -64,7 +64,10 @@ fn main() -> Result<()> {
     bench.race(
         "stencil",
         vec![0.0; LEN],
-        |new| ours::stencil(on_a.matrix(SIDE, SIDE), new.matrix_mut(SIDE, SIDE)).launch(stream, [SIDE, SIDE]),
+        |new| {
+            ours::stencil(on_a.matrix(SIDE, SIDE), new.matrix_mut(SIDE, SIDE))
+                .launch(stream, [SIDE, SIDE])
+        },
         |new| new.par_chunks_mut(SIDE).enumerate().for_each(|(row, new)| stencil_row(&a, row, new)),
     )?;
 
@@ -73,7 +76,10 @@ fn main() -> Result<()> {
     bench.race(
         "mandelbrot",
         vec![0; side * side],
-        |picture| ours::mandelbrot(step, limit, picture.matrix_mut(side, side)).launch(stream, [side, side]),
+        |picture| {
+            ours::mandelbrot(step, limit, picture.matrix_mut(side, side))
+                .launch(stream, [side, side])
+        },
         |picture| {
             picture.par_chunks_mut(side).enumerate().for_each(|(row, pixels)| {
                 for (col, pixel) in pixels.iter_mut().enumerate() {
@@ -93,9 +99,11 @@ fn main() -> Result<()> {
         },
         |prices| {
             let (calls, puts) = prices.split_at_mut(len);
-            (calls, puts, &a, &b, &c).into_par_iter().for_each(|(call, put, &spot, &strike, &years)| {
-                [*call, *put] = option_prices(spot, strike, years, 0.02, 0.3);
-            });
+            (calls, puts, &a, &b, &c).into_par_iter().for_each(
+                |(call, put, &spot, &strike, &years)| {
+                    [*call, *put] = option_prices(spot, strike, years, 0.02, 0.3);
+                },
+            );
         },
     )
 }

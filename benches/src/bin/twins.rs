@@ -32,7 +32,8 @@ fn main() -> Result<()> {
     }
 
     twins.matrix_map("transpose", "transpose", |input, output, [rows, cols], shape| {
-        ours::transpose(input.matrix(rows, cols), output.matrix_mut(cols, rows)).launch(stream, shape)
+        ours::transpose(input.matrix(rows, cols), output.matrix_mut(cols, rows))
+            .launch(stream, shape)
     })?;
     twins.matrix_map("stencil", "stencil", |old, new, [rows, cols], shape| {
         ours::stencil(old.matrix(rows, cols), new.matrix_mut(rows, cols)).launch(stream, shape)
@@ -59,9 +60,11 @@ fn resident_threads(twins: &Twins) -> usize {
 fn vector_add(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let (a, b) = (twins.floats(len, 1)?, twins.floats(len, 2)?);
     let args = [address(&a), address(&b), len as u64];
-    let launch = |c: &mut DeviceBuffer<_>, shape| ours::vector_add(&a, &b, c).launch(&twins.stream, shape);
+    let launch =
+        |c: &mut DeviceBuffer<_>, shape| ours::vector_add(&a, &b, c).launch(&twins.stream, shape);
     // SAFETY: the arguments are in the twin's order, and each buffer has `len` elements.
-    let [ours, theirs] = unsafe { twins.race(case, linear("vector_add", len, &args), &poison(len), launch) }?;
+    let [ours, theirs] =
+        unsafe { twins.race(case, linear("vector_add", len, &args), &poison(len), launch) }?;
     ensure_equal(case, &ours, &theirs)
 }
 
@@ -69,7 +72,9 @@ fn vector_add_wide(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let (a, b) = (twins.floats(len, 1)?, twins.floats(len, 2)?);
     let args = [address(&a), address(&b), len as u64];
     let twin = linear("vector_add_wide", len.div_ceil(4), &args);
-    let launch = |c: &mut DeviceBuffer<_>, shape| ours::vector_add_wide(&a, &b, c).launch(&twins.stream, shape);
+    let launch = |c: &mut DeviceBuffer<_>, shape| {
+        ours::vector_add_wide(&a, &b, c).launch(&twins.stream, shape)
+    };
     // SAFETY: the arguments are in the twin's order, and each buffer has `len` elements.
     let [ours, theirs] = unsafe { twins.race(case, twin, &poison(len), launch) }?;
     ensure_equal(case, &ours, &theirs)
@@ -78,7 +83,8 @@ fn vector_add_wide(twins: &Twins, case: &str, len: usize) -> Result<()> {
 fn saxpy(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let (a, x, y) = (0.7f32, twins.floats(len, 1)?, random(len, 2, fastrand::Rng::f32));
     let args = [a.to_bits().into(), address(&x), len as u64];
-    let launch = |y: &mut DeviceBuffer<_>, shape| ours::saxpy(a, &x, y).launch(&twins.stream, shape);
+    let launch =
+        |y: &mut DeviceBuffer<_>, shape| ours::saxpy(a, &x, y).launch(&twins.stream, shape);
     // SAFETY: the arguments are in the twin's order, and each buffer has `len` elements.
     let [ours, theirs] = unsafe { twins.race(case, linear("saxpy", len, &args), &y, launch) }?;
     ensure_equal(case, &ours, &theirs)
@@ -88,7 +94,9 @@ fn reduction(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let (values, threads) = (twins.floats(len, 1)?, resident_threads(twins));
     let args = [address(&values), len as u64];
     let twin = linear("reduction", threads, &args);
-    let launch = |sums: &mut DeviceBuffer<_>, shape| ours::reduction(&values, sums).launch(&twins.stream, shape);
+    let launch = |sums: &mut DeviceBuffer<_>, shape| {
+        ours::reduction(&values, sums).launch(&twins.stream, shape)
+    };
     // SAFETY: the arguments are in the twin's order, and there is a sum for each block.
     let [ours, theirs] = unsafe { twins.race(case, twin, &poison(threads / 256), launch) }?;
     ensure_close(case, &ours, &theirs, 1e-6)
@@ -98,7 +106,8 @@ fn scan(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let values = twins.stream.upload(&random(len, 1, |rng| rng.u32(..1 << 20)))?;
     let args = [address(&values), len as u64];
     let twin = linear("scan", len.div_ceil(4), &args);
-    let launch = |sums: &mut DeviceBuffer<_>, shape| ours::scan(&values, sums).launch(&twins.stream, shape);
+    let launch =
+        |sums: &mut DeviceBuffer<_>, shape| ours::scan(&values, sums).launch(&twins.stream, shape);
     // SAFETY: the arguments are in the twin's order, and each buffer has `len` elements.
     let [ours, theirs] = unsafe { twins.race(case, twin, &vec![u32::MAX; len], launch) }?;
     ensure_equal(case, &ours, &theirs)
@@ -108,7 +117,9 @@ fn histogram(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let words = twins.stream.upload(&random(len, 1, |rng| rng.u32(..)))?;
     let args = [address(&words), len as u64];
     let twin = linear("histogram", resident_threads(twins), &args);
-    let launch = |counts: &mut DeviceBuffer<_>, shape| ours::histogram(&words, counts).launch(&twins.stream, shape);
+    let launch = |counts: &mut DeviceBuffer<_>, shape| {
+        ours::histogram(&words, counts).launch(&twins.stream, shape)
+    };
     // SAFETY: the arguments are in the twin's order, and there is a count for each byte.
     let [ours, theirs] = unsafe { twins.race(case, twin, &[0u32; 256], launch) }?;
     ensure!(ours.iter().all(|&count| count > 0), "{case}: a bin is empty");
@@ -119,13 +130,16 @@ fn black_scholes(twins: &Twins, case: &str, len: usize) -> Result<()> {
     let between = |seed, low: f32, high: f32| {
         twins.stream.upload(&random(len, seed, |rng| low + (high - low) * rng.f32()))
     };
-    let [spot, strike, years] = [between(1, 5.0, 30.0)?, between(2, 1.0, 100.0)?, between(3, 0.25, 10.0)?];
+    let [spot, strike, years] =
+        [between(1, 5.0, 30.0)?, between(2, 1.0, 100.0)?, between(3, 0.25, 10.0)?];
     let (rate, volatility) = (0.02f32, 0.3f32);
     let [rate_bits, volatility_bits] = [rate, volatility].map(|value| value.to_bits().into());
-    let args = [address(&spot), address(&strike), address(&years), rate_bits, volatility_bits, len as u64];
+    let args =
+        [address(&spot), address(&strike), address(&years), rate_bits, volatility_bits, len as u64];
     let launch = |prices: &mut DeviceBuffer<_>, shape| {
         let (calls, puts) = prices.split_at_mut(len)?;
-        ours::black_scholes(&spot, &strike, &years, rate, volatility, calls, puts).launch(&twins.stream, shape)
+        ours::black_scholes(&spot, &strike, &years, rate, volatility, calls, puts)
+            .launch(&twins.stream, shape)
     };
     let twin = linear("black_scholes", len, &args);
     // SAFETY: the arguments are in the twin's order, and there are two prices for each option.
@@ -150,13 +164,17 @@ fn mandelbrot(twins: &Twins, case: &str, side: usize) -> Result<()> {
 }
 
 fn nbody(twins: &Twins, case: &str, len: usize) -> Result<()> {
-    let body = |rng: &mut fastrand::Rng| Body([rng.f32(), rng.f32(), rng.f32(), rng.f32() / len as f32]);
+    let body =
+        |rng: &mut fastrand::Rng| Body([rng.f32(), rng.f32(), rng.f32(), rng.f32() / len as f32]);
     let bodies = twins.stream.upload(&random(len, 1, body))?;
     let args = [address(&bodies), len as u64];
-    let launch = |pulls: &mut DeviceBuffer<_>, shape| ours::nbody(&bodies, pulls).launch(&twins.stream, shape);
+    let launch = |pulls: &mut DeviceBuffer<_>, shape| {
+        ours::nbody(&bodies, pulls).launch(&twins.stream, shape)
+    };
     let output = vec![Body([f32::NAN; 4]); len];
     // SAFETY: the arguments are in the twin's order, and each buffer has `len` elements.
     let results = unsafe { twins.race(case, linear("nbody", len, &args), &output, launch) }?;
-    let [ours, theirs] = results.map(|pulls| pulls.into_iter().flat_map(|pull| pull.0).collect::<Vec<_>>());
+    let [ours, theirs] =
+        results.map(|pulls| pulls.into_iter().flat_map(|pull| pull.0).collect::<Vec<_>>());
     ensure_close(case, &ours, &theirs, 1e-4)
 }

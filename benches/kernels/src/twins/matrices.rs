@@ -31,7 +31,11 @@ pub fn matmul_naive(a: Matrix<f32>, b: Matrix<f32>, c: DisjointMatrix<f32>) {
 
 /// `c = a b`, through tiles of shared memory.
 #[kernel(block = [TILE, TILE])]
-pub fn matmul_tiled(a: Matrix<f32>, b: Matrix<f32>, c: DisjointMatrix<f32, BlockTiles<TILE, TILE>>) {
+pub fn matmul_tiled(
+    a: Matrix<f32>,
+    b: Matrix<f32>,
+    c: DisjointMatrix<f32, BlockTiles<TILE, TILE>>,
+) {
     let a_tile = shared![[f32; TILE]; TILE];
     let b_tile = shared![[f32; TILE]; TILE];
     let Dim3 { x, y, .. } = thread::idx();
