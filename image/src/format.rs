@@ -22,6 +22,8 @@ pub struct Image {
     pub sites: Vec<PanicSite>,
     /// The code, once for each target.
     pub code: Vec<Code>,
+    /// The kernels for Vulkan, if the builder had its `vulkan` feature.
+    pub spirv: Option<crate::spirv::Spirv>,
 }
 
 /// One kernel instance, as the GPU compilation saw it.

@@ -10,6 +10,8 @@ pub mod abi;
 mod format;
 #[cfg(feature = "format")]
 mod site;
+#[cfg(feature = "format")]
+pub mod spirv;
 
 #[cfg(feature = "format")]
 pub use format::*;
