@@ -25,7 +25,7 @@
 pub mod library;
 
 pub use warpsmith_device::{
-    AnyBits, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
+    AnyBits, Appender, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
 };
 pub use warpsmith_host::*;
 

@@ -24,6 +24,7 @@
 #[cfg(not(target_arch = "nvptx64"))]
 extern crate std;
 
+mod append;
 pub mod atomic;
 pub mod block;
 #[cfg(not(target_arch = "nvptx64"))]
@@ -57,6 +58,9 @@ pub mod warp;
 #[doc(no_inline)]
 pub use std::{print, println};
 
+pub use append::Append;
+#[cfg(not(target_arch = "nvptx64"))]
+pub use append::Appender;
 pub use atomic::Atomic;
 pub use global::Global;
 #[cfg(feature = "half")]
@@ -79,7 +83,7 @@ pub mod prelude {
         WarpRows,
     };
     pub use crate::{
-        AnyBits, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared,
+        AnyBits, Append, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared,
         Wide, atomic, block, closure, constant, grid, hint, instantiate, kernel, math, shared,
         thread, warp,
     };

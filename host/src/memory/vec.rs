@@ -4,7 +4,7 @@ use std::marker::PhantomData;
 use std::sync::atomic::Ordering::SeqCst;
 
 use warpsmith_device::launch::{Access, Region};
-use warpsmith_device::{Plain, Readable};
+use warpsmith_device::{Appender, Plain, Readable};
 
 use super::container::container;
 use super::{DeviceSlice, DeviceSliceMut, Memory, Span, size_in_bytes};
@@ -31,7 +31,7 @@ container!(DeviceVec<T>);
 impl<T: Plain> DeviceVec<T> {
     /// An empty vector, which allocates nothing.
     pub fn new(device: &Device) -> Self {
-        let capacity = if size_of::<T>() == 0 { usize::MAX } else { 0 };
+        let capacity = if size_of::<T>() == 0 { isize::MAX as usize } else { 0 };
         Self { memory: Memory::empty(device), len: 0, capacity, items: PhantomData }
     }
 
@@ -57,7 +57,7 @@ impl<T: Plain> DeviceVec<T> {
     /// Makes room for at least `additional` more elements.
     pub fn reserve(&mut self, stream: &Stream, additional: usize) -> Result<()> {
         self.check_device(stream, "grow a vector")?;
-        let needed = self.len.checked_add(additional).ok_or_else(|| {
+        let needed = self.len.checked_add(additional).filter(|&len| len <= isize::MAX as usize).ok_or_else(|| {
             Error::invalid(format!(
                 "cannot add {additional} elements to a vector of {}: the length overflows; check \
                  how it was computed",
@@ -110,6 +110,35 @@ impl<T: Plain> DeviceVec<T> {
         Span::new::<T>(items, Access::Read).on(stream.device(), "extend a vector")?;
         let items = DeviceSlice::<T>::of(items);
         self.extend_with(stream, items.len(), |new| stream.copy(items, new))
+    }
+
+    /// Lets kernels push to the vector, waits for them, and gives the number of new elements.
+    ///
+    /// `launch` passes its argument to kernels that take an `Append<T>`. If they push more than
+    /// there is capacity for, the error is [`ErrorKind::Overflow`] and none of the pushes count:
+    /// [`reserve`](Self::reserve) more, and run them again.
+    pub fn append_with(
+        &mut self,
+        stream: &Stream,
+        launch: impl FnOnce(Appender<'_, T>) -> Result<()>,
+    ) -> Result<usize> {
+        self.check_device(stream, "append to a vector")?;
+        let counter = stream.zeros::<u64>(1)?;
+        let spare = self.whole().part(self.len, self.capacity - self.len);
+        // SAFETY: the vector is borrowed exclusively, and only the appender has the counter.
+        launch(unsafe { Appender::new(spare.region(), counter.region()) })?;
+        let pushes = stream.download(&counter)?[0] as usize;
+        let needed = self.len.saturating_add(pushes);
+        if needed > self.capacity {
+            let message = format!(
+                "kernels pushed {pushes} elements to a vector of {}, which needs a capacity of \
+                 {needed} and has {}; call `reserve` for {pushes} more, and launch them again",
+                self.len, self.capacity
+            );
+            return Err(Error::new(ErrorKind::Overflow { needed }, message));
+        }
+        self.len = needed;
+        Ok(pushes)
     }
 
     /// Drops the elements from `len` on. The capacity stays.
