@@ -3,4 +3,5 @@
 #![no_std]
 
 pub mod indexed;
+pub mod runtime;
 pub mod twins;
