@@ -26,7 +26,13 @@ pub unsafe trait Kernel: 'static {
     /// `args` came from a call of this kernel, and `place` is the calling thread's.
     unsafe fn run(args: Args<'_>, place: Place);
 
-    /// Whether [`Place::exact`] may be set for the threads of a block up to its `last`.
+    /// Whether every parameter allows the launch whose `first` thread this is to be lean.
+    ///
+    /// # Safety
+    /// `packed` holds the raw values of a call of this kernel, with no gaps.
+    unsafe fn is_lean(packed: *const u8, first: Place) -> bool;
+
+    /// Whether the fit is exact for the threads of a block up to its `last`.
     ///
     /// # Safety
     /// `args` came from a call of this kernel.
@@ -85,6 +91,25 @@ impl<'k> Args<'k> {
     }
 }
 
+/// [`Param::is_lean`] for the next of some packed raw values.
+///
+/// # Safety
+/// `packed` points at one for `P`.
+#[inline(always)]
+pub unsafe fn next_is_lean<P: Param<'static>>(packed: &mut *const u8, first: Place) -> bool {
+    let raw = packed.cast::<P::Raw>();
+    // SAFETY: the caller's promise.
+    unsafe {
+        *packed = raw.add(1).cast();
+        P::is_lean(&raw.read_unaligned(), first)
+    }
+}
+
+/// The option flags that a parameter adds.
+pub const fn flags_of<P: Param<'static>>() -> u32 {
+    P::FLAGS
+}
+
 /// Checks and narrows the sizes in `#[kernel(block = ..)]` and its like.
 pub const fn option_dims(dims: &[usize]) -> [u32; 3] {
     assert!(matches!(dims.len(), 1..=3), "give one to three sizes");
@@ -108,6 +133,7 @@ mod gpu {
     use warpsmith_image::abi::{KernelRecord, Text};
 
     use super::{Args, Kernel, MARKER, Place};
+    use crate::place::Fit;
 
     pub const fn record<K: Kernel>() -> &'static KernelRecord {
         const {
@@ -122,6 +148,7 @@ mod gpu {
                 param_count: K::PARAMS.len(),
                 fingerprint: K::FINGERPRINT,
                 options: K::OPTIONS,
+                lean_entry: if K::OPTIONS.lean_axes() > 0 { Some(lean_entry::<K>) } else { None },
             }
         }
     }
@@ -130,6 +157,12 @@ mod gpu {
     unsafe extern "C" fn entry<K: Kernel>(args: *const *const u8) {
         // SAFETY: the link step's entry passes this kernel's parameters.
         unsafe { K::run(Args::new(args), Place::current()) }
+    }
+
+    #[inline(always)]
+    unsafe extern "C" fn lean_entry<K: Kernel>(args: *const *const u8) {
+        // SAFETY: as in `entry`, and the host launches this one only if the launch is lean.
+        unsafe { K::run(Args::new(args), Place { fit: Fit::Lean, ..Place::current() }) }
     }
 
     const fn without_marker(name: &str) -> ([u8; 2048], usize) {

@@ -83,9 +83,9 @@ pub mod prelude {
         WarpRows,
     };
     pub use crate::{
-        AnyBits, Append, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain, Shared,
-        Wide, atomic, block, closure, constant, grid, hint, instantiate, kernel, math, shared,
-        thread, warp,
+        AnyBits, Append, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain,
+        Shared, Wide, atomic, block, closure, constant, grid, hint, instantiate, kernel, math,
+        shared, thread, warp,
     };
     pub use crate::{print, println};
 }

@@ -31,9 +31,18 @@ pub struct Place {
     pub(crate) block_dim: Dim3,
     pub(crate) block: Dim3,
     pub(crate) grid_dim: Dim3,
-    /// Each parameter gives this thread exactly one turn. The CPU sets this to a constant where it
-    /// can, which removes the loops over turns and lets the loop over threads vectorise.
-    pub(crate) exact: bool,
+    pub(crate) fit: Fit,
+}
+
+/// What is known of how the launch fits the kernel's parameters. Each copy of a kernel's code has
+/// one of these as a constant, so that what it rules out costs nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Fit {
+    Any,
+    /// No thread has a second turn, and all sizes fit in 32 bits: the GPU's usual launch.
+    Lean,
+    /// This thread has exactly one turn, which lets the CPU's loop over threads vectorise.
+    Exact,
 }
 
 impl Place {
@@ -44,14 +53,28 @@ impl Place {
             block_dim: Dim3::new(sys::block_dim(0), sys::block_dim(1), sys::block_dim(2)),
             block: Dim3::new(sys::block_idx(0), sys::block_idx(1), sys::block_idx(2)),
             grid_dim: Dim3::new(sys::grid_dim(0), sys::grid_dim(1), sys::grid_dim(2)),
-            exact: false,
+            fit: Fit::Any,
         }
+    }
+
+    /// The first thread of a launch.
+    #[cfg(not(target_arch = "nvptx64"))]
+    #[inline(always)]
+    pub(crate) fn first(grid: [u32; 3], block: [u32; 3]) -> Self {
+        let [grid_dim, block_dim] = [grid, block].map(|[x, y, z]| Dim3::new(x, y, z));
+        Self { thread: Dim3::ORIGIN, block_dim, block: Dim3::ORIGIN, grid_dim, fit: Fit::Any }
+    }
+
+    /// A parameter's `size`, in a form that tells the optimiser if it is small.
+    #[inline(always)]
+    pub(crate) fn narrow(self, size: usize) -> usize {
+        if self.fit == Fit::Lean { size as u32 as usize } else { size }
     }
 
     /// The same thread, as if its block were the whole grid.
     #[inline(always)]
     pub(crate) fn within_block(self) -> Self {
-        Self { block: Dim3::ORIGIN, grid_dim: Dim3::ONE, exact: false, ..self }
+        Self { block: Dim3::ORIGIN, grid_dim: Dim3::ONE, fit: Fit::Any, ..self }
     }
 
     /// The same thread, as if its warp were a block of a one-dimensional grid.
@@ -65,7 +88,7 @@ impl Place {
             block_dim: Dim3 { x: width.min(threads.count - warp * width), ..Dim3::ONE },
             block: Dim3 { x: blocks.index * warps + warp, ..Dim3::ORIGIN },
             grid_dim: Dim3 { x: blocks.count * warps, ..Dim3::ONE },
-            exact: false,
+            fit: self.fit,
         }
     }
 
@@ -137,12 +160,42 @@ impl Share {
 
     /// This peer's turns among `units`, which is at most `isize::MAX`.
     #[inline(always)]
-    pub(crate) fn turns(self, units: usize, exact: bool) -> Turns {
+    pub(crate) fn turns(self, units: usize, fit: Fit) -> Turns {
         let Self { index, count } = self;
-        // SAFETY: an index is below 2^62.
-        let (step, end) =
-            if exact { (1, unsafe { index.unchecked_add(1) }) } else { (count, units) };
-        Turns { next: index, step, end }
+        match fit {
+            Fit::Any => Turns { next: index, step: count, end: units },
+            Fit::Lean => {
+                Turns { next: index as u32 as usize, step: 1 << 62, end: units as u32 as usize }
+            }
+            // SAFETY: an index is below 2^62.
+            Fit::Exact => Turns { next: index, step: 1, end: unsafe { index.unchecked_add(1) } },
+        }
+    }
+}
+
+/// Whether [`Place::narrow`] keeps `size`.
+#[inline(always)]
+pub(crate) fn is_narrow(size: usize) -> bool {
+    u32::try_from(size).is_ok()
+}
+
+/// The turns of the first of some peers.
+pub trait FirstTurns {
+    /// Whether all the peers' turns are the same under [`Fit::Lean`].
+    fn are_lean(&self) -> bool;
+}
+
+impl FirstTurns for Turns {
+    #[inline(always)]
+    fn are_lean(&self) -> bool {
+        self.end <= self.step && is_narrow(self.step)
+    }
+}
+
+impl FirstTurns for PlaneTurns {
+    #[inline(always)]
+    fn are_lean(&self) -> bool {
+        self.rows.are_lean() && self.cols.are_lean()
     }
 }
 

@@ -2,7 +2,7 @@
 
 use core::sync::atomic::Ordering;
 
-use crate::place::Place;
+use crate::place::{Fit, Place};
 use crate::{Atomic, Dim3, sys};
 
 /// The thread's position in its block: CUDA's `threadIdx`.
@@ -43,7 +43,7 @@ pub fn count() -> usize {
 /// This thread's share of `0..len`: its index, and then every [`count`]-th number after it.
 #[inline(always)]
 pub fn indices(len: usize) -> impl Iterator<Item = usize> {
-    let mut turns = Place::current().threads().turns(len.min(isize::MAX as usize), false);
+    let mut turns = Place::current().threads().turns(len.min(isize::MAX as usize), Fit::Any);
     core::iter::from_fn(move || turns.take())
 }
 

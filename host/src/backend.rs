@@ -78,6 +78,11 @@ pub(crate) trait Block: Any + Send + Sync {
 
 /// A loaded image.
 pub(crate) trait Module: Send + Sync {
+    /// Whether its code has the image's lean entries too.
+    fn has_lean_entries(&self) -> bool {
+        false
+    }
+
     /// Prepares `kernel`, which is in the image and agrees with `info`.
     fn function(
         &self,

@@ -177,7 +177,7 @@ impl Sequence {
             let instance = (kernel.instance)();
             return Err(refuse(format!("the step launches `{instance}`; call that kernel")));
         }
-        let args = kernels::arguments(&self.device, &call)?;
+        kernels::arguments(&self.device, &call)?;
         if uses(&call) != recorded.uses {
             let problem = "its buffers are not the recorded ones; pass those, or record again";
             return Err(refuse(problem.to_owned()));
@@ -186,7 +186,7 @@ impl Sequence {
         let Command::Launch(launch) = &mut self.commands[index] else {
             unreachable!("a step is a launch")
         };
-        launch.args.to_mut().copy_from_slice(&args);
+        kernels::with_arguments(&self.device, &call, launch)?;
         // A graph that refuses the change is compiled anew, which reports any lasting fault.
         self.compiled.retain_mut(|compiled| compiled.graph.update(index, launch).is_ok());
         Ok(())

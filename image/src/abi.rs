@@ -91,6 +91,24 @@ impl KernelOptions {
     pub const GENERIC: u32 = 2;
     /// For other launchers: no hidden parameters, the bare name as symbol, and a panic traps.
     pub const PLAIN: u32 = 4;
+    /// A parameter is shared out among threads along one axis.
+    pub const LINE: u32 = 8;
+    /// A parameter is shared out among threads along two axes.
+    pub const PLANE: u32 = 16;
+    /// This is the lean entry of the kernel with the same instance name: the same code, for
+    /// launches that use only the [`lean_axes`](Self::lean_axes), give no thread a second turn, and
+    /// have only sizes that fit in 32 bits.
+    pub const LEAN: u32 = 32;
+
+    /// The axes that a lean launch may use; 0 if the kernel has no lean entry.
+    pub const fn lean_axes(&self) -> usize {
+        match self.flags & (Self::LINE | Self::PLANE) {
+            _ if self.flags & (Self::PLAIN | Self::COOPERATIVE) != 0 || self.block[2] > 1 => 0,
+            0 => 0,
+            Self::LINE if self.block[1] <= 1 => 1,
+            _ => 2,
+        }
+    }
 }
 
 /// A kernel as the link step finds it: a static in the section `.warpsmith.kernels` holds a
@@ -111,6 +129,8 @@ pub struct KernelRecord {
     pub fingerprint: u64,
     /// What its attribute asks for.
     pub options: KernelOptions,
+    /// The same as `entry` for a lean launch, if the options allow one.
+    pub lean_entry: Option<unsafe extern "C" fn(args: *const *const u8)>,
 }
 
 // SAFETY: `params` points at a constant.

@@ -49,6 +49,13 @@ pub struct Kernel {
     pub bounds_checks: Vec<u32>,
 }
 
+impl Kernel {
+    /// Whether this is the lean entry of another.
+    pub fn is_lean(&self) -> bool {
+        self.options.flags & KernelOptions::LEAN != 0
+    }
+}
+
 /// One parameter of a [`Kernel`]; the stored form of [`crate::abi::ParamInfo`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Param {

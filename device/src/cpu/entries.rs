@@ -1,7 +1,7 @@
 use super::Current;
 use crate::Dim3;
 use crate::kernel::{Args, Kernel};
-use crate::place::Place;
+use crate::place::{Fit, Place};
 
 /// The CPU version of a kernel.
 ///
@@ -31,12 +31,12 @@ unsafe fn block<K: Kernel>(args: *const *const u8) {
     let place = Place::current();
     let Dim3 { x, y, z } = place.block_dim;
     let last = Place { thread: Dim3 { x: x - 1, y: y - 1, z: z - 1 }, ..place };
-    // SAFETY: the caller's promise; each thread runs once, and `exact` is set only where it holds.
+    // SAFETY: the caller's promise; each thread runs once, and the fit is exact where it says so.
     unsafe {
         if K::fits_exactly(Args::new(args), last) {
             K::with_copy(Args::new(args), |args| {
                 each_thread(place.block_dim, |thread| {
-                    K::run(args, Place { thread, exact: true, ..place })
+                    K::run(args, Place { thread, fit: Fit::Exact, ..place })
                 });
             });
         } else {

@@ -106,6 +106,13 @@ impl<'a> Call<'a> {
         self.error.as_deref().map_or(Ok(&self.bytes), Err)
     }
 
+    /// Whether the kernel's lean entry may run a launch of this valid shape.
+    #[inline]
+    pub fn is_lean(&self, grid: [u32; 3], block: [u32; 3]) -> bool {
+        // SAFETY: these are the raw values of this kernel's parameters.
+        unsafe { (self.kernel.is_lean)(self.bytes.as_ptr().cast(), grid, block) }
+    }
+
     #[inline]
     pub fn uses(&self) -> &[Use<'a>] {
         &self.uses

@@ -5,6 +5,7 @@ use warpsmith_image::abi::{KernelOptions, ParamInfo};
 
 use crate::cpu::Entries;
 use crate::kernel::{Kernel, MARKER};
+use crate::place::Place;
 
 /// A kernel as the host compilation saw it.
 ///
@@ -21,6 +22,7 @@ pub struct KernelInfo {
     pub fingerprint: u64,
     pub options: KernelOptions,
     pub cpu: Entries,
+    pub(super) is_lean: unsafe fn(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool,
 }
 
 impl KernelInfo {
@@ -34,9 +36,18 @@ impl KernelInfo {
                 fingerprint: K::FINGERPRINT,
                 options: K::OPTIONS,
                 cpu: Entries::of::<K>(),
+                is_lean: is_lean::<K>,
             }
         }
     }
+}
+
+/// # Safety
+/// As for [`Kernel::is_lean`].
+unsafe fn is_lean<K: Kernel>(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool {
+    (K::OPTIONS.lean_axes()..3).all(|axis| grid[axis] == 1 && block[axis] == 1)
+        // SAFETY: the caller's promise.
+        && unsafe { K::is_lean(packed, Place::first(grid, block)) }
 }
 
 fn instance_name<K>() -> &'static str {

@@ -8,7 +8,7 @@ pub use constant::Constant;
 use warpsmith_image::abi::{ParamInfo, ParamKind, Text};
 
 use crate::Plain;
-use crate::place::Place;
+use crate::place::{Place, is_narrow};
 pub use crate::view::{RawMatrix, RawSlice};
 
 /// A type that a kernel can take. `'k` is the life of one thread.
@@ -27,6 +27,9 @@ pub unsafe trait Param<'k>: Sized {
     type Raw: Copy + 'static;
     #[doc(hidden)]
     const KIND: ParamKind;
+    /// What it adds to the kernel's option flags.
+    #[doc(hidden)]
+    const FLAGS: u32 = 0;
     /// The value itself, or an element of the memory that it points to.
     #[doc(hidden)]
     type Data: Plain;
@@ -37,7 +40,14 @@ pub unsafe trait Param<'k>: Sized {
     #[doc(hidden)]
     unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self;
 
-    /// Whether [`Place::exact`] may be set for the threads of a block up to its `last`.
+    /// Whether the launch whose `first` thread this is fits leanly.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn is_lean(_raw: &Self::Raw, _first: Place) -> bool {
+        true
+    }
+
+    /// Whether the fit is exact for the threads of a block up to its `last`.
     #[doc(hidden)]
     #[inline(always)]
     fn fits_exactly(_raw: &Self::Raw, _last: Place) -> bool {
@@ -122,9 +132,14 @@ unsafe impl<'k, E: Element> Param<'k> for &'k [E] {
     const KIND: ParamKind = E::KIND;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, _: Place) -> Self {
+    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
         // SAFETY: the host keeps these elements alive for the launch, and `E` has their layout.
-        unsafe { core::slice::from_raw_parts(raw.data.cast(), raw.len) }
+        unsafe { core::slice::from_raw_parts(raw.data.cast(), place.narrow(raw.len)) }
+    }
+
+    #[inline(always)]
+    fn is_lean(raw: &Self::Raw, _: Place) -> bool {
+        is_narrow(raw.len)
     }
 }
 

@@ -1,11 +1,11 @@
 use core::marker::PhantomData;
 
-use warpsmith_image::abi::ParamKind;
+use warpsmith_image::abi::{KernelOptions, ParamKind};
 
 use super::partition::{BlockChunks, Chunks, Elements, PerBlock, pieces};
 use crate::Plain;
 use crate::param::{Param, RawSlice, SafeParam};
-use crate::place::{Place, Turns};
+use crate::place::{FirstTurns, Fit, Place, Turns, is_narrow};
 
 /// A buffer that a kernel writes, each element from exactly one thread, whatever the launch shape.
 ///
@@ -131,11 +131,17 @@ unsafe impl<'k, T: Plain, P: Partition> Param<'k> for Disjoint<'k, T, P> {
     type Raw = RawSlice<T>;
     type Data = T;
     const KIND: ParamKind = ParamKind::Exclusive;
+    const FLAGS: u32 = KernelOptions::LINE;
 
     #[inline(always)]
     unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
         // SAFETY: the host lent the elements mutably, and each thread makes one view.
-        unsafe { Self::new(raw.data, raw.len, place) }
+        unsafe { Self::new(raw.data, place.narrow(raw.len), place) }
+    }
+
+    #[inline(always)]
+    fn is_lean(raw: &Self::Raw, first: Place) -> bool {
+        is_narrow(raw.len) && P::turns(raw.len, first).are_lean()
     }
 
     #[inline(always)]
@@ -152,7 +158,7 @@ impl Partition for Elements {
 
     #[inline(always)]
     fn turns(len: usize, place: Place) -> Turns {
-        place.threads().turns(len, place.exact)
+        place.threads().turns(len, place.fit)
     }
 
     #[inline(always)]
@@ -186,7 +192,13 @@ impl<const N: usize> Partition for Chunks<N> {
         // SAFETY: the chunk is in bounds, and this thread's alone. An exact fit has no short one.
         unsafe {
             let (start, data, len) = whole.chunk::<N>(turn);
-            (start, core::slice::from_raw_parts_mut(data, if whole.place.exact { N } else { len }))
+            (
+                start,
+                core::slice::from_raw_parts_mut(
+                    data,
+                    if whole.place.fit == Fit::Exact { N } else { len },
+                ),
+            )
         }
     }
 
@@ -201,7 +213,7 @@ impl Partition for PerBlock {
 
     #[inline(always)]
     fn turns(len: usize, place: Place) -> Turns {
-        place.blocks().turns(if place.threads_in_block().index == 0 { len } else { 0 }, false)
+        place.blocks().turns(if place.threads_in_block().index == 0 { len } else { 0 }, place.fit)
     }
 
     #[inline(always)]
@@ -219,7 +231,7 @@ impl<const N: usize, P: Partition> Partition for BlockChunks<N, P> {
 
     #[inline(always)]
     fn turns(len: usize, place: Place) -> Turns {
-        place.blocks().turns(pieces::<N>(len), false)
+        place.blocks().turns(pieces::<N>(len), place.fit)
     }
 
     #[inline(always)]

@@ -1,6 +1,6 @@
 use core::marker::PhantomData;
 
-use warpsmith_image::abi::ParamKind;
+use warpsmith_image::abi::{KernelOptions, ParamKind};
 
 use super::partition::{
     BlockRows, BlockTiles, Columns, Elements, Partition, Rows, Tiles, WarpRows, pieces,
@@ -8,7 +8,7 @@ use super::partition::{
 use super::{Disjoint, MatrixMut, StridedMut};
 use crate::Plain;
 use crate::param::{Param, RawMatrix, SafeParam};
-use crate::place::{Place, PlaneTurns, Turns};
+use crate::place::{FirstTurns, Place, PlaneTurns, Turns};
 
 /// A matrix that a kernel writes, each element from exactly one thread, whatever the launch shape.
 /// The host fixes its shape with `buffer.matrix_mut(rows, cols)`.
@@ -28,7 +28,7 @@ pub trait MatrixPartition: Sized + 'static {
     /// Where a piece starts: a row, a column, or both.
     type Position;
     #[doc(hidden)]
-    type Turns;
+    type Turns: FirstTurns;
 
     /// The pieces that fall to `place`. No element is in those of two threads.
     #[doc(hidden)]
@@ -130,11 +130,17 @@ unsafe impl<'k, T: Plain, P: MatrixPartition> Param<'k> for DisjointMatrix<'k, T
     type Raw = RawMatrix<T>;
     type Data = T;
     const KIND: ParamKind = ParamKind::Exclusive;
+    const FLAGS: u32 = KernelOptions::PLANE;
 
     #[inline(always)]
     unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
         // SAFETY: the host lent the elements mutably and checked the shape.
-        unsafe { Self::new(*raw, place) }
+        unsafe { Self::new(raw.narrow(place), place) }
+    }
+
+    #[inline(always)]
+    fn is_lean(raw: &Self::Raw, first: Place) -> bool {
+        raw.is_narrow() && P::turns(raw.rows, raw.cols, first).are_lean()
     }
 
     #[inline(always)]
@@ -182,7 +188,7 @@ partitions! {
     impl[] Elements: (usize, usize) => &'k mut T, PlaneTurns {
         |rows, cols, place| {
             let (down, across) = place.thread_plane();
-            PlaneTurns::new(down.turns(rows, place.exact), across.turns(cols, place.exact))
+            PlaneTurns::new(down.turns(rows, place.fit), across.turns(cols, place.fit))
         };
         |whole, (row, col)| ((row, col), &mut *whole.raw.at(row, col));
 
@@ -194,12 +200,12 @@ partitions! {
     }
 
     impl[] Rows: usize => &'k mut [T], Turns {
-        |rows, _, place| place.threads().turns(rows, false);
+        |rows, _, place| place.threads().turns(rows, place.fit);
         |whole, row| (row, core::slice::from_raw_parts_mut(whole.raw.at(row, 0), whole.raw.cols));
     }
 
     impl[] Columns: usize => StridedMut<'k, T>, Turns {
-        |_, cols, place| place.threads().turns(cols, false);
+        |_, cols, place| place.threads().turns(cols, place.fit);
         |whole, col| (col, StridedMut::new(whole.raw.column(col)));
     }
 
@@ -212,7 +218,7 @@ partitions! {
     }
 
     impl[P: Partition] WarpRows<P>: usize => Disjoint<'k, T, P>, Turns {
-        |rows, _, place| place.warps_as_blocks().blocks().turns(rows, false);
+        |rows, _, place| place.warps_as_blocks().blocks().turns(rows, place.fit);
         |whole, row| {
             let lanes = whole.place.warps_as_blocks().within_block();
             (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, lanes))
@@ -220,7 +226,7 @@ partitions! {
     }
 
     impl[P: Partition] BlockRows<P>: usize => Disjoint<'k, T, P>, Turns {
-        |rows, _, place| place.blocks().turns(rows, false);
+        |rows, _, place| place.blocks().turns(rows, place.fit);
         |whole, row| (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, whole.place.within_block()));
     }
 
@@ -229,7 +235,7 @@ partitions! {
     {
         |rows, cols, place| {
             let (down, across) = place.block_plane();
-            PlaneTurns::new(down.turns(pieces::<ROWS>(rows), false), across.turns(pieces::<COLS>(cols), false))
+            PlaneTurns::new(down.turns(pieces::<ROWS>(rows), place.fit), across.turns(pieces::<COLS>(cols), place.fit))
         };
         |whole, (down, across)| {
             let (row, col) = (down * ROWS, across * COLS);

@@ -161,8 +161,13 @@ unsafe impl<'k, T: Plain> Param<'k> for Matrix<'k, T> {
     const KIND: ParamKind = ParamKind::Read;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, _: Place) -> Self {
-        Self(*raw, PhantomData)
+    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
+        Self(raw.narrow(place), PhantomData)
+    }
+
+    #[inline(always)]
+    fn is_lean(raw: &Self::Raw, _: Place) -> bool {
+        raw.is_narrow()
     }
 }
 

@@ -1,5 +1,7 @@
 //! The address arithmetic that the views share.
 
+use crate::place::{Place, is_narrow};
+
 /// Elements one after the other.
 #[doc(hidden)]
 #[repr(C)]
@@ -63,6 +65,17 @@ impl<T> RawStrided<T> {
 }
 
 impl<T> RawMatrix<T> {
+    #[inline(always)]
+    pub(super) fn is_narrow(self) -> bool {
+        is_narrow(self.rows | self.cols | self.stride)
+    }
+
+    #[inline(always)]
+    pub(super) fn narrow(self, place: Place) -> Self {
+        let (rows, cols) = (place.narrow(self.rows), place.narrow(self.cols));
+        Self { data: self.data, rows, cols, stride: place.narrow(self.stride) }
+    }
+
     /// # Safety
     /// The row exists, and the column does too or is 0.
     #[inline(always)]

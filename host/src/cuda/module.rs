@@ -111,6 +111,10 @@ impl CudaModule {
 }
 
 impl Module for CudaModule {
+    fn has_lean_entries(&self) -> bool {
+        true
+    }
+
     fn function(
         &self,
         info: &'static KernelInfo,

@@ -54,6 +54,11 @@ pub(super) fn resolve(
     for axis in 0..3 {
         dims.grid[axis] = blocks_along(kernel, device, shape.extent, block, axis)?;
     }
+    // Within this many blocks, a thread's index cannot overflow.
+    if dims.grid.iter().map(|&size| u64::from(size)).product::<u64>() > 1 << 52 {
+        let problem = format!("a grid of {:?} has over 2^52 blocks; launch fewer", dims.grid);
+        return Err(refuse(kernel, problem));
+    }
     if kernel.info.options.flags & KernelOptions::COOPERATIVE != 0 {
         dims.grid = resident_grid(kernel, shape.extent, dims)?;
     }

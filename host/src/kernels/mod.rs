@@ -52,7 +52,19 @@ pub(crate) fn prepare<'c>(
     let args = arguments(device, call)?;
     let kernel = device.0.kernels.find(call.kernel())?;
     let dims = dims::resolve(kernel, device.0.properties, shape)?;
-    Ok(dims.map(|dims| Launch { function: &*kernel.function, args, dims }))
+    Ok(dims.map(|dims| Launch { function: kernel.entry_for(call, dims), args, dims }))
+}
+
+/// The same launch with the arguments of `call`, a call of the same kernel.
+pub(crate) fn with_arguments(
+    device: &Device,
+    call: &Call<'_>,
+    launch: &mut Launch<'static>,
+) -> Result<()> {
+    let args = arguments(device, call)?;
+    launch.function = device.0.kernels.find(call.kernel())?.entry_for(call, launch.dims);
+    launch.args.to_mut().copy_from_slice(&args);
+    Ok(())
 }
 
 /// The call's argument bytes, if `device` can take them.

@@ -2,11 +2,12 @@
 
 use std::sync::{Mutex, OnceLock};
 
+use warpsmith_device::Call;
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::Image;
 
 use super::{Kernels, compare, dims};
-use crate::backend::{Backend, Function, Module};
+use crate::backend::{Backend, Dims, Function, Module};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
@@ -34,11 +35,27 @@ struct Entry {
 pub(crate) struct Resolved {
     pub(super) info: &'static KernelInfo,
     pub(super) function: Box<dyn Function>,
+    /// The entry for lean launches, which takes any block that the other does.
+    lean: Option<Box<dyn Function>>,
     pub(super) static_shared_bytes: u32,
     pub(super) max_threads: u32,
     /// The block size for launches that name none.
     pub(super) best_threads: u32,
     next: Link,
+}
+
+impl Resolved {
+    #[inline]
+    pub(super) fn entry_for(&self, call: &Call<'_>, dims: Dims) -> &dyn Function {
+        let lean = self.lean.as_ref().filter(|_| call.is_lean(dims.grid, dims.block));
+        &**lean.unwrap_or(&self.function)
+    }
+}
+
+struct Found {
+    function: Box<dyn Function>,
+    lean: Option<Box<dyn Function>>,
+    static_shared_bytes: u32,
 }
 
 impl Registry {
@@ -91,24 +108,20 @@ impl Registry {
             Ok(kernel) => return Ok(kernel),
             Err(link) => link,
         };
-        let (function, static_shared_bytes) = self.function(&mut images, info)?;
+        let Found { function, lean, static_shared_bytes } = self.function(&mut images, info)?;
         let max_threads = match info.options.max_threads {
             0 => function.max_threads(),
             asked => function.max_threads().min(asked),
         };
+        let lean = lean.filter(|lean| lean.max_threads() >= max_threads);
         let best_threads = dims::best_threads(&*function, max_threads)?;
         let next = Link::new();
         let kernel =
-            Resolved { info, function, static_shared_bytes, max_threads, best_threads, next };
+            Resolved { info, function, lean, static_shared_bytes, max_threads, best_threads, next };
         Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
     }
 
-    /// The kernel's function and its static shared memory.
-    fn function(
-        &self,
-        images: &mut Vec<Entry>,
-        info: &'static KernelInfo,
-    ) -> Result<(Box<dyn Function>, u32)> {
+    fn function(&self, images: &mut Vec<Entry>, info: &'static KernelInfo) -> Result<Found> {
         let instance = (info.instance)();
         let mut offered = lock(&self.offered).clone().into_iter();
         let mut mismatch = None;
@@ -120,11 +133,22 @@ impl Registry {
             }
             let Some(entry) = images.get_mut(index) else { break };
             let image = entry.image;
-            for kernel in image.kernels.iter().filter(|kernel| kernel.instance == instance) {
+            let entry_of = |lean| {
+                image
+                    .kernels
+                    .iter()
+                    .find(|kernel| kernel.instance == instance && kernel.is_lean() == lean)
+            };
+            if let Some(kernel) = entry_of(false) {
                 match compare::check(info, kernel, &image.name) {
                     Ok(()) => {
-                        let function = self.module(entry)?.function(info, kernel)?;
-                        return Ok((function, kernel.shared_bytes));
+                        let module = self.module(entry)?;
+                        let lean = entry_of(true).filter(|_| module.has_lean_entries());
+                        return Ok(Found {
+                            function: module.function(info, kernel)?,
+                            lean: lean.map(|lean| module.function(info, lean)).transpose()?,
+                            static_shared_bytes: kernel.shared_bytes,
+                        });
                     }
                     Err(error) => mismatch = Some(error),
                 }
@@ -134,7 +158,8 @@ impl Registry {
             return Err(error);
         }
         let function = self.backend.host_function(info);
-        function.map(|function| (function, 0)).ok_or_else(|| not_found(images, instance))
+        let function = function.ok_or_else(|| not_found(images, instance))?;
+        Ok(Found { function, lean: None, static_shared_bytes: 0 })
     }
 
     fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {

@@ -72,13 +72,13 @@ fn nested(
     let Signature { generics, params, body_arguments } = signature;
     let name = &body.sig.ident;
     let (name_text, fingerprint) = (name.unraw().to_string(), fingerprint(body));
-    let options = options.emit(&private, !generics.params.is_empty());
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     let phantom = phantom(generics);
     let [args, place, copies, f] =
         ["args", "place", "copies", "f"].map(|n| Ident::new(n, Span::mixed_site()));
 
     let types: Vec<_> = params.iter().map(|param| &param.ty).collect();
+    let options = options.emit(&private, !generics.params.is_empty(), &types);
     let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
     let infos = params.iter().map(|Param { name, ty, .. }| {
         let name = name.unraw().to_string();
@@ -114,6 +114,12 @@ fn nested(
             #[inline(always)]
             unsafe fn run(#args: #private::Args<'_>, #place: #private::Place) {
                 unsafe { #name::<#(#body_arguments),*>(#(#values),*) }
+            }
+
+            #[inline(always)]
+            #[allow(unused_mut)]
+            unsafe fn is_lean(mut #args: *const u8, #place: #private::Place) -> bool {
+                true #(& unsafe { #private::next_is_lean::<#types>(&mut #args, #place) })*
             }
 
             #[inline(always)]

@@ -1,7 +1,7 @@
 use proc_macro2::TokenStream;
 use quote::quote;
-use syn::Expr;
 use syn::parse::Parser;
+use syn::{Expr, Type};
 
 /// What stands in `#[kernel(...)]`.
 #[derive(Default)]
@@ -53,7 +53,7 @@ impl Options {
     }
 
     /// A constant expression for the `KernelOptions`.
-    pub fn emit(&self, private: &TokenStream, generic: bool) -> TokenStream {
+    pub fn emit(&self, private: &TokenStream, generic: bool, params: &[&Type]) -> TokenStream {
         let dims = |sizes: &Option<Expr>| match sizes {
             None => quote!([0; 3]),
             Some(Expr::Array(sizes)) => quote!(#private::option_dims(&#sizes)),
@@ -69,7 +69,7 @@ impl Options {
                 max_threads: #max_threads[0],
                 min_blocks: #min_blocks[0],
                 cluster: #cluster,
-                flags: 0 #(| #private::KernelOptions::#flags)*,
+                flags: 0 #(| #private::KernelOptions::#flags)* #(| #private::flags_of::<#params>())*,
             }
         }
     }

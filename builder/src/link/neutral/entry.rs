@@ -54,6 +54,10 @@ pub fn add(module: &Module, kernel: &Kernel, body: &Body) -> Result<()> {
         builder.store(raw, builder.offset(table, 8 * index as u64));
         if count > 0 {
             describe(entry, Place::Parameter(first), param, pointee_align);
+            // Other launchers may pass null for an empty slice; our host never does.
+            if !is_plain && matches!(param.kind, ParamKind::Read | ParamKind::Exclusive) {
+                entry.add_attribute(Place::Parameter(first), Flag("nonnull"));
+            }
         }
         first += count;
     }

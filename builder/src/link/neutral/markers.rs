@@ -1,6 +1,7 @@
 //! What the optimiser may assume about markers while they are still calls.
 
 use warpsmith_image::Kernel;
+use warpsmith_image::abi::KernelOptions;
 use warpsmith_llvm::{Attribute, Cfg, Module, Opcode, Place, Value, ValueKind};
 
 use crate::link::Result;
@@ -126,15 +127,19 @@ pub fn bound_indices(module: &Module, kernels: &[Kernel]) -> Result<()> {
             let axis = literal(call, 0)? as usize;
             let options =
                 entries.iter().find(|entry| entry.0 == call.function()).map(|entry| entry.1);
+            let is_unused = options
+                .is_some_and(|o| o.flags & KernelOptions::LEAN != 0 && axis >= o.lean_axes());
+            let blocks = if is_unused { 1 } else { MAX_GRID[axis] };
             let fixed =
                 options.filter(|o| o.block[0] != 0).map(|o| u64::from(o.block[axis].max(1)));
+            let fixed = fixed.or(is_unused.then_some(1));
             let most = options.map(|o| u64::from(o.max_threads)).filter(|&most| most != 0);
             let block = fixed.unwrap_or(MAX_BLOCK[axis].min(most.unwrap_or(u64::MAX)));
             let (start, end) = match name {
                 marker!("thread_idx") => (0, block),
                 marker!("block_dim") => (fixed.unwrap_or(1), block + 1),
-                marker!("block_idx") => (0, MAX_GRID[axis]),
-                _ => (1, MAX_GRID[axis] + 1),
+                marker!("block_idx") => (0, blocks),
+                _ => (1, blocks + 1),
             };
             if end - start == 1 {
                 call.replace_with(call.ty().constant(start));

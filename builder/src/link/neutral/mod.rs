@@ -13,6 +13,7 @@ mod checks;
 mod entry;
 mod facts;
 pub mod inlining;
+mod lean;
 pub mod markers;
 pub mod memory;
 mod message;
@@ -70,6 +71,7 @@ fn add_entries(module: &Module, options: &Options) -> Result<Vec<Kernel>> {
     for (kernel, body) in kernels.iter().zip(&bodies) {
         entry::add(module, kernel, body)?;
     }
+    lean::add_entries(module, &mut kernels, bodies)?;
     Ok(kernels)
 }
 
@@ -81,6 +83,7 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     let shelved = inlining::prepare(module);
     machine.run(module, FLATTEN)?;
     shelved.restore(module);
+    lean::drop_large(module, kernels);
 
     panics::rewrite(module, sites);
     module.run_without_target(THREAD_JUMPS)?;

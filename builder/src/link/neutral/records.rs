@@ -14,6 +14,8 @@ use crate::link::{Error, Options, Result, gather};
 pub struct Body {
     /// The Rust function that runs one thread.
     pub function: Value,
+    /// The same for a lean launch.
+    pub lean: Option<Value>,
     /// For each parameter, the alignment of what it points to.
     pub pointee_aligns: Vec<u32>,
 }
@@ -64,7 +66,8 @@ fn kernel(record: Cursor) -> Option<(Kernel, Body)> {
         bounds_checks: Vec::new(),
     };
     let function = record.follow(offset_of!(KernelRecord, entry))?.base;
-    Some((kernel, Body { function, pointee_aligns }))
+    let lean = record.follow(offset_of!(KernelRecord, lean_entry)).map(|entry| entry.base);
+    Some((kernel, Body { function, lean, pointee_aligns }))
 }
 
 fn param(info: Cursor) -> Option<Param> {
