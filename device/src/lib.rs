@@ -72,7 +72,9 @@ pub use param::{Closure, Constant, Param};
 pub use place::Dim3;
 pub use plain::{AnyBits, Plain};
 pub use shared_memory::{Shared, SharedAtomic};
-pub use view::{Disjoint, DisjointMatrix, Matrix, MatrixMut, Strided, StridedMut, Wide, partition};
+pub use view::{
+    Disjoint, DisjointMatrix, Matrix, MatrixMut, Strided, StridedMut, Wide, WideCells, partition,
+};
 pub use warpsmith_macros::{Plain, closure, constant, kernel};
 
 /// What most kernels need.
@@ -84,8 +86,8 @@ pub mod prelude {
     };
     pub use crate::{
         AnyBits, Append, Atomic, Constant, Dim3, Disjoint, DisjointMatrix, Global, Matrix, Plain,
-        Shared, Wide, atomic, block, closure, constant, grid, hint, instantiate, kernel, math,
-        shared, thread, warp,
+        Shared, Wide, WideCells, atomic, block, closure, constant, grid, hint, instantiate, kernel,
+        math, shared, thread, warp,
     };
     pub use crate::{print, println};
 }

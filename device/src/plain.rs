@@ -33,6 +33,22 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     note = "zeroed buffers, shared memory and shuffles hold numbers, and arrays, tuples and structs of numbers; use an integer in place of a `bool` or an enum"
 )]
 pub unsafe trait AnyBits: Plain {
+    /// The value whose bytes are the 32-bit words that `next` gives, one call for each.
+    #[inline(always)]
+    fn from_words(mut next: impl FnMut() -> u32) -> Self {
+        // SAFETY: any bits are a value.
+        Words::map(unsafe { core::mem::zeroed() }, |_| next())
+    }
+
+    /// Calls `f` with the value's bytes as 32-bit words, in which padding is zero.
+    #[inline(always)]
+    fn for_each_word(self, mut f: impl FnMut(u32)) {
+        Words::map(self, |word| {
+            f(word);
+            word
+        });
+    }
+
     /// Writes the value and leaves the padding at `to` as it was.
     ///
     /// # Safety

@@ -8,6 +8,7 @@ pub mod partition;
 mod raw;
 mod strided;
 mod wide;
+mod wide_cells;
 
 pub use disjoint::Disjoint;
 pub use disjoint_matrix::DisjointMatrix;
@@ -16,3 +17,4 @@ pub use matrix_mut::MatrixMut;
 pub use raw::{RawMatrix, RawSlice};
 pub use strided::{Strided, StridedMut};
 pub use wide::Wide;
+pub use wide_cells::WideCells;

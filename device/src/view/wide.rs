@@ -25,6 +25,15 @@ pub trait Wide<T>: sealed::Slice {
     /// The elements from `start` on, with `fill` for those past the end.
     fn load_or<const N: usize>(&self, start: usize, fill: T) -> [T; N];
 
+    /// `RUNS` runs of `N` elements that start `step` runs apart, with `fill` for those past the
+    /// end. One check covers them all, so that the loads are issued together.
+    fn load_runs_or<const N: usize, const RUNS: usize>(
+        &self,
+        start: usize,
+        step: usize,
+        fill: T,
+    ) -> [[T; N]; RUNS];
+
     /// Writes `values` from `start` on. Panics if they do not fit.
     #[track_caller]
     fn store<const N: usize>(&mut self, start: usize, values: [T; N]);
@@ -68,6 +77,34 @@ impl<T: Plain> Wide<T> for [T] {
     }
 
     #[inline(always)]
+    fn load_runs_or<const N: usize, const RUNS: usize>(
+        &self,
+        start: usize,
+        step: usize,
+        fill: T,
+    ) -> [[T; N]; RUNS] {
+        let (source, left) = (self.as_ptr().wrapping_add(start), self.len().saturating_sub(start));
+        let mut runs = [[fill; N]; RUNS];
+        if (left >= span::<N, RUNS>(step)) & is_aligned(source.cast::<[T; N]>()) {
+            for (run, values) in runs.iter_mut().enumerate() {
+                hint::unroll_fully();
+                // SAFETY: the run exists, and is aligned as the first is.
+                *values = unsafe { read_aligned(source.cast::<[T; N]>().add(run * step)) };
+            }
+            return runs;
+        }
+        for (i, value) in runs.as_flattened_mut().iter_mut().enumerate() {
+            hint::unroll_fully();
+            let offset = offset_in_runs::<N>(i, step);
+            if offset < left {
+                // SAFETY: the element exists.
+                *value = unsafe { source.add(offset).read() };
+            }
+        }
+        runs
+    }
+
+    #[inline(always)]
     fn store<const N: usize>(&mut self, start: usize, values: [T; N]) {
         self[start..][..N].store_clipped(0, values);
     }
@@ -90,6 +127,18 @@ impl<T: Plain> Wide<T> for [T] {
     }
 }
 
+/// The elements from the start of the first of `RUNS` runs to the end of the last.
+#[inline(always)]
+pub(super) fn span<const N: usize, const RUNS: usize>(step: usize) -> usize {
+    step.saturating_mul(RUNS.saturating_sub(1) * N).saturating_add(N)
+}
+
+/// How far the `index`-th element of some runs lies from the first.
+#[inline(always)]
+pub(super) fn offset_in_runs<const N: usize>(index: usize, step: usize) -> usize {
+    step.saturating_mul(index / N * N).saturating_add(index % N)
+}
+
 /// The widest access that divides an `A`. The CPU needs no alignment for its vectors.
 const fn unit<A>() -> usize {
     let widest = 1 << (size_of::<A>() | 16).trailing_zeros();
@@ -97,14 +146,14 @@ const fn unit<A>() -> usize {
 }
 
 #[inline(always)]
-fn is_aligned<A>(address: *const A) -> bool {
+pub(super) fn is_aligned<A>(address: *const A) -> bool {
     address.addr().is_multiple_of(const { unit::<A>() })
 }
 
 /// # Safety
 /// `source` is valid, and aligned to its unit.
 #[inline(always)]
-unsafe fn read_aligned<A>(source: *const A) -> A {
+pub(super) unsafe fn read_aligned<A>(source: *const A) -> A {
     let mut value = MaybeUninit::uninit();
     // SAFETY: the caller's promise; the copy fills `value`.
     unsafe {
@@ -119,7 +168,7 @@ unsafe fn read_aligned<A>(source: *const A) -> A {
 /// # Safety
 /// Both are valid, and the slice's side is aligned to its unit.
 #[inline(always)]
-unsafe fn copy_units<A>(source: *const A, target: *mut A, from_slice: bool) {
+pub(super) unsafe fn copy_units<A>(source: *const A, target: *mut A, from_slice: bool) {
     #[inline(always)]
     unsafe fn copy<A, U>(source: *const A, target: *mut A, from_slice: bool) {
         let (source, target) = (source.cast::<MaybeUninit<U>>(), target.cast::<MaybeUninit<U>>());

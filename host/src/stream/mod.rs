@@ -6,8 +6,9 @@ mod lend;
 mod pending;
 mod transfer;
 
+use std::any::Any;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use warpsmith_device::{Call, Launcher, Shape};
@@ -33,6 +34,8 @@ use crate::{Device, Error, Result, callback, kernels};
 #[derive(Clone)]
 pub struct Stream {
     pub(crate) timeline: Arc<Timeline>,
+    /// Not part of the timeline, which the buffers in it refer to.
+    attachment: Arc<Mutex<Option<Box<dyn Any + Send>>>>,
 }
 
 /// Whose blocks start first when several streams have work.
@@ -48,7 +51,13 @@ pub enum Priority {
 
 impl Stream {
     pub(crate) fn new(device: Device, queue: Box<dyn Queue>) -> Result<Self> {
-        Ok(Self { timeline: Timeline::new(device, queue)? })
+        Ok(Self { timeline: Timeline::new(device, queue)?, attachment: Arc::default() })
+    }
+
+    /// Where the kernel library keeps its scratch memory for as long as the stream lives.
+    #[doc(hidden)]
+    pub fn attachment(&self) -> MutexGuard<'_, Option<Box<dyn Any + Send>>> {
+        crate::sync::lock(&self.attachment)
     }
 
     /// The device that it belongs to.
@@ -99,7 +108,7 @@ impl Stream {
     /// dropped, but using a device is an error. Its panic is reported like a kernel's.
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         // Shared, so that if queueing fails the callback's captures drop outside the stream's lock.
-        let slot = Arc::new(std::sync::Mutex::new(Some(callback)));
+        let slot = Arc::new(Mutex::new(Some(callback)));
         let queued = Arc::clone(&slot);
         self.timeline.submit([].into_iter(), |state| {
             let (epoch, position) = (Arc::clone(&state.epoch), state.position);
