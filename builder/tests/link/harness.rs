@@ -34,6 +34,7 @@ pub fn compile(source: &str) -> Compiled {
         .arg(compiler.gpu_sysroot().unwrap())
         .args(["-Copt-level=3", "-Cpanic=abort", "-Clto=off", "-Cdebuginfo=line-tables-only"])
         .args(CODEGEN_FLAGS)
+        .arg("-Zinline-mir=no")
         .output()
         .unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));

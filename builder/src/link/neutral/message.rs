@@ -4,7 +4,7 @@
 //! on the device by `core` itself.
 
 use warpsmith_image::{PanicSite, Placeholder};
-use warpsmith_llvm::{Builder, Layout, Opcode, Value};
+use warpsmith_llvm::{Builder, Layout, Opcode, Value, ValueKind};
 
 use crate::link::names;
 use crate::link::sites::MAX_VALUES;
@@ -29,7 +29,7 @@ impl Message {
     /// Decodes the two words of the `Arguments` that `call` receives.
     pub fn decode(layout: Layout, call: Value, template: Value, arguments: Value) -> Option<Self> {
         let mut message = Self { template: String::new(), values: Vec::new(), layout, call };
-        message.arguments(template, arguments)?;
+        message.arguments(unpacked(template), unpacked(arguments))?;
         (message.values.len() <= MAX_VALUES).then_some(message)
     }
 
@@ -159,6 +159,22 @@ fn primitive(ty: &str, style: &str, spec: Spec) -> Option<(Placeholder, u32)> {
     (matches!(bits, 8 | 16 | 32 | 64) && precision.is_none()).then_some((placeholder, bits))
 }
 
+/// `value`, or what was put into the pair that it is taken from.
+fn unpacked(value: Value) -> Value {
+    if value.opcode() != Opcode::ExtractValue {
+        return value;
+    }
+    let (mut pair, path) = (value.operand(0), value.indices());
+    while pair.opcode() == Opcode::InsertValue && pair.indices()[0] != path[0] {
+        pair = pair.operand(0);
+    }
+    match (pair.opcode(), pair.kind(), &path[..]) {
+        (Opcode::InsertValue, ..) if pair.indices() == path => unpacked(pair.operand(1)),
+        (_, ValueKind::ConstantStruct, &[field]) => pair.operand(field as usize),
+        _ => value,
+    }
+}
+
 /// A constant integer, which may be dressed as a pointer.
 fn number(value: Value) -> Option<u64> {
     if value.opcode() == Opcode::IntToPtr { value.operand(0) } else { value }.as_u64()
@@ -207,7 +223,7 @@ fn stored_before(layout: Layout, point: Value, pointer: Value, offset: i64) -> O
         }
         return match instruction.opcode() {
             Opcode::Store if (from, len) == (start, 8) => {
-                let value = instruction.operand(0);
+                let value = unpacked(instruction.operand(0));
                 let copied = (value.opcode() == Opcode::Load)
                     .then(|| stored_before(layout, value, value.operand(0), 0));
                 Some(copied.flatten().unwrap_or(value))

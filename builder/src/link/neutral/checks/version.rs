@@ -11,6 +11,7 @@ use super::conditions::Branches;
 use super::prover::Prover;
 use super::{Check, doomed_blocks};
 use crate::link::Result;
+use crate::link::names::marker;
 
 /// The largest nest that is copied, in instructions.
 const MAX_SIZE: usize = 4000;
@@ -44,6 +45,10 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
     let (preheader, instructions) = (outer.preheader()?, outer.instructions());
     // Threads that choose different copies would no longer meet at the same barrier.
     if instructions.len() > MAX_SIZE || instructions.iter().any(|&i| is_convergent(i)) {
+        return None;
+    }
+    // Such a loop mostly runs once, and is not unrolled: the test would cost more than the checks.
+    if strides_over_grid(outer) {
         return None;
     }
     let checks: Vec<_> =
@@ -86,6 +91,29 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
         }
     }
     Some(copies[&outer.header])
+}
+
+fn strides_over_grid(outer: &Loop) -> bool {
+    let is_stride = |phi: Value| {
+        let mut increments = phi
+            .users()
+            .into_iter()
+            .filter(|&user| user.opcode() == Opcode::Add && outer.defines(user));
+        increments.any(|next| {
+            phi.operands().contains(&next)
+                && next.operands().into_iter().any(|step| grows_with_grid(step, 8))
+        })
+    };
+    outer.header.phis().into_iter().any(is_stride)
+}
+
+fn grows_with_grid(value: Value, depth: u32) -> bool {
+    match value.opcode() {
+        Opcode::Mul | Opcode::Shl | Opcode::LShr | Opcode::ZExt | Opcode::Freeze if depth > 0 => {
+            value.operands().into_iter().any(|operand| grows_with_grid(operand, depth - 1))
+        }
+        _ => value.called_function().is_some_and(|callee| callee.name() == marker!("grid_dim")),
+    }
 }
 
 fn is_convergent(instruction: Value) -> bool {
