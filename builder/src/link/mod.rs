@@ -31,6 +31,9 @@ const LLVM_OPTIONS: &[&str] = &[
     // Unroll about as much as nvcc does.
     "-unroll-threshold-aggressive=1000",
     "-unroll-partial-threshold=150",
+    "-unroll-max-count=4",
+    // Also loops that keep a bounds check.
+    "-unroll-runtime-multi-exit",
     // A loop that tests `i < n` is easier to bound than one that tests `i != n`.
     "-disable-lftr",
     // 32-bit addresses for shared, constant and local memory.

@@ -150,7 +150,7 @@ fn a_run_of_checks_becomes_one_branch_that_stops_at_barriers_and_atomics() {
     .link();
     assert_eq!(branches_among_loads(linked.entry("stencil")), 0);
     assert_eq!(linked.kernel("stencil").bounds_checks.len(), 6);
-    assert_has(linked.entry("barrier").split_once("barrier.sync").unwrap().1, &["bra"]);
+    assert_has(linked.entry("barrier").split_once("bar.sync").unwrap().1, &["bra"]);
     assert_has(linked.entry("atomic").split_once("atom.global.add").unwrap().1, &["bra"]);
-    assert_eq!(linked.entry("in_loop").matches("barrier.sync").count(), 1);
+    assert_eq!(linked.kernel("in_loop").bounds_checks.len(), 1);
 }

@@ -163,8 +163,8 @@ impl Writer<'_> {
         } else {
             self.random.pick(&["1", "1", "2", "3", "4"]).to_owned()
         };
-        let shape = self.random.below(12);
-        let scope = if shape == 11 { 2 } else { 1 };
+        let shape = self.random.below(13);
+        let scope = if shape == 12 { 2 } else { 1 };
         self.counters += scope;
         let body = format!("if is_spent(out) {{ break 'all; }} {}", self.statements(depth));
         self.counters -= scope;
@@ -174,6 +174,7 @@ impl Writer<'_> {
         let text = match shape {
             0..3 => format!("for {i} in {from}..{to} {{ {body} }}"),
             3 => format!("for {i} in {from}..={to} {{ {body} }}"),
+            11 => format!("for {i} in ({from}..={to}).rev() {{ {body} }}"),
             4 => format!("for {i} in ({from}..{to}).rev() {{ {body} }}"),
             5 => {
                 format!("for {i} in ({from}..{to}).step_by(({step} as usize).max(1)) {{ {body} }}")

@@ -116,6 +116,59 @@ fn a_barrier_between_two_tests_of_one_condition_is_not_duplicated() {
 }
 
 #[test]
+fn barriers_are_aligned_only_if_all_live_threads_reach_the_same_ones() {
+    let cases = [
+        (true, "for _ in 0..n { if t < 3 { out.write_volatile(a[t]) } sys::barrier() }"),
+        (true, "if t > n { return } for _ in 0..a[sys::block_idx(0) as usize] { sys::barrier() }"),
+        (true, "for i in 0..t { out.write_volatile(1) } while sys::barrier_count(t < n) > 9 {}"),
+        (false, "if t < n { sys::barrier() } out.write_volatile(1)"),
+        (false, "for _ in 0..t { sys::barrier() } out.write_volatile(1)"),
+        (
+            false,
+            "if t < n { out.write_volatile(1); sys::barrier(); *out = 1 } else { sys::barrier(); panic!() }",
+        ),
+        (false, "while out.read_volatile() > 0 { sys::barrier() } out.write_volatile(1)"),
+        (
+            false,
+            "let m = if t < 3 { out.write_volatile(1); 1 } else { n }; for _ in 0..m { sys::barrier() } *out = 1",
+        ),
+        (
+            false,
+            "let mut i = 0; while a[i] as usize != t { i += 1 } if i > 3 { sys::barrier() } *out = 1",
+        ),
+        (false, "loop { if a[t] < out.read_volatile() { break } sys::barrier() } *out = 1"),
+        (false, "apart(t); sys::barrier()"),
+    ];
+    let kernels = cases.iter().enumerate().map(|(index, (_, body))| {
+        format!("fn k{index}(a: &[u32], n: usize, out: *mut u32) {{ let t = sys::thread_idx(0) as usize; {body} }}")
+    });
+    let apart = "#[inline(never)] fn apart(t: usize) { if t > 0 { sys::barrier() } }";
+    let linked = compile(&format!("{apart} kernels! {{ {} }}", kernels.collect::<String>())).link();
+    for (index, (is_aligned, body)) in cases.into_iter().enumerate() {
+        let entry = linked.entry(&format!("k{index}"));
+        assert_eq!(
+            (entry.contains("bar."), entry.contains("barrier.")),
+            (is_aligned, !is_aligned),
+            "{body}"
+        );
+    }
+}
+
+#[test]
+fn inclusive_ranges_are_unrolled() {
+    let linked = compile(
+        "kernels! {
+            fn up(r: i32, out: *mut i32) { for i in -r..=r { out.write_volatile(i) } }
+            fn down(a: u32, b: u32, out: *mut u32) { for i in (a..=b).rev() { out.write_volatile(i) } }
+        }",
+    )
+    .link();
+    for name in ["up", "down"] {
+        assert!(linked.entry(name).matches("st.volatile").count() >= 4, "{}", linked.entry(name));
+    }
+}
+
+#[test]
 fn shared_arrays_are_told_apart_by_all_that_describes_them() {
     let linked = compile(
         "kernels! { fn k(i: usize) {

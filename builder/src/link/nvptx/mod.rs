@@ -1,6 +1,7 @@
 //! Lowers the neutral module to PTX for one architecture.
 
 mod atomics;
+mod barriers;
 mod faults;
 mod markers;
 mod maths;
@@ -69,6 +70,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     let (module, machine) = (module.clone(), machine(arch)?);
     for kernel in kernels.iter() {
         make_kernel(names::entry(&module, kernel), kernel, arch);
+        barriers::align(names::entry(&module, kernel));
     }
     markers::define(&module, &machine, arch)?;
     maths::lower(&module, &machine, arch, options)?;

@@ -5,12 +5,14 @@
 //! [`merge`] makes one branch of those that remain.
 
 mod conditions;
+mod inclusive;
 mod induction;
 mod interval;
 mod merge;
 mod polynomial;
 mod prover;
 mod version;
+mod widen;
 
 use std::collections::{HashMap, HashSet};
 
@@ -23,6 +25,9 @@ use crate::link::{Options, Result};
 pub type Remaining = HashMap<Value, Vec<u32>>;
 
 pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> Result<Remaining> {
+    if options.optimize_checks {
+        module.definitions().into_iter().for_each(inclusive::simplify);
+    }
     let mut remaining = Remaining::new();
     let can_panic: HashSet<_> =
         module.calls_to(sites::PANIC).into_iter().map(Value::function).collect();

@@ -54,16 +54,18 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
     let checks: Vec<_> =
         outer.blocks.iter().filter_map(|&block| Check::ending(block, branches.doomed)).collect();
     let mut prover = Prover::new(branches, loops, outer, preheader);
-    let (mut proved, mut needs) = (Vec::new(), Vec::new());
+    let (mut proved, mut needs, mut widenings) = (Vec::new(), Vec::new(), Vec::new());
     for check in checks {
         if let Some(more) = prover.prove(check) {
             proved.push(check);
             needs.extend(more);
+            widenings.extend(prover.widening(check));
         }
     }
     if proved.is_empty() {
         return None;
     }
+    needs.extend(widenings.iter().flat_map(|widening| &widening.needs));
     let mut seen = HashSet::new();
     needs.retain(|&need| seen.insert(need));
     let is_safe = prover.math.all(&needs);
@@ -76,6 +78,7 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
     copies[&outer.header]
         .terminator()
         .set_metadata("warpsmith.slow", Some(is_safe.context().metadata_node(&[])));
+    widenings.iter().for_each(|widening| widening.apply(outer));
     proved.into_iter().for_each(Check::remove);
 
     // An array stays in registers only if every loop that indexes it is unrolled.

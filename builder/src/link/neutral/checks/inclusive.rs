@@ -1,0 +1,63 @@
+//! Makes counted loops of `for i in a..=b`.
+//!
+//! So that it cannot overflow, that iterator adds `(i < b) as T` to its counter, and goes on if
+//! `i < b` and the sum is at most `b`. LLVM sees no counter in this, and unrolls no such loop.
+
+use warpsmith_llvm::{Builder, Cfg, Loop, Opcode, Value};
+
+use super::conditions::{Comparison, Condition, comparisons};
+
+pub fn simplify(function: Value) {
+    for found in Cfg::new(function).loops() {
+        for phi in found.header.phis() {
+            simplify_counter(&found, phi);
+        }
+    }
+}
+
+fn simplify_counter(own: &Loop, phi: Value) -> Option<()> {
+    let [latch] = own.latches[..] else { return None };
+    let (branch, next) = (latch.terminator(), phi.incoming_from(latch)?);
+    let repeats_if = branch.successors()[0] == own.header;
+    let mut tests = Condition { value: branch.condition()?, holds: repeats_if }.parts();
+
+    let (rises, has_room) = step(next, phi)?;
+    let room =
+        comparisons(&tests).find(|test| test.left == phi && test.order() == Some((rises, 1)))?;
+    let [has_room] = (Condition { value: has_room, holds: true }).parts()[..] else { return None };
+    comparisons(&[has_room]).find(|&test| test == room)?;
+
+    let builder = Builder::before(branch);
+    let plain = builder.add(phi, phi.ty().constant(if rises { 1 } else { u64::MAX }));
+    match room.is_signed() {
+        true => plain.set_no_signed_wrap(),
+        false if rises => plain.set_no_unsigned_wrap(),
+        false => {}
+    }
+    phi.set_operand(phi.incoming().iter().position(|input| input.1 == latch)?, plain);
+
+    let is_implied = |test: Comparison| {
+        (test.left, test.right, test.is_signed()) == (next, room.right, room.is_signed())
+            && test.order() == Some((rises, 0))
+    };
+    tests.retain(|&test| !comparisons(&[test]).any(is_implied));
+    let truths =
+        tests.iter().map(|test| if test.holds { test.value } else { builder.not(test.value) });
+    let repeats = truths.reduce(|a, b| builder.select(a, b, a.ty().zero()))?;
+    branch.set_operand(0, if repeats_if { repeats } else { builder.not(repeats) });
+    Some(())
+}
+
+/// If `next` is `phi` plus or minus a boolean: whether it is plus, and the boolean.
+fn step(next: Value, phi: Value) -> Option<(bool, Value)> {
+    matches!(next.opcode(), Opcode::Add | Opcode::Sub).then_some(())?;
+    let amount = match next.operands()[..] {
+        [a, b] if a == phi => b,
+        [a, b] if b == phi && next.opcode() == Opcode::Add => a,
+        _ => return None,
+    };
+    let is_boolean = matches!(amount.opcode(), Opcode::ZExt | Opcode::SExt)
+        && amount.operand(0).ty().int_bits() == Some(1);
+    let rises = (amount.opcode() == Opcode::ZExt) == (next.opcode() == Opcode::Add);
+    (is_boolean && phi.ty().int_bits() <= Some(64)).then(|| (rises, amount.operand(0)))
+}
