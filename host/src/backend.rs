@@ -96,6 +96,9 @@ pub(crate) trait Function: Any + Send + Sync {
     /// The most threads in a block that its resources allow.
     fn max_threads(&self) -> u32;
 
+    /// The shared memory that it takes besides the dynamic part.
+    fn static_shared_bytes(&self) -> u32;
+
     /// How many blocks of this size the whole device runs at once.
     fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32>;
 }

@@ -11,12 +11,16 @@ mod cpu;
 pub mod cuda;
 mod device;
 mod error;
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+mod fault;
 mod kernels;
 mod memory;
 mod order;
 mod sequence;
 mod stream;
 mod sync;
+#[cfg(feature = "vulkan")]
+pub mod vulkan;
 
 pub use device::{Device, DeviceKind, MemoryInfo, Properties};
 pub use error::{Error, ErrorKind, KernelPanic, Result};

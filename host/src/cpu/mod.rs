@@ -174,6 +174,10 @@ impl Function for CpuFunction {
         self.cpu.properties.max_threads_per_block
     }
 
+    fn static_shared_bytes(&self) -> u32 {
+        self.compiled.map_or(0, |kernel| kernel.shared_bytes)
+    }
+
     /// As if each core were a multiprocessor that holds one block of the largest size.
     fn resident_blocks(&self, threads: u32, _shared_bytes: u32) -> Result<u32> {
         Ok(self.cpu.properties.multiprocessors * (self.max_threads() / threads).clamp(1, 8))

@@ -12,11 +12,9 @@ use super::launch::CudaFunction;
 use super::queue::RawStream;
 use super::{CAPTURE, command};
 use crate::backend::{Command, Dims, Graph, Launch, own};
+use crate::fault::UNKNOWN_POSITION;
 use crate::sync::lock;
 use crate::{Priority, Result, callback};
-
-/// A replay's position is not known when its tags are fixed.
-const UNKNOWN_POSITION: u64 = 0;
 
 pub(super) struct CudaGraph {
     context: &'static Context,

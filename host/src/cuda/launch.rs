@@ -11,9 +11,9 @@ use warpsmith_image::abi::{LaunchState, ParamKind};
 
 use super::Cuda;
 use super::context::{Handle, call};
-use super::watch::tag;
 use crate::Result;
 use crate::backend::{Dims, Function, Launch};
+use crate::fault::tag;
 
 /// A kernel must opt in to more shared memory than this.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
@@ -184,6 +184,10 @@ impl CudaFunction {
 impl Function for CudaFunction {
     fn max_threads(&self) -> u32 {
         self.max_threads
+    }
+
+    fn static_shared_bytes(&self) -> u32 {
+        self.static_shared_bytes
     }
 
     fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {

@@ -15,18 +15,11 @@ use super::module::Named;
 use super::{Cuda, memory};
 use crate::backend::{Marker, Purpose, Watch};
 use crate::sync::lock;
-use crate::{Error, KernelPanic, Result};
+use crate::{Error, Result, fault};
 
 const SLOTS_PER_PAGE: usize = 64;
 /// Each launch state has a cache line to itself, as a grid's barrier hammers it.
 const STATE_BYTES: usize = 128;
-const INDEX_BITS: u32 = 24;
-
-/// Names a launch's kernel and position. A position that wraps only makes a panic count earlier.
-#[inline]
-pub(super) fn tag(kernel: u64, position: u64) -> u64 {
-    position << INDEX_BITS | kernel
-}
 
 #[derive(Clone, Copy)]
 struct Slot {
@@ -117,27 +110,14 @@ impl Watch for CudaWatch {
     fn panic(&self) -> Option<(u64, Error)> {
         // SAFETY: the record is ours, initialised, and made of integers, which the device may be
         // writing.
-        let fault = unsafe {
+        let record = unsafe {
             let ready = AtomicU32::from_ptr(&raw mut (*self.fault()).ready);
             (ready.load(Ordering::Acquire) != 0).then(|| self.fault().read_volatile())
         }?;
-        let named = lock(&self.cuda.kernels)[fault.tag as usize & ((1 << INDEX_BITS) - 1)];
-        Some((fault.tag >> INDEX_BITS, explain(&fault, named).into()))
+        let (index, position) = fault::untag(record.tag);
+        let Named { image, kernel } = *lock(&self.cuda.kernels).get(index)?;
+        Some((position, fault::explain(&record, kernel, &image.sites).into()))
     }
-}
-
-fn explain(fault: &Fault, Named { image, kernel }: Named) -> KernelPanic {
-    let (file, line, column, message) = match image.sites.get(fault.site as usize) {
-        Some(site) => (site.file.clone(), site.line, site.column, site.message(&fault.values)),
-        None => {
-            let text = &fault.text[..fault.text.len().min(fault.text_len as usize)];
-            let (file, message) = text.split_at(text.len().min(fault.file_len as usize));
-            let string = |bytes| String::from_utf8_lossy(bytes).into_owned();
-            (string(file), fault.line, fault.column, string(message))
-        }
-    };
-    let (kernel, block, thread) = (kernel.instance.clone(), fault.block, fault.thread);
-    KernelPanic { kernel, message, file, line, column, block, thread }
 }
 
 impl Drop for CudaWatch {

@@ -33,7 +33,7 @@ pub(crate) struct Shared {
 }
 
 impl Device {
-    fn new(backend: &'static dyn Backend) -> Self {
+    pub(crate) fn new(backend: &'static dyn Backend) -> Self {
         Self(Box::leak(Box::new(Shared {
             backend,
             properties: backend.properties(),

@@ -8,6 +8,8 @@ use std::fmt;
 pub enum DeviceKind {
     /// An NVIDIA GPU, through its driver.
     Cuda,
+    /// Any vendor's GPU, through Vulkan.
+    Vulkan,
     /// The host's cores.
     Cpu,
 }
@@ -16,6 +18,7 @@ impl fmt::Display for DeviceKind {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(match self {
             Self::Cuda => "cuda",
+            Self::Vulkan => "vulkan",
             Self::Cpu => "cpu",
         })
     }

@@ -12,15 +12,39 @@ const VARIABLE: &str = "WARPSMITH_DEVICE";
 
 struct Provider {
     kind: DeviceKind,
+    /// What a machine must have for it, as in "install ...".
+    needs: &'static str,
     count: fn() -> Result<usize>,
+    /// Whether its first device may be taken without being named.
+    is_default: fn() -> Result<bool>,
     open: fn(usize) -> Result<&'static dyn Backend>,
 }
 
 /// Best first.
 const PROVIDERS: &[Provider] = &[
     #[cfg(feature = "cuda")]
-    Provider { kind: DeviceKind::Cuda, count: crate::cuda::count, open: crate::cuda::open },
-    Provider { kind: DeviceKind::Cpu, count: || Ok(1), open: cpu::open },
+    Provider {
+        kind: DeviceKind::Cuda,
+        needs: "NVIDIA's driver",
+        count: crate::cuda::count,
+        is_default: || Ok(crate::cuda::count()? > 0),
+        open: crate::cuda::open,
+    },
+    #[cfg(feature = "vulkan")]
+    Provider {
+        kind: DeviceKind::Vulkan,
+        needs: crate::vulkan::NEEDS,
+        count: crate::vulkan::count,
+        is_default: crate::vulkan::has_hardware,
+        open: crate::vulkan::open,
+    },
+    Provider {
+        kind: DeviceKind::Cpu,
+        needs: "nothing",
+        count: || Ok(1),
+        is_default: || Ok(true),
+        open: cpu::open,
+    },
 ];
 
 static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
@@ -41,7 +65,7 @@ impl Provider {
 
 impl Device {
     /// The device that `WARPSMITH_DEVICE` names, spelt as for [`open`](Self::open); without that
-    /// variable the first GPU, or else the CPU.
+    /// variable a CUDA GPU, else a Vulkan GPU that is not a software renderer, else the CPU.
     ///
     /// A driver that is present but broken is an error, not a reason to take the CPU.
     pub fn best() -> Result<Self> {
@@ -50,7 +74,7 @@ impl Device {
                 .map_err(|error| Error::new(error.kind(), format!("{VARIABLE}: {error}")));
         }
         for provider in PROVIDERS {
-            if (provider.count)()? > 0 {
+            if (provider.is_default)()? {
                 return provider.device(0);
             }
         }
@@ -75,7 +99,8 @@ impl Device {
             count if index < count => provider.device(index),
             0 => Err(missing(format!(
                 "cannot open `{selector}`: this machine has no {kind} device, or no driver for \
-                 it; install the driver, or choose `cpu`"
+                 it; install {}, or choose `cpu`",
+                provider.needs
             ))),
             count => Err(missing(format!(
                 "cannot open `{selector}`: this machine has {count} {kind} device(s); choose an \

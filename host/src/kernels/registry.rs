@@ -55,7 +55,6 @@ impl Resolved {
 struct Found {
     function: Box<dyn Function>,
     lean: Option<Box<dyn Function>>,
-    static_shared_bytes: u32,
 }
 
 impl Registry {
@@ -108,7 +107,8 @@ impl Registry {
             Ok(kernel) => return Ok(kernel),
             Err(link) => link,
         };
-        let Found { function, lean, static_shared_bytes } = self.function(&mut images, info)?;
+        let Found { function, lean } = self.function(&mut images, info)?;
+        let static_shared_bytes = function.static_shared_bytes();
         let max_threads = match info.options.max_threads {
             0 => function.max_threads(),
             asked => function.max_threads().min(asked),
@@ -147,7 +147,6 @@ impl Registry {
                         return Ok(Found {
                             function: module.function(info, kernel)?,
                             lean: lean.map(|lean| module.function(info, lean)).transpose()?,
-                            static_shared_bytes: kernel.shared_bytes,
                         });
                     }
                     Err(error) => mismatch = Some(error),
@@ -159,7 +158,7 @@ impl Registry {
         }
         let function = self.backend.host_function(info);
         let function = function.ok_or_else(|| not_found(images, instance))?;
-        Ok(Found { function, lean: None, static_shared_bytes: 0 })
+        Ok(Found { function, lean: None })
     }
 
     fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {

@@ -11,8 +11,8 @@ use crate::{Error, Pending, Result};
 /// it without blocking.
 #[derive(Clone)]
 pub struct Event {
-    pub(super) timeline: Arc<Timeline>,
-    pub(super) point: Arc<Point>,
+    pub(crate) timeline: Arc<Timeline>,
+    pub(crate) point: Arc<Point>,
 }
 
 impl Event {

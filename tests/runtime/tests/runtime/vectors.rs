@@ -145,7 +145,7 @@ fn a_vector_fills_the_card() -> Result<()> {
         kernels::add(1, vector.slice_mut(round as usize * step..)?).launch(&stream, step)?;
     }
     let capacity = vector.capacity();
-    assert_fails(vector.reserve(&stream, 2 * step + MIB), ErrorKind::OutOfMemory, &["free of"]);
+    assert_fails(vector.reserve(&stream, 3 * step), ErrorKind::OutOfMemory, &["free of"]);
     assert_eq!((vector.len(), vector.capacity()), (18 * step, capacity));
     for (round, part) in (0..).zip(vector.chunks(step)) {
         let mut wrong = DeviceVec::new(stream.device());

@@ -1,0 +1,137 @@
+//! Finds the loader and the devices that can run our shaders, and makes a logical device.
+
+use std::collections::BTreeSet;
+use std::ffi::CStr;
+use std::sync::LazyLock;
+
+use ash::vk;
+
+use super::features::{Features, REQUIRED};
+use super::gpu::{Gpu, failure};
+use crate::Result;
+
+/// More streams than this share queues.
+const MAX_QUEUES: u32 = 4;
+
+/// A physical device that has all that we require.
+pub(super) struct Candidate {
+    instance: &'static ash::Instance,
+    physical: vk::PhysicalDevice,
+    pub(super) is_software: bool,
+    /// Lower is better.
+    rank: usize,
+    extensions: Vec<&'static CStr>,
+    features: BTreeSet<String>,
+    family: u32,
+    queue_count: u32,
+}
+
+/// Best first.
+pub(super) fn candidates() -> Result<&'static [Candidate]> {
+    static ALL: LazyLock<Result<Vec<Candidate>>> = LazyLock::new(find);
+    ALL.as_deref().map_err(Clone::clone)
+}
+
+fn find() -> Result<Vec<Candidate>> {
+    // SAFETY: the loader's initialisers are fit to run in any process, and it is never unloaded.
+    let Ok(entry) = (unsafe { ash::Entry::load() }) else { return Ok(Vec::new()) };
+    let entry = Box::leak(Box::new(entry));
+    let application =
+        vk::ApplicationInfo::default().engine_name(c"Warpsmith").api_version(vk::API_VERSION_1_2);
+    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    // SAFETY: the description is valid.
+    let instance: &_ = match unsafe { entry.create_instance(&info, None) } {
+        Ok(instance) => Box::leak(Box::new(instance)),
+        Err(vk::Result::ERROR_INCOMPATIBLE_DRIVER) => return Ok(Vec::new()),
+        Err(code) => return Err(failure("vkCreateInstance", code)),
+    };
+    // SAFETY: the instance is live.
+    let devices = match unsafe { instance.enumerate_physical_devices() } {
+        Ok(devices) => devices,
+        // The loader's answer when drivers are installed, but none finds its hardware.
+        Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
+        Err(code) => return Err(failure("vkEnumeratePhysicalDevices", code)),
+    };
+    let examined = devices.into_iter().map(|device| Candidate::examine(instance, device));
+    let mut candidates = examined.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
+    candidates.sort_by_key(|candidate| candidate.rank);
+    Ok(candidates)
+}
+
+pub(super) fn extensions_of(
+    instance: &ash::Instance,
+    physical: vk::PhysicalDevice,
+) -> Result<Vec<vk::ExtensionProperties>> {
+    // SAFETY: the device is the instance's.
+    unsafe { instance.enumerate_device_extension_properties(physical) }
+        .map_err(|code| failure("vkEnumerateDeviceExtensionProperties", code))
+}
+
+impl Candidate {
+    fn examine(
+        instance: &'static ash::Instance,
+        physical: vk::PhysicalDevice,
+    ) -> Result<Option<Self>> {
+        use vk::PhysicalDeviceType as Type;
+        // SAFETY: the device is the instance's.
+        let (properties, families) = unsafe {
+            let properties = instance.get_physical_device_properties(physical);
+            (properties, instance.get_physical_device_queue_family_properties(physical))
+        };
+        if properties.api_version < vk::API_VERSION_1_2 {
+            return Ok(None);
+        }
+        let extensions = Features::extensions(&extensions_of(instance, physical)?);
+        let features = Features::supported(instance, physical, &extensions);
+        let computes = families
+            .iter()
+            .zip(0..)
+            .filter(|(family, _)| family.queue_flags.contains(vk::QueueFlags::COMPUTE));
+        let family = computes.map(|(family, index)| (family.queue_count.min(MAX_QUEUES), index));
+        let family = family.min_by_key(|&(count, _)| std::cmp::Reverse(count));
+        let order = [Type::DISCRETE_GPU, Type::INTEGRATED_GPU, Type::VIRTUAL_GPU, Type::OTHER];
+        let rank = order.iter().position(|&kind| kind == properties.device_type);
+        let has_required = REQUIRED.iter().all(|&name| features.contains(name));
+        Ok(family.filter(|_| has_required).map(|(queue_count, family)| Self {
+            instance,
+            physical,
+            is_software: rank.is_none(),
+            rank: rank.unwrap_or(order.len()),
+            extensions,
+            features,
+            family,
+            queue_count,
+        }))
+    }
+
+    pub(super) fn open(&self, index: usize) -> Result<&'static Gpu> {
+        // The first queue is kept for streams of high priority.
+        let priority = |queue| if queue == 0 { 1.0 } else { 0.5 };
+        let priorities: Vec<f32> = (0..self.queue_count).map(priority).collect();
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(self.family)
+            .queue_priorities(&priorities)];
+        let extensions: Vec<_> = self.extensions.iter().map(|name| name.as_ptr()).collect();
+        let mut features = Features::named(&self.features);
+        let mut features = features.chain(&self.extensions);
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_extension_names(&extensions)
+            .push_next(&mut features);
+        // SAFETY: the device has all that is asked for, and nothing else knows of it or its queues.
+        unsafe {
+            let device = self.instance.create_device(self.physical, &info, None);
+            let device = device.map_err(|code| failure("vkCreateDevice", code))?;
+            let queues = (0..self.queue_count).map(|at| device.get_device_queue(self.family, at));
+            let (queues, features) = (queues.collect(), self.features.clone());
+            Gpu::new(
+                self.instance.clone(),
+                self.physical,
+                device,
+                (self.family, queues),
+                features,
+                index,
+            )
+        }
+    }
+}

@@ -1,0 +1,265 @@
+//! Gathers a stream's work into batches, and submits them in order.
+//!
+//! Streams share Vulkan's few queues, so a batch that had to wait for the host would hold up other
+//! streams. Such a batch is held back here instead, and each lane has a thread that lets it go. That
+//! thread also frees what finished batches kept alive.
+
+use std::collections::VecDeque;
+use std::mem;
+use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
+
+use ash::vk;
+use smallvec::SmallVec;
+
+use super::encoder::{Encoder, Kept};
+use super::exit;
+use super::gpu::Gpu;
+use super::marker::Semaphore;
+use super::recording::{CommandPool, Recording};
+use crate::sync::{lock, spawn};
+use crate::{Priority, Result};
+
+/// With this many batches submitted the device has enough to do, and further commands can gather.
+const BUSY_BATCHES: usize = 2;
+const MAX_BATCH_COMMANDS: usize = 256;
+
+pub(super) struct Lane {
+    state: Mutex<LaneState>,
+    has_news: Condvar,
+}
+
+pub(super) struct LaneState {
+    gpu: &'static Gpu,
+    queue: &'static Mutex<vk::Queue>,
+    pub(super) semaphore: Arc<Semaphore>,
+    pool: CommandPool,
+    encoder: Option<Encoder>,
+    /// The batch being gathered, but for the encoder's part; `None` if nothing has been queued.
+    open: Option<Batch>,
+    /// The value that the last closed batch signals.
+    closed: u64,
+    held: VecDeque<Held>,
+    /// Whether the thread is running a task that was held.
+    is_blocked: bool,
+    running: VecDeque<Batch>,
+    is_dropped: bool,
+}
+
+#[derive(Default)]
+struct Batch {
+    waits: Vec<(Arc<Semaphore>, u64)>,
+    buffers: SmallVec<[vk::CommandBuffer; 2]>,
+    /// Those of the buffers that are from the lane's pool.
+    own_buffers: SmallVec<[vk::CommandBuffer; 2]>,
+    kept: Kept,
+    value: u64,
+}
+
+enum Held {
+    Batch(Batch),
+    /// Runs on the host once all before it is done.
+    Task(Box<dyn FnOnce() + Send>),
+}
+
+impl Lane {
+    pub(super) fn start(gpu: &'static Gpu, priority: Priority) -> Result<Arc<Self>> {
+        gpu.alive()?;
+        let state = LaneState {
+            gpu,
+            queue: gpu.pick_queue(priority),
+            semaphore: Arc::new(Semaphore::new(gpu)?),
+            pool: CommandPool::new(gpu)?,
+            encoder: None,
+            open: None,
+            closed: 0,
+            held: VecDeque::new(),
+            is_blocked: false,
+            running: VecDeque::new(),
+            is_dropped: false,
+        };
+        let lane = Arc::new(Self { state: Mutex::new(state), has_news: Condvar::new() });
+        let served = Arc::clone(&lane);
+        spawn("warpsmith-vulkan", move || served.serve())?;
+        Ok(lane)
+    }
+
+    /// Runs `change`, and sees to it that what it queued will be submitted.
+    pub(super) fn with<T>(&self, change: impl FnOnce(&mut LaneState) -> Result<T>) -> Result<T> {
+        let mut state = lock(&self.state);
+        let was_idle = state.is_idle();
+        let outcome = state.gpu.alive().and_then(|()| change(&mut state));
+        state.close_if_due();
+        if was_idle && !state.is_idle() {
+            self.has_news.notify_one();
+        }
+        state.gpu.alive().and(outcome)
+    }
+
+    /// Lets the thread end once all that is queued is done.
+    pub(super) fn finish(&self) {
+        lock(&self.state).is_dropped = true;
+        self.has_news.notify_one();
+    }
+
+    fn serve(&self) {
+        let mut state = lock(&self.state);
+        loop {
+            state.close_if_due();
+            if let Some(oldest) = state.running.front() {
+                let (semaphore, value) = (Arc::clone(&state.semaphore), oldest.value);
+                drop(state);
+                // On a lost device nothing runs any more, which is as good as done.
+                let _ = semaphore.wait(value);
+                let finished = self.retire_oldest();
+                drop(finished);
+                state = lock(&self.state);
+            } else if let Some(Held::Task(task)) = state.held.pop_front() {
+                state.is_blocked = true;
+                drop(state);
+                task();
+                state = lock(&self.state);
+                state.is_blocked = false;
+                state.release();
+            } else if state.is_dropped {
+                return;
+            } else {
+                state = self.sleep(state);
+            }
+        }
+    }
+
+    fn retire_oldest(&self) -> Option<Batch> {
+        let mut state = lock(&self.state);
+        let batch = state.running.pop_front()?;
+        state.pool.idle.extend_from_slice(&batch.own_buffers);
+        state.close_if_due();
+        Some(batch)
+    }
+
+    fn sleep<'s>(&self, state: MutexGuard<'s, LaneState>) -> MutexGuard<'s, LaneState> {
+        self.has_news.wait(state).unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+impl LaneState {
+    pub(super) fn encoder(&mut self) -> Result<&mut Encoder> {
+        let encoder = match self.encoder.take() {
+            Some(encoder) => encoder,
+            // SAFETY: the encoder and the pool are behind one lock.
+            None => unsafe { self.pool.begin(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT) }?,
+        };
+        self.open.get_or_insert_default();
+        Ok(self.encoder.insert(encoder))
+    }
+
+    pub(super) fn replay(&mut self, recording: Arc<Recording>) {
+        self.end_encoder();
+        let batch = self.open.get_or_insert_default();
+        batch.buffers.push(recording.raw);
+        batch.kept.push(Box::new(recording));
+    }
+
+    /// Drops `resource` once all that is queued so far is done.
+    pub(super) fn keep(&mut self, resource: Box<dyn Send + Sync>) {
+        let is_clear = self.open.is_none() && self.held.is_empty() && !self.is_blocked;
+        match self.running.back_mut().filter(|_| is_clear) {
+            Some(last) => last.kept.push(resource),
+            None if is_clear => drop(resource),
+            None => self.open.get_or_insert_default().kept.push(resource),
+        }
+    }
+
+    /// Puts later work after another lane's `value`.
+    pub(super) fn wait(&mut self, semaphore: &Arc<Semaphore>, value: u64) {
+        let semaphore = Arc::clone(semaphore);
+        if semaphore.is_submitted(value) {
+            self.close();
+            self.open.get_or_insert_default().waits.push((semaphore, value));
+        } else {
+            self.block_on(Box::new(move || _ = semaphore.wait(value)));
+        }
+    }
+
+    /// Runs `task` on the host between the work before and the work after.
+    pub(super) fn block_on(&mut self, task: Box<dyn FnOnce() + Send>) {
+        self.close();
+        self.held.push_back(Held::Task(task));
+        // Even if nothing follows, a marker must come after the task.
+        self.open = Some(Batch::default());
+    }
+
+    /// Ends the batch being gathered, and gives the value that says all queued work is done.
+    pub(super) fn close(&mut self) -> u64 {
+        self.end_encoder();
+        if let Some(batch) = self.open.take() {
+            self.closed += 1;
+            self.held.push_back(Held::Batch(Batch { value: self.closed, ..batch }));
+            self.release();
+        }
+        self.closed
+    }
+
+    fn is_idle(&self) -> bool {
+        self.running.is_empty() && self.held.is_empty() && !self.is_blocked
+    }
+
+    fn close_if_due(&mut self) {
+        let Some(open) = &self.open else { return };
+        let commands = self.encoder.as_ref().map_or(0, |encoder| encoder.commands);
+        let is_hungry =
+            self.running.len() < BUSY_BATCHES && self.held.is_empty() && !self.is_blocked;
+        if is_hungry || commands + open.buffers.len() >= MAX_BATCH_COMMANDS {
+            self.close();
+        }
+    }
+
+    fn end_encoder(&mut self) {
+        let Some(encoder) = self.encoder.take() else { return };
+        let _inside = exit::enter();
+        let (raw, kept, ended) = encoder.end();
+        if let Err(code) = ended {
+            self.gpu.lose("vkEndCommandBuffer", code);
+        }
+        let batch = self.open.get_or_insert_default();
+        batch.buffers.push(raw);
+        batch.own_buffers.push(raw);
+        batch.kept.extend(kept);
+    }
+
+    /// Submits the held batches that no task stands before.
+    fn release(&mut self) {
+        while !self.is_blocked
+            && let Some(Held::Batch(batch)) = self.held.front_mut()
+        {
+            let batch = mem::take(batch);
+            self.held.pop_front();
+            if self.gpu.alive().is_ok()
+                && let Err(code) = self.submit(&batch)
+            {
+                // Work that was accepted can no longer be done.
+                self.gpu.lose("vkQueueSubmit", code);
+            }
+            self.semaphore.note_submitted(batch.value);
+            self.running.push_back(batch);
+        }
+    }
+
+    fn submit(&self, batch: &Batch) -> Result<(), vk::Result> {
+        let waits = batch.waits.iter().map(|(semaphore, value)| (semaphore.raw, *value));
+        let (waits, wait_values): (Vec<_>, Vec<_>) = waits.unzip();
+        let stages = vec![vk::PipelineStageFlags::ALL_COMMANDS; waits.len()];
+        let (signal, signal_value) = ([self.semaphore.raw], [batch.value]);
+        let mut values = vk::TimelineSemaphoreSubmitInfo::default()
+            .wait_semaphore_values(&wait_values)
+            .signal_semaphore_values(&signal_value);
+        let info = vk::SubmitInfo::default()
+            .wait_semaphores(&waits)
+            .wait_dst_stage_mask(&stages)
+            .command_buffers(&batch.buffers)
+            .signal_semaphores(&signal)
+            .push_next(&mut values);
+        let _inside = exit::enter();
+        // SAFETY: the queue is locked, and the batch keeps all that it names until it has run.
+        unsafe { self.gpu.device.queue_submit(*lock(self.queue), &[info], vk::Fence::null()) }
+    }
+}

@@ -1,0 +1,81 @@
+//! The Vulkan back end, and raw handles for working beside other Vulkan code.
+//!
+//! Handles cross this interface as 64-bit numbers, so that it serves any Vulkan binding.
+
+mod encoder;
+mod exit;
+mod features;
+mod gpu;
+mod instance;
+mod interop;
+mod lane;
+mod marker;
+mod memory;
+mod queue;
+mod recording;
+mod shader;
+mod watch;
+
+use std::collections::BTreeMap;
+use std::sync::Mutex;
+
+pub use interop::{Handles, adopt_device, borrow_buffer, buffer_handle, event_semaphore, handles};
+use warpsmith_image::Image;
+
+use self::gpu::Gpu;
+use self::memory::{Buffer, Place};
+use crate::backend::{Backend, Block, HostMemory, Module, Queue};
+use crate::sync::lock;
+use crate::{Priority, Properties, Result};
+
+/// What a device must have to be listed.
+pub(crate) const NEEDS: &str = "a driver for Vulkan 1.2 with bufferDeviceAddress, shaderInt64, \
+                                timelineSemaphore and vulkanMemoryModel";
+
+pub(crate) fn count() -> Result<usize> {
+    Ok(instance::candidates()?.len())
+}
+
+/// Whether the first device is real hardware. A software renderer is slower than our own CPU device.
+pub(crate) fn has_hardware() -> Result<bool> {
+    Ok(instance::candidates()?.first().is_some_and(|first| !first.is_software))
+}
+
+pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
+    static OPEN: Mutex<BTreeMap<usize, &Gpu>> = Mutex::new(BTreeMap::new());
+    let mut open = lock(&OPEN);
+    let gpu = match open.get(&index) {
+        Some(&gpu) => gpu,
+        None => instance::candidates()?[index].open(index)?,
+    };
+    Ok(*open.entry(index).or_insert(gpu))
+}
+
+impl Backend for Gpu {
+    fn properties(&self) -> &Properties {
+        &self.properties
+    }
+
+    fn free_memory(&self) -> Result<usize> {
+        self.alive()?;
+        Ok(self.properties.total_memory.saturating_sub(self.memory.device_bytes()))
+    }
+
+    fn trim(&self) -> Result<()> {
+        self.queued_frees.wait();
+        self.alive()
+    }
+
+    fn queue(&'static self, priority: Priority) -> Result<Box<dyn Queue>> {
+        Ok(Box::new(queue::VulkanQueue::new(self, priority)?))
+    }
+
+    /// Vulkan's memory does not migrate, so unified memory is host memory too.
+    fn allocate_host(&'static self, _kind: HostMemory, bytes: usize) -> Result<Box<dyn Block>> {
+        Ok(Box::new(Buffer::new(self, bytes, Place::Host)?))
+    }
+
+    fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
+        shader::load(self, image)
+    }
+}

@@ -1,0 +1,142 @@
+//! A stream on Vulkan.
+
+use std::any::Any;
+use std::mem::MaybeUninit;
+use std::sync::Arc;
+
+use super::gpu::Gpu;
+use super::lane::Lane;
+use super::marker::{Timestamp, VulkanMarker};
+use super::memory::{Buffer, Place};
+use super::recording::VulkanGraph;
+use super::watch::VulkanWatch;
+use crate::backend::{Block, Command, Graph, Marker, Purpose, Queue, Rows, Watch, own};
+use crate::{Priority, Result};
+
+/// Uploads and downloads pass through host buffers of at most this size.
+const STAGING_BYTES: usize = 16 << 20;
+
+pub(super) struct VulkanQueue {
+    gpu: &'static Gpu,
+    lane: Arc<Lane>,
+    watch: Option<Arc<VulkanWatch>>,
+}
+
+impl VulkanQueue {
+    pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
+        Ok(Self { gpu, lane: Lane::start(gpu, priority)?, watch: None })
+    }
+
+    /// Drops `resource` after the work queued so far; on a lost device, at once.
+    fn keep(&self, resource: impl Send + Sync + 'static) {
+        let _ = self.lane.with(|lane| {
+            lane.keep(Box::new(resource));
+            Ok(())
+        });
+    }
+}
+
+impl Queue for VulkanQueue {
+    fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
+        Ok(Box::new(Buffer::new(self.gpu, bytes, Place::Device)?))
+    }
+
+    fn free(&mut self, block: Box<dyn Block>) {
+        self.keep((block, self.gpu.queued_frees.begin()));
+    }
+
+    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
+        let state = self.watch.as_ref().map_or(0, |watch| watch.state());
+        // SAFETY: a watch is kept until the work that knows it is done; the rest is the caller's.
+        self.lane.with(|lane| unsafe { lane.encoder()?.encode(command, state, position) })
+    }
+
+    unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
+        let mut previous = None;
+        for (part, to) in from.chunks(STAGING_BYTES).zip((to..).step_by(STAGING_BYTES)) {
+            // SAFETY: the part goes to its place in the caller's range.
+            self.lane.with(|lane| unsafe { lane.encoder()?.upload(part, to) })?;
+            // One part is staged while the one before is copied, and no more.
+            if from.len() > STAGING_BYTES
+                && let Some(earlier) = previous.replace(self.mark(Purpose::Wait)?)
+            {
+                earlier.wait()?;
+            }
+        }
+        Ok(())
+    }
+
+    unsafe fn download(&mut self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
+        let staging = Buffer::new(self.gpu, to.len().min(STAGING_BYTES), Place::Host)?;
+        for (part, from) in to.chunks_mut(STAGING_BYTES).zip((from..).step_by(STAGING_BYTES)) {
+            // SAFETY: the staging buffer holds a part, and is idle after the wait, which fails only
+            // on a lost device.
+            unsafe {
+                self.run(&Command::Copy(Rows::one(from, staging.address(), part.len())), 0)?;
+                self.mark(Purpose::Wait)?.wait()?;
+                staging.host().copy_to_nonoverlapping(part.as_mut_ptr().cast(), part.len());
+            }
+        }
+        Ok(())
+    }
+
+    fn callback(&mut self, callback: Box<dyn FnOnce() + Send>) -> Result<()> {
+        self.lane.with(|lane| {
+            lane.block_on(callback);
+            Ok(())
+        })
+    }
+
+    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Marker>> {
+        let is_timed = purpose == Purpose::Time && self.gpu.limits.timestamp_bits > 0;
+        let timestamp = is_timed.then(|| Timestamp::new(self.gpu).map(Arc::new)).transpose()?;
+        self.lane.with(|lane| {
+            if let Some(timestamp) = &timestamp {
+                let encoder = lane.encoder()?;
+                encoder.kept.push(Box::new(Arc::clone(timestamp)));
+                // SAFETY: the batch keeps the timestamp from reuse.
+                unsafe { encoder.timestamp(timestamp.pool) };
+            }
+            let (value, semaphore) = (lane.close(), Arc::clone(&lane.semaphore));
+            Ok(Box::new(VulkanMarker { semaphore, value, timestamp }) as _)
+        })
+    }
+
+    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
+        let VulkanMarker { semaphore, value, .. } = own(marker);
+        self.lane.with(|lane| {
+            lane.wait(semaphore, *value);
+            Ok(())
+        })
+    }
+
+    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
+        let watch = Arc::new(VulkanWatch::new(self.gpu)?);
+        let old = self.watch.replace(Arc::clone(&watch));
+        self.keep(old);
+        Ok(watch)
+    }
+
+    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
+        let watch = self.watch.clone().expect("a watch comes before any launch");
+        Ok(Box::new(VulkanGraph::new(self.gpu, commands, watch)))
+    }
+
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, _position: u64) -> Result<()> {
+        let graph = (graph as &mut dyn Any).downcast_mut::<VulkanGraph>();
+        // SAFETY: the caller's duty is the same, at each replay.
+        let recording = unsafe { graph.expect("this queue compiled it").recording() }?;
+        self.lane.with(|lane| {
+            lane.replay(recording);
+            Ok(())
+        })
+    }
+}
+
+impl Drop for VulkanQueue {
+    fn drop(&mut self) {
+        let watch = self.watch.take();
+        self.keep(watch);
+        self.lane.finish();
+    }
+}
