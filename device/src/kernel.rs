@@ -126,7 +126,7 @@ pub const fn option_dims(dims: &[usize]) -> [u32; 3] {
 }
 
 #[cfg(target_arch = "nvptx64")]
-pub use gpu::record;
+pub use gpu::{Instance, record};
 
 #[cfg(target_arch = "nvptx64")]
 mod gpu {
@@ -135,22 +135,32 @@ mod gpu {
     use super::{Args, Kernel, MARKER, Place};
     use crate::place::Fit;
 
-    pub const fn record<K: Kernel>() -> &'static KernelRecord {
-        const {
-            let (bytes, len) = const { &without_marker(core::any::type_name::<K>()) };
-            // SAFETY: an ASCII run was cut from a string.
-            let instance = unsafe { str::from_utf8_unchecked(bytes.split_at(*len).0) };
-            &KernelRecord {
-                entry: entry::<K>,
-                name: Text::new(K::NAME),
-                instance: Text::new(instance),
-                params: K::PARAMS.as_ptr(),
-                param_count: K::PARAMS.len(),
-                fingerprint: K::FINGERPRINT,
-                options: K::OPTIONS,
-                lean_entry: if K::OPTIONS.lean_axes() > 0 { Some(lean_entry::<K>) } else { None },
-            }
-        }
+    /// A record that tells the truth about its entry. Safe code cannot forge one.
+    #[repr(transparent)]
+    pub struct Instance(&'static KernelRecord);
+
+    pub const fn record<K: Kernel>() -> Instance {
+        Instance(
+            const {
+                let (bytes, len) = const { &without_marker(core::any::type_name::<K>()) };
+                // SAFETY: an ASCII run was cut from a string.
+                let instance = unsafe { str::from_utf8_unchecked(bytes.split_at(*len).0) };
+                &KernelRecord {
+                    entry: entry::<K>,
+                    name: Text::new(K::NAME),
+                    instance: Text::new(instance),
+                    params: K::PARAMS.as_ptr(),
+                    param_count: K::PARAMS.len(),
+                    fingerprint: K::FINGERPRINT,
+                    options: K::OPTIONS,
+                    lean_entry: if K::OPTIONS.lean_axes() > 0 {
+                        Some(lean_entry::<K>)
+                    } else {
+                        None
+                    },
+                }
+            },
+        )
     }
 
     #[inline(always)]
@@ -187,7 +197,8 @@ mod gpu {
 
 /// Compiles instances of generic kernels into this crate's image.
 ///
-/// The kernel may come from another crate, and its generic arguments from this one.
+/// The kernel may come from another crate, and its generic arguments from this one. Kernels that
+/// are `unsafe fn` go in a list of their own: `instantiate!(unsafe first::<u8>, second::<u8>)`.
 ///
 /// ```
 /// use warpsmith_device::prelude::*;
@@ -203,13 +214,17 @@ mod gpu {
 /// ```
 #[macro_export]
 macro_rules! instantiate {
-    ($($kernel:expr),* $(,)?) => {$(
+    // No trait is implemented for unsafe functions, so only the GPU build checks these.
+    (unsafe $($kernel:expr),* $(,)?) => {$(
         #[cfg(target_arch = "nvptx64")]
         const _: () = {
             #[used]
             #[unsafe(link_section = ".warpsmith.kernels")]
-            static RECORD: &$crate::__private::KernelRecord = $kernel();
+            static RECORD: $crate::__private::Instance = $kernel();
         };
+    )*};
+    ($($kernel:expr),* $(,)?) => {$(
+        $crate::instantiate!(unsafe $kernel);
         #[cfg(not(target_arch = "nvptx64"))]
         const _: fn() = || $crate::launch::check_instance($kernel);
     )*};

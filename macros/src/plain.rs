@@ -2,6 +2,7 @@
 
 use proc_macro2::TokenStream;
 use quote::{ToTokens, quote, quote_spanned};
+use syn::punctuated::Punctuated;
 use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Fields, Generics, Meta, Token, parse_quote};
 
@@ -10,6 +11,7 @@ use crate::support::{Errors, device_crate, fingerprint};
 pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     validate(&input)?;
     let (device, name) = (device_crate(), &input.ident);
+    let name_text = name.to_string();
     let layout = |field: &Field| {
         let ty = &field.ty;
         quote_spanned!(ty.span()=> <#ty as #device::Plain>::LAYOUT)
@@ -25,7 +27,12 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         Data::Enum(data) => {
             let fields: Vec<_> = data.variants.iter().flat_map(|variant| &variant.fields).collect();
             let variants = fingerprint(&data.variants);
-            let parts = fields.iter().copied().map(layout).chain([quote!(#variants)]).collect();
+            // The same text can name other numbers in the other compilation.
+            let tags = data.variants.iter().filter_map(|variant| variant.discriminant.as_ref());
+            let repr = tag_type(&input);
+            let tags = tags.map(|(_, tag)| quote!(::core::convert::identity::<#repr>(#tag) as u64));
+            let parts = fields.iter().copied().map(layout).chain([quote!(#variants)]).chain(tags);
+            let parts = parts.collect();
             (fields, parts)
         }
         Data::Union(_) => unreachable!("validation refuses unions"),
@@ -49,7 +56,8 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     let types: Vec<_> = fields.iter().map(|field| &field.ty).collect();
     let padded = match &input.data {
         Data::Struct(_) => quote! {
-            size_of::<Self>() != 0 #(+ size_of::<#types>())* #(|| <#types as #device::Plain>::PADDED)*
+            ::core::mem::size_of::<Self>() != 0 #(+ ::core::mem::size_of::<#types>())*
+                #(|| <#types as #device::Plain>::PADDED)*
         },
         _ => quote!(true),
     };
@@ -58,7 +66,7 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     Ok(quote! {
         #[automatically_derived]
         unsafe impl #impl_generics #device::Plain for #name #arguments #bounds {
-            const LAYOUT: u64 = #device::__private::layout_hash::<Self>(stringify!(#name), &[#(#parts),*]);
+            const LAYOUT: u64 = #device::__private::layout_hash::<Self>(#name_text, &[#(#parts),*]);
             const PADDED: bool = #padded;
         }
         #any_bits
@@ -92,12 +100,23 @@ fn validate(input: &DeriveInput) -> syn::Result<()> {
     for lifetime in input.generics.lifetimes() {
         errors.add(lifetime, "plain data cannot borrow; pass each slice as a parameter of its own");
     }
-    for attribute in input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr")) {
-        let hints = attribute
-            .parse_args_with(syn::punctuated::Punctuated::<Meta, Token![,]>::parse_terminated)?;
-        for hint in hints.iter().filter(|hint| hint.path().is_ident("packed")) {
-            errors.add(hint.to_token_stream(), "a GPU needs aligned fields; remove `packed`");
-        }
+    for hint in repr_hints(input).filter(|hint| hint.path().is_ident("packed")) {
+        errors.add(hint, "a GPU needs aligned fields; remove `packed`");
     }
     errors.finish()
+}
+
+/// The type of an enum's discriminants.
+fn tag_type(input: &DeriveInput) -> TokenStream {
+    let mut names = repr_hints(input).filter_map(|hint| hint.path().get_ident().cloned());
+    let integer = names.find(|name| name.to_string().starts_with(['u', 'i']));
+    integer.map_or(quote!(isize), ToTokens::into_token_stream)
+}
+
+/// What stands in `#[repr(..)]`. rustc reports those that are malformed.
+fn repr_hints(input: &DeriveInput) -> impl Iterator<Item = Meta> {
+    let reprs = input.attrs.iter().filter(|attribute| attribute.path().is_ident("repr"));
+    reprs
+        .flat_map(|repr| repr.parse_args_with(Punctuated::<Meta, Token![,]>::parse_terminated))
+        .flatten()
 }

@@ -1,6 +1,6 @@
 //! Atomic operations with an ordering and a scope.
 //!
-//! `core`'s own atomics work in kernels too, and have the scope [`System`].
+//! `core`'s own atomics work in kernels too, and have the scope [`Device`].
 
 mod value;
 
@@ -80,8 +80,11 @@ pub fn fence<S: Scope>(order: Ordering) {
 #[repr(transparent)]
 pub struct Atomic<T, S = Device>(UnsafeCell<T>, PhantomData<S>);
 
+// An atomic of scope `Block` may lie in shared memory, whose address means nothing elsewhere.
 // SAFETY: all access is atomic. Threads outside the scope can see stale numbers, but no worse.
-unsafe impl<T: AtomicValue, S: Scope> Sync for Atomic<T, S> {}
+unsafe impl<T: AtomicValue> Sync for Atomic<T, Device> {}
+// SAFETY: as above.
+unsafe impl<T: AtomicValue> Sync for Atomic<T, System> {}
 
 impl<T: AtomicValue, S: Scope> Atomic<T, S> {
     /// An atomic for a `static`.

@@ -13,7 +13,11 @@ unsafe impl<'a, P> Arg<'a, P> for NoArg {
 }
 
 /// A kernel's wrapper; `Pointer` is the function pointer type of its arity.
-#[diagnostic::on_unimplemented(message = "`instantiate!` takes the name of a `#[kernel]` function")]
+#[diagnostic::on_unimplemented(
+    message = "`instantiate!` takes the name of a `#[kernel]` function",
+    label = "not a safe kernel",
+    note = "list a kernel that is an `unsafe fn` as `instantiate!(unsafe name::<T>)`"
+)]
 pub trait Wrapper<Pointer> {}
 
 macro_rules! arities {

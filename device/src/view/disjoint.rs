@@ -2,6 +2,7 @@ use core::marker::PhantomData;
 
 use warpsmith_image::abi::{KernelOptions, ParamKind};
 
+use super::partition::sealed::Sealed;
 use super::partition::{BlockChunks, Chunks, Elements, PerBlock, pieces};
 use crate::Plain;
 use crate::param::{Param, RawSlice, SafeParam};
@@ -21,7 +22,7 @@ pub struct Disjoint<'k, T, P = Elements> {
 }
 
 /// A way to share out a [`Disjoint`]. It is sealed.
-pub trait Partition: Sized + 'static {
+pub trait Partition: Sealed + Sized + 'static {
     /// What a thread gets.
     type Piece<'k, T: 'k>;
 

@@ -2,6 +2,7 @@ use core::marker::PhantomData;
 
 use warpsmith_image::abi::{KernelOptions, ParamKind};
 
+use super::partition::sealed::Sealed;
 use super::partition::{
     BlockRows, BlockTiles, Columns, Elements, Partition, Rows, Tiles, WarpRows, pieces,
 };
@@ -22,7 +23,7 @@ pub struct DisjointMatrix<'k, T, P = Elements> {
 }
 
 /// A way to share out a [`DisjointMatrix`]. It is sealed.
-pub trait MatrixPartition: Sized + 'static {
+pub trait MatrixPartition: Sealed + Sized + 'static {
     /// What a thread gets.
     type Piece<'k, T: 'k>;
     /// Where a piece starts: a row, a column, or both.

@@ -43,6 +43,24 @@ pub struct BlockRows<P = Elements>(PhantomData<P>);
 /// A tile to a block: `((row, col), DisjointMatrix<T, P>)`. Tiles at the edges may be smaller.
 pub struct BlockTiles<const ROWS: usize, const COLS: usize, P = Elements>(PhantomData<P>);
 
+pub(super) mod sealed {
+    use super::*;
+
+    /// The views trust a partition to give no element to two threads.
+    pub trait Sealed {}
+
+    impl Sealed for Elements {}
+    impl<const N: usize> Sealed for Chunks<N> {}
+    impl Sealed for PerBlock {}
+    impl<const N: usize, P> Sealed for BlockChunks<N, P> {}
+    impl Sealed for Rows {}
+    impl Sealed for Columns {}
+    impl<const ROWS: usize, const COLS: usize> Sealed for Tiles<ROWS, COLS> {}
+    impl<P> Sealed for WarpRows<P> {}
+    impl<P> Sealed for BlockRows<P> {}
+    impl<const ROWS: usize, const COLS: usize, P> Sealed for BlockTiles<ROWS, COLS, P> {}
+}
+
 /// The pieces of `N` elements that cover `len`.
 #[inline(always)]
 pub(super) fn pieces<const N: usize>(len: usize) -> usize {

@@ -49,7 +49,7 @@ pub fn emit(mut body: ItemFn, options: &Options) -> TokenStream {
         #[cfg(target_arch = "nvptx64")]
         #[doc(hidden)]
         #[allow(dead_code)]
-        #vis const fn #name #generics() -> &'static #device::__private::KernelRecord #bounds {
+        #vis const fn #name #generics() -> #device::__private::Instance #bounds {
             #nested
             #device::__private::record::<__Kernel #arguments>()
         }
@@ -89,12 +89,12 @@ fn nested(
             .then(|| quote_spanned!(ty.span()=> #private::require_safe::<#ty>();));
         quote!({ #check #private::describe::<#ty>(#name) })
     });
-    // The body's own types are inferred here, so that the borrow checker ties them to the thread.
-    let values =
-        params.iter().zip(&indices).map(|(Param { ty, closure, .. }, index)| match closure {
-            Some(closure) => closure.adapt(device, quote!(#args.get::<#ty>(#index, #place))),
-            None => quote!(#args.get(#index, #place)),
-        });
+    // Each type is named, so that the body cannot take another than `PARAMS` describes; but its
+    // lifetimes are inferred, so that the borrow checker ties them to the thread.
+    let values = params.iter().zip(&indices).map(|(Param { borrowed, closure, .. }, index)| {
+        let value = quote!(#args.get::<#borrowed>(#index, #place));
+        closure.as_ref().map_or(value.clone(), |closure| closure.adapt(device, value))
+    });
     let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(
         || quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))]),
     );

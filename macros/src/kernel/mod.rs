@@ -10,6 +10,6 @@ use syn::ItemFn;
 
 pub fn expand(options: TokenStream, function: ItemFn) -> syn::Result<TokenStream> {
     let options = options::Options::parse(options)?;
-    validate::validate(&function.sig)?;
+    validate::validate(&function)?;
     Ok(emit::emit(function, &options))
 }

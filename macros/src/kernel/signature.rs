@@ -25,6 +25,8 @@ pub struct Param {
     pub name: Ident,
     /// The type, with `'static` for every lifetime.
     pub ty: Type,
+    /// The type, with `'_` for the function's own lifetimes.
+    pub borrowed: Type,
     pub closure: Option<FnBound>,
 }
 
@@ -32,8 +34,8 @@ impl Signature {
     /// Also names each `impl Trait` parameter's type in `body`.
     pub fn new(body: &mut syn::Signature, device: &TokenStream) -> Self {
         name_impl_traits(body);
-        let mut lifetimes =
-            StaticLifetimes(body.generics.lifetimes().map(|l| l.lifetime.clone()).collect());
+        let own: Vec<_> = body.generics.lifetimes().map(|param| param.lifetime.clone()).collect();
+        let mut lifetimes = Rename { lifetimes: &own, to: "'static" };
         let mut generics = body.generics.clone();
         generics.params = generics
             .params
@@ -65,10 +67,11 @@ impl Signature {
                 Pat::Ident(pattern) => pattern.ident.clone(),
                 _ => format_ident!("argument{index}", span = Span::mixed_site()),
             };
-            let mut ty = (*typed.ty).clone();
+            let (mut ty, mut borrowed) = ((*typed.ty).clone(), (*typed.ty).clone());
+            Rename { lifetimes: &own, to: "'_" }.visit_type_mut(&mut borrowed);
             lifetimes.visit_type_mut(&mut ty);
             let closure = bare_name(&ty).and_then(|name| closures.get(name)).cloned();
-            Param { name, ty, closure }
+            Param { name, ty, borrowed, closure }
         });
         Self { params: params.collect(), generics, body_arguments }
     }
@@ -118,13 +121,15 @@ fn replace_fn_bounds(generics: &mut Generics, device: &TokenStream) -> HashMap<I
     closures
 }
 
-/// Replaces the function's own lifetimes by `'static`.
-struct StaticLifetimes(Vec<Lifetime>);
+struct Rename<'a> {
+    lifetimes: &'a [Lifetime],
+    to: &'static str,
+}
 
-impl VisitMut for StaticLifetimes {
+impl VisitMut for Rename<'_> {
     fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        if self.0.contains(lifetime) {
-            *lifetime = Lifetime::new("'static", lifetime.span());
+        if self.lifetimes.contains(lifetime) {
+            *lifetime = Lifetime::new(self.to, lifetime.span());
         }
         visit_mut::visit_lifetime_mut(self, lifetime);
     }

@@ -1,11 +1,14 @@
 //! The mistakes that show in a signature's spelling. Traits catch them under any other spelling.
 
-use syn::{FnArg, ReturnType, Signature, Type, TypeReference};
+use syn::{FnArg, ItemFn, ReturnType, Type, TypeReference};
 
 use crate::support::Errors;
 
-pub fn validate(signature: &Signature) -> syn::Result<()> {
+pub fn validate(ItemFn { attrs, sig: signature, .. }: &ItemFn) -> syn::Result<()> {
     let mut errors = Errors::default();
+    for attribute in attrs.iter().filter(|attribute| attribute.path().is_ident("target_feature")) {
+        errors.add(attribute, "a kernel runs on any device, so it cannot ask for a target feature");
+    }
     if let Some(token) = signature.asyncness {
         errors.add(token, "a kernel cannot be `async`; await its stream on the host instead");
     }
@@ -27,6 +30,9 @@ pub fn validate(signature: &Signature) -> syn::Result<()> {
                 errors.add(receiver, "a kernel cannot be a method; make it a free function");
             }
             FnArg::Typed(typed) => {
+                if let Some(cfg) = typed.attrs.iter().find(|each| each.path().is_ident("cfg")) {
+                    errors.add(cfg, "a parameter cannot be conditional; put `cfg` on the kernel");
+                }
                 if let Type::Reference(reference) = &*typed.ty
                     && let Some(problem) = reference_problem(reference)
                 {
