@@ -1,0 +1,51 @@
+use core::sync::atomic::Ordering::{Acquire, Release};
+
+use warpsmith_device::prelude::*;
+
+use crate::put;
+
+fn wait_for(cell: &Atomic<u32>, value: u32) {
+    while cell.load(Acquire) != value {
+        thread::pause(20);
+    }
+}
+
+#[kernel]
+pub fn under_a_lock(lock: &[Atomic<u32>], counter: &[Global<u32>]) {
+    while lock[0].compare_exchange(0, 1, Acquire).is_err() {}
+    counter[0].set(counter[0].get() + 1);
+    lock[0].store(0, Release);
+}
+
+/// The last thread goes first, so each waits for one that the CPU starts after it.
+#[kernel]
+pub fn in_reverse(turn: &[Atomic<u32>], order: &[Global<u32>]) {
+    let place = block::size() - 1 - thread::rank();
+    wait_for(&turn[0], place as u32);
+    order[place].set(thread::rank() as u32);
+    turn[0].store(place as u32 + 1, Release);
+}
+
+/// Blocks take tickets, and each waits for the one before it, which may panic instead.
+#[kernel(block = 1)]
+pub fn chain(culprit: u32, cells: &[Atomic<u32>], sums: &[Global<u32>]) {
+    let ticket = cells[0].fetch_add(1, Ordering::Relaxed);
+    wait_for(&cells[1], ticket);
+    assert!(ticket != culprit, "broke the chain");
+    let before = ticket.checked_sub(1).map_or(0, |i| sums[i as usize].get());
+    sums[ticket as usize].set(before + ticket);
+    cells[1].store(ticket + 1, Release);
+}
+
+#[kernel]
+pub fn for_ever(flag: &[Atomic<u32>]) {
+    while flag[0].load(Acquire) == 0 {}
+}
+
+#[kernel]
+pub fn barrier_against_shuffle(split: usize, out: Disjoint<u32>) {
+    put(
+        out,
+        if thread::rank() < split { warp::shuffle(1, 0) } else { block::sync_count(true) as u32 },
+    );
+}

@@ -1,0 +1,70 @@
+//! Parts of `core` that a GPU has no instruction for.
+
+use warpsmith_device::prelude::*;
+
+use crate::put;
+
+#[kernel]
+pub fn compare_bytes(left: &[u8], right: &[u8], out: Disjoint<[i32; 2]>) {
+    put(out, [(left == right).into(), left.cmp(right) as i32]);
+}
+
+#[kernel]
+pub fn equal_words(left: &[i32], right: &[i32], out: Disjoint<u32>) {
+    put(out, (left == right).into());
+}
+
+pub fn wide_arithmetic(a: u128, b: u128) -> [u128; 14] {
+    let (signed_a, signed_b, shift) = (a as i128, b as i128, b as u32 % 128);
+    [
+        a.wrapping_add(b),
+        a.wrapping_mul(b),
+        a.checked_mul(b).unwrap_or(1),
+        a.checked_div(b).unwrap_or(1),
+        a.checked_rem(b).unwrap_or(1),
+        signed_a.checked_div(signed_b).unwrap_or(1) as u128,
+        signed_a.checked_rem_euclid(signed_b).unwrap_or(1) as u128,
+        signed_a.saturating_mul(signed_b) as u128,
+        a << shift ^ (signed_a >> shift) as u128,
+        a.rotate_left(shift).swap_bytes().reverse_bits(),
+        (a.leading_zeros() << 16 | a.trailing_zeros() << 8 | a.count_ones()).into(),
+        a.isqrt(),
+        (a as f64).to_bits().into(),
+        (signed_a as f32).to_bits().into(),
+    ]
+}
+
+#[kernel]
+pub fn wide(inputs: &[[u128; 2]], out: Disjoint<[u128; 14]>) {
+    for (i, out) in out {
+        *out = wide_arithmetic(inputs[i][0], inputs[i][1]);
+    }
+}
+
+pub fn rearrange(row: &mut [u32], by: usize) {
+    let len = row.len();
+    row.sort_unstable();
+    let found = row.binary_search(&500).unwrap_or_else(|place| place);
+    row.rotate_left(by);
+    row.copy_within(..len / 2, by);
+    row.copy_within(by.., 0);
+    let (front, back) = row.split_at_mut(by);
+    front.copy_from_slice(&back[1..=by]);
+    back.chunks_mut(3).for_each(<[u32]>::reverse);
+    row[len - by..].fill(found as u32);
+    row[0] = row.windows(2).filter(|pair| pair[0] > pair[1]).count() as u32;
+}
+
+#[kernel]
+pub fn rearrange_rows(by: usize, rows: DisjointMatrix<u32, Rows>) {
+    for (_, row) in rows {
+        rearrange(row, by);
+    }
+}
+
+#[kernel]
+pub fn sum_words(text: &[u8], out: Disjoint<[i64; 2]>) {
+    let words = str::from_utf8(text).unwrap().split(',').map(str::trim);
+    let letters = words.clone().flat_map(str::chars).filter(|c| c.is_alphabetic()).count();
+    put(out, [words.filter_map(|word| word.parse::<i64>().ok()).sum(), letters as i64]);
+}

@@ -1,0 +1,26 @@
+//! The kernel language, against references in plain Rust.
+
+mod atomics;
+mod barriers;
+mod calls;
+mod constants;
+mod crates;
+mod formatting;
+mod generics;
+mod heap;
+mod library;
+mod maths;
+mod panics;
+mod parameters;
+mod partitions;
+mod shape;
+mod shared_memory;
+mod statics;
+mod support;
+mod views;
+mod waiting;
+mod warps;
+
+use warpsmith::include_kernels;
+
+harness::main!(include_kernels!("kernels"), include_kernels!("ordinary"));

@@ -1,0 +1,67 @@
+//! Threads that spin on one another, and deadlocks, which only the CPU can report.
+
+use kernels::waiting::*;
+
+use crate::support::*;
+
+#[harness::test(except(Vulkan))]
+fn a_spin_lock(stream: &Stream) -> Result<()> {
+    let mut lock = stream.zeros::<u32>(1)?;
+    let count: u32 =
+        value(stream, |count| under_a_lock(&mut lock, count).launch(stream, Shape::new(6, 50)))?;
+    assert_eq!(count, 300);
+    Ok(())
+}
+
+#[harness::test(except(Vulkan))]
+fn threads_wait_for_later_ones(stream: &Stream) -> Result<()> {
+    let mut turn = stream.zeros::<u32>(1)?;
+    let order =
+        output(stream, 70, |order| in_reverse(&mut turn, order).launch(stream, Shape::new(1, 70)))?;
+    assert_eq!(order, Vec::from_iter((0..70_u32).rev()));
+    Ok(())
+}
+
+fn run_chain(stream: &Stream, culprit: u32) -> Result<Vec<u32>> {
+    let mut cells = stream.zeros::<u32>(2)?;
+    output(stream, 200, |sums| chain(culprit, &mut cells, sums).launch(stream, 200))
+}
+
+#[harness::test(except(Vulkan))]
+fn blocks_wait_for_earlier_ones(stream: &Stream) -> Result<()> {
+    assert_eq!(run_chain(stream, u32::MAX)?, Vec::from_iter((0..200).map(|n| n * (n + 1) / 2)));
+    Ok(())
+}
+
+#[harness::test(faults, except(Vulkan))]
+fn a_panic_frees_those_that_wait_for_it(stream: &Stream) {
+    assert_eq!(panic_of(stream, run_chain(stream, 50)).message, "broke the chain");
+}
+
+#[harness::test(faults, only(Cpu))]
+fn a_barrier_against_a_shuffle_is_an_error(stream: &Stream) -> Result<()> {
+    let run = |split| {
+        output(stream, 64, |out| {
+            barrier_against_shuffle(split, out).launch(stream, Shape::new(1, 64))
+        })
+    };
+    let error = run(5).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Deadlock);
+    assert_contains(
+        &error.to_string(),
+        &["barrier_against_shuffle", "thread 0", "59 threads wait"],
+    );
+    assert_eq!(run(0)?, [64; 64]);
+    Ok(())
+}
+
+#[harness::test(faults, only(Cpu))]
+fn an_endless_spin_is_an_error(stream: &Stream) {
+    let limit = [("WARPSMITH_SPIN_LIMIT", "0.05")];
+    if in_a_new_process("waiting::an_endless_spin_is_an_error", &limit).is_none() {
+        let error = value::<u32>(stream, |flag| for_ever(flag).launch(stream, Shape::new(5, 8)))
+            .unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Deadlock);
+        assert_contains(&error.to_string(), &["for_ever", "has spun"]);
+    }
+}
