@@ -44,7 +44,7 @@ pub fn run(function: Value, machine: &TargetMachine) -> Result<HashSet<Block>> {
 fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block> {
     let (preheader, instructions) = (outer.preheader()?, outer.instructions());
     // Threads that choose different copies would no longer meet at the same barrier.
-    if instructions.len() > MAX_SIZE || instructions.iter().any(|&i| is_convergent(i)) {
+    if instructions.len() > MAX_SIZE || instructions.into_iter().any(is_convergent) {
         return None;
     }
     // Such a loop mostly runs once, and is not unrolled: the test would cost more than the checks.
@@ -82,7 +82,8 @@ fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block
     proved.into_iter().for_each(Check::remove);
 
     // An array stays in registers only if every loop that indexes it is unrolled.
-    if !instructions.iter().any(|i| i.opcode() == Opcode::GetElementPtr && is_local(*i)) {
+    if !outer.instructions().into_iter().any(|i| i.opcode() == Opcode::GetElementPtr && is_local(i))
+    {
         let context = is_safe.context();
         let rolled = context.metadata_node(&[context.metadata_string("llvm.loop.unroll.disable")]);
         for latch in loops
