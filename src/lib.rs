@@ -21,9 +21,12 @@
 //! # warpsmith::Result::<()>::Ok(())
 //! ```
 
+pub mod interop;
 #[cfg(feature = "library")]
 pub mod library;
 
+#[cfg(feature = "bytemuck")]
+pub use warpsmith_device::PlainPod;
 pub use warpsmith_device::{
     AnyBits, Appender, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
 };

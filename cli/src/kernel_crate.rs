@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Result, bail};
 use warpsmith_builder::CudaBuilder;
 use warpsmith_image::{Arch, Code, Image};
 
@@ -41,10 +41,10 @@ impl KernelCrate {
                 image.name
             );
         }
-        let ptx = image.code.iter().find_map(|code| match code {
-            Code::Ptx { arch, text } => Some((*arch, text.clone())),
-        });
-        let (arch, ptx) = ptx.context("the image holds no PTX")?;
+        let [Code::Ptx { arch, text }] = &image.code[..] else {
+            bail!("WARPSMITH_ARCH names several architectures; choose one with --arch");
+        };
+        let (arch, ptx) = (*arch, text.clone());
         Ok(Compiled { image, arch, ptx })
     }
 }

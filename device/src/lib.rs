@@ -30,6 +30,8 @@ pub mod block;
 #[cfg(not(target_arch = "nvptx64"))]
 #[doc(hidden)]
 pub mod cpu;
+#[cfg(feature = "glam")]
+mod glam_types;
 mod global;
 pub mod grid;
 pub mod hint;
@@ -42,6 +44,8 @@ pub mod math;
 mod param;
 mod place;
 mod plain;
+#[cfg(feature = "bytemuck")]
+mod pod;
 #[cfg(target_arch = "nvptx64")]
 mod print;
 #[cfg(target_arch = "nvptx64")]
@@ -71,6 +75,8 @@ pub use launch::{Arg, Call, Launcher, Readable, Shape, Shaped, Size, Writable};
 pub use param::{Closure, Constant, Param};
 pub use place::Dim3;
 pub use plain::{AnyBits, Plain};
+#[cfg(feature = "bytemuck")]
+pub use pod::PlainPod;
 pub use shared_memory::{Shared, SharedAtomic};
 pub use view::{
     Disjoint, DisjointMatrix, Matrix, MatrixMut, Strided, StridedMut, Wide, WideCells, partition,

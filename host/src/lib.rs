@@ -19,6 +19,7 @@ mod order;
 mod sequence;
 mod stream;
 mod sync;
+mod trace;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
@@ -26,8 +27,8 @@ pub use device::{Device, DeviceKind, MemoryInfo, Properties};
 pub use error::{Error, ErrorKind, KernelPanic, Result};
 pub use kernels::Kernels;
 pub use memory::{
-    DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, HostRead, HostWrite, PinnedBuffer,
-    UnifiedBuffer,
+    Borrower, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, HostRead, HostWrite,
+    PinnedBuffer, UnifiedBuffer,
 };
 pub use sequence::{Recorder, Sequence, Step};
 pub use stream::{Enqueue, Event, Lender, Pending, Priority, Stream};

@@ -237,7 +237,7 @@ impl Held {
         if memory.version.load(Ordering::SeqCst) != *version {
             return Err(Error::invalid(
                 "cannot replay the sequence: a `DeviceVec` in it has moved or shrunk since it was \
-                 recorded; record it again, or reserve the capacity first",
+                 recorded, or a borrow has ended; record it again, or reserve the capacity first",
             ));
         }
         let is_read = *access == Access::Write && memory.host_readers.load(Ordering::SeqCst) > 0;

@@ -7,4 +7,10 @@ cp -R "$(dirname "${BASH_SOURCE[0]}")/." "$work"
 chmod -R u+w "$work"
 find "$work" -name '*.gz' -print0 | xargs -0 -r -n 1 -P 8 gunzip
 chmod -R u+x "$work"
+# Where cuBLAS and NCCL came with PyTorch, only Python knows their folders.
+for package in $(python3 -c 'import nvidia; print(*nvidia.__path__)' 2>/dev/null); do
+    for libraries in "$package"/*/lib; do
+        export LD_LIBRARY_PATH=${LD_LIBRARY_PATH:+$LD_LIBRARY_PATH:}$libraries
+    done
+done
 export WARPSMITH_DEVICE=${WARPSMITH_DEVICE:-cuda}

@@ -15,6 +15,9 @@ const SKIPPED: i32 = 77;
 /// The devices that the device tests also run on, where the machine has them.
 const OTHER_DEVICES: &[&str] = &["cuda", "vulkan", "check"];
 
+/// The Python extension would have every test link to Python; `.ci/python` tests it.
+const WORKSPACE: &[&str] = &["--workspace", "--exclude=python-example"];
+
 /// Runs every step, past failures, and then lists those that failed.
 pub fn run() -> Result<()> {
     let mut failed = Vec::new();
@@ -29,14 +32,14 @@ pub fn run() -> Result<()> {
     let chosen = env::var("WARPSMITH_DEVICE").ok();
     step("the workspace".into(), &mut || {
         let mut cargo = cargo();
-        cargo.args(["test", "--workspace", "--no-fail-fast"]);
+        cargo.args(["test", "--no-fail-fast"]).args(WORKSPACE);
         run_command(cargo.env("WARPSMITH_DEVICE", chosen.as_deref().unwrap_or("cpu")))
     });
 
     let all = Program::all()?;
     let wanted: Vec<_> = all.iter().filter(|program| program.kind != Kind::Bench).collect();
     // The features of the whole workspace, so that nothing is compiled a second time.
-    for (program, path) in wanted.iter().zip(programs::build(&wanted, &["--workspace"])?) {
+    for (program, path) in wanted.iter().zip(programs::build(&wanted, WORKSPACE)?) {
         if program.kind == Kind::Example {
             let dir = programs::target_dir()?;
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));

@@ -53,7 +53,14 @@ impl<'a> Call<'a> {
     /// Before the call is launched, an argument must be bound to each of `K`'s parameters, in order.
     #[inline]
     pub unsafe fn new<K: Kernel>() -> Self {
-        let kernel = KernelInfo::of::<K>();
+        // SAFETY: the caller's promise.
+        unsafe { Self::of(KernelInfo::of::<K>()) }
+    }
+
+    /// # Safety
+    /// As for [`new`](Self::new).
+    #[inline]
+    pub unsafe fn of(kernel: &'static KernelInfo) -> Self {
         Self { kernel, bytes: SmallVec::new(), uses: SmallVec::new(), bound: 0, error: None }
     }
 

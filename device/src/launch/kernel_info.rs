@@ -22,7 +22,7 @@ pub struct KernelInfo {
     pub fingerprint: u64,
     pub options: KernelOptions,
     pub cpu: Entries,
-    pub(super) is_lean: unsafe fn(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool,
+    pub is_lean: unsafe fn(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool,
 }
 
 impl KernelInfo {

@@ -47,7 +47,14 @@ pub unsafe fn borrow_stream(
     Stream::new(device.clone(), Box::new(CudaQueue::new(cuda, stream)))
 }
 
-fn backend(device: &Device) -> Result<&'static Cuda> {
+/// Blocks until all work on the device is done, that of other libraries too.
+pub fn synchronize(device: &Device) -> Result<()> {
+    let (cuda, _capture) = (backend(device)?, crate::sync::lock(&super::CAPTURE));
+    // SAFETY: it has no duties.
+    unsafe { call!(cuda.context, cuCtxSynchronize()) }
+}
+
+pub(super) fn backend(device: &Device) -> Result<&'static Cuda> {
     (device.0.backend as &dyn Any).downcast_ref().ok_or_else(|| {
         let message = format!("{device} has no CUDA handles; open a `cuda` device");
         Error::new(ErrorKind::Unsupported, message)

@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use smallvec::SmallVec;
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::abi::{LaunchState, ParamKind};
+use warpsmith_image::abi::{KernelOptions, LaunchState, ParamKind};
 
 use super::Cuda;
 use super::context::{Handle, call};
@@ -63,7 +63,7 @@ impl LaunchAttribute {
     }
 }
 
-pub(super) fn param_offsets(info: &KernelInfo) -> Box<[usize]> {
+fn param_offsets(info: &KernelInfo) -> Box<[usize]> {
     let (mut offsets, mut start) = (Vec::new(), 0);
     for param in info.params {
         let size = param.size as usize;
@@ -75,6 +75,37 @@ pub(super) fn param_offsets(info: &KernelInfo) -> Box<[usize]> {
 }
 
 impl CudaFunction {
+    /// Prepares the loaded function `raw`, which is the kernel that `info` describes.
+    pub(super) fn new(
+        cuda: &'static Cuda,
+        raw: CUfunction,
+        info: &KernelInfo,
+        index: u64,
+    ) -> Result<Self> {
+        let options = info.options;
+        let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
+        let get = |attribute| {
+            let mut value = 0;
+            // SAFETY: the function is loaded, and `value` is writable.
+            unsafe { call!(cuda.context, cuFuncGetAttribute(&mut value, attribute, raw)) }
+                .map(|()| value as u32)
+        };
+        let max_threads = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
+        let static_shared_bytes = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        Ok(Self {
+            cuda,
+            raw: Handle(raw),
+            index,
+            offsets: param_offsets(info),
+            is_plain: options.flags & KernelOptions::PLAIN != 0,
+            is_cooperative: options.flags & KernelOptions::COOPERATIVE != 0,
+            cluster,
+            max_threads,
+            static_shared_bytes,
+            has_large_shared: AtomicBool::new(false),
+        })
+    }
+
     /// Gives `action` the array of pointers to the launch's parameters, the hidden ones included.
     #[inline]
     pub(super) fn with_params<T>(

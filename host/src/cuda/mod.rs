@@ -7,6 +7,7 @@ mod command;
 mod context;
 mod driver;
 mod event;
+mod foreign;
 mod graph;
 mod interop;
 mod launch;
@@ -14,6 +15,7 @@ mod memory;
 mod module;
 mod queue;
 mod range;
+mod signature;
 mod symbols;
 mod watch;
 
@@ -22,7 +24,8 @@ use std::sync::{Mutex, OnceLock};
 
 use cust::device::DeviceAttribute as Attribute;
 use cust::sys::CUdevice_attribute as RawAttribute;
-pub use interop::{borrow_stream, context_handle, stream_handle};
+pub use foreign::{Args, ForeignKernel, ForeignModule, Signature};
+pub use interop::{borrow_stream, context_handle, stream_handle, synchronize};
 use warpsmith_image::Image;
 
 use self::context::{Context, call};

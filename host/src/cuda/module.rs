@@ -2,17 +2,15 @@
 
 use std::ffi::{CStr, CString, c_void};
 use std::ptr;
-use std::sync::atomic::AtomicBool;
 
-use cust::sys::{CUfunction, CUfunction_attribute, CUjit_option, CUlimit, CUmodule};
+use cust::sys::{CUfunction, CUjit_option, CUlimit, CUmodule};
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::abi::KernelOptions;
 use warpsmith_image::{Arch, Code, Image, Kernel};
 
 use super::Cuda;
 use super::context::{Handle, call};
 use super::driver::NOT_FOUND;
-use super::launch::{CudaFunction, param_offsets};
+use super::launch::CudaFunction;
 use crate::backend::{Function, Module};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
@@ -38,26 +36,38 @@ pub(super) fn load(cuda: &'static Cuda, image: &'static Image) -> Result<Box<dyn
     };
     let (arch, text) = best_code(cuda, image).map_err(refuse)?;
     let text = CString::new(text).map_err(|_| refuse("it is damaged; build it again".into()))?;
+    // SAFETY: it is text that ends in a NUL.
+    let raw = unsafe { load_raw(cuda, text.as_bytes_with_nul(), refuse) }?;
+    Ok(Box::new(CudaModule { cuda, raw, image, arch }))
+}
+
+/// # Safety
+/// `code` is text that ends in a NUL, or a whole cubin or fat binary.
+pub(super) unsafe fn load_raw(
+    cuda: &Cuda,
+    code: &[u8],
+    refuse: impl Fn(String) -> Error,
+) -> Result<Handle<CUmodule>> {
     let mut log = vec![0u8; 16 << 10];
     let mut options = [
         CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
         CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
         CUjit_option::CU_JIT_GENERATE_LINE_INFO,
     ];
-    let has_lines = text.as_bytes().windows(5).any(|word| word == b"\t.loc");
+    let has_lines = code.windows(5).any(|word| word == b"\t.loc");
     let mut values: [*mut c_void; 3] = [
         log.as_mut_ptr().cast(),
         ptr::without_provenance_mut(log.len() - 1),
         ptr::without_provenance_mut(has_lines.into()),
     ];
-    let (mut raw, text) = (ptr::null_mut(), text.as_ptr().cast());
+    let (mut raw, code) = (ptr::null_mut(), code.as_ptr().cast());
     let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
-    // SAFETY: the text ends in a NUL, and each option has a value of its kind.
-    match unsafe { call!(cuda.context, cuModuleLoadDataEx(&mut raw, text, 3, options, values)) } {
-        Ok(()) => Ok(Box::new(CudaModule { cuda, raw: Handle(raw), image, arch })),
+    // SAFETY: the caller vouches for the code, and each option has a value of its kind.
+    match unsafe { call!(cuda.context, cuModuleLoadDataEx(&mut raw, code, 3, options, values)) } {
+        Ok(()) => Ok(Handle(raw)),
         Err(error) if matches!(error.kind(), ErrorKind::Driver { .. }) => {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
-            Err(refuse(format!("{error}; the driver may be older than this PTX needs\n{log}")))
+            Err(refuse(format!("{error}; the driver may be older than this code needs\n{log}")))
         }
         Err(error) => Err(error),
     }
@@ -121,8 +131,7 @@ impl Module for CudaModule {
         kernel: &'static Kernel,
     ) -> Result<Box<dyn Function>> {
         let (cuda, options) = (self.cuda, info.options);
-        let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
-        if cluster.is_some() && cuda.level() < 90 {
+        if options.cluster[0] != 0 && cuda.level() < 90 {
             let message = format!(
                 "cannot launch `{}`: clusters need sm_90, and {} is sm_{}; take `cluster` off it",
                 info.name,
@@ -135,27 +144,8 @@ impl Module for CudaModule {
         if let Some(bytes) = kernel.stack_bytes {
             self.reserve_stack(bytes as usize)?;
         }
-        let get = |attribute| {
-            let mut value = 0;
-            // SAFETY: the function is loaded, and `value` is writable.
-            unsafe { call!(cuda.context, cuFuncGetAttribute(&mut value, attribute, raw)) }
-                .map(|()| value as u32)
-        };
-        let max_threads = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
-        let static_shared_bytes = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
         let mut kernels = lock(&cuda.kernels);
         kernels.push(Named { image: self.image, kernel });
-        Ok(Box::new(CudaFunction {
-            cuda,
-            raw: Handle(raw),
-            index: kernels.len() as u64 - 1,
-            offsets: param_offsets(info),
-            is_plain: options.flags & KernelOptions::PLAIN != 0,
-            is_cooperative: options.flags & KernelOptions::COOPERATIVE != 0,
-            cluster,
-            max_threads,
-            static_shared_bytes,
-            has_large_shared: AtomicBool::new(false),
-        }))
+        Ok(Box::new(CudaFunction::new(cuda, raw, info, kernels.len() as u64 - 1)?))
     }
 }

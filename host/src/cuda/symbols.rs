@@ -365,5 +365,6 @@ trampolines! {
 
 trampolines! {
     @ours
+    cuFuncGetParamInfo(a: CUfunction, b: usize, c: *mut usize, d: *mut usize);
     cuLaunchKernelEx(a: *const c_void, b: CUfunction, c: *mut *mut c_void, d: *mut *mut c_void);
 }

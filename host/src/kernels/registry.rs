@@ -45,6 +45,22 @@ pub(crate) struct Resolved {
 }
 
 impl Resolved {
+    /// Fills an empty link. The images' lock is held.
+    fn insert(link: &Link, info: &'static KernelInfo, found: Found) -> Result<&'static Self> {
+        let Found { function, lean } = found;
+        let static_shared_bytes = function.static_shared_bytes();
+        let max_threads = match info.options.max_threads {
+            0 => function.max_threads(),
+            asked => function.max_threads().min(asked),
+        };
+        let lean = lean.filter(|lean| lean.max_threads() >= max_threads);
+        let best_threads = dims::best_threads(&*function, max_threads)?;
+        let next = Link::new();
+        let kernel =
+            Resolved { info, function, lean, static_shared_bytes, max_threads, best_threads, next };
+        Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
+    }
+
     #[inline]
     pub(super) fn entry_for(&self, call: &Call<'_>, dims: Dims) -> &dyn Function {
         let lean = self.lean.as_ref().filter(|_| call.is_lean(dims.grid, dims.block));
@@ -107,18 +123,19 @@ impl Registry {
             Ok(kernel) => return Ok(kernel),
             Err(link) => link,
         };
-        let Found { function, lean } = self.function(&mut images, info)?;
-        let static_shared_bytes = function.static_shared_bytes();
-        let max_threads = match info.options.max_threads {
-            0 => function.max_threads(),
-            asked => function.max_threads().min(asked),
-        };
-        let lean = lean.filter(|lean| lean.max_threads() >= max_threads);
-        let best_threads = dims::best_threads(&*function, max_threads)?;
-        let next = Link::new();
-        let kernel =
-            Resolved { info, function, lean, static_shared_bytes, max_threads, best_threads, next };
-        Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
+        Resolved::insert(link, info, self.function(&mut images, info)?)
+    }
+
+    /// Adds a kernel that is in no image.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn adopt(
+        &self,
+        info: &'static KernelInfo,
+        function: Box<dyn Function>,
+    ) -> Result<()> {
+        let _images = lock(&self.images);
+        let Err(link) = self.lookup(info) else { return Ok(()) };
+        Resolved::insert(link, info, Found { function, lean: None }).map(drop)
     }
 
     fn function(&self, images: &mut Vec<Entry>, info: &'static KernelInfo) -> Result<Found> {
@@ -164,7 +181,10 @@ impl Registry {
     fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {
         let module = match entry.module.take() {
             Some(module) => module,
-            None => self.backend.load(entry.image)?,
+            None => {
+                crate::trace::span!("load", entry.image.name);
+                self.backend.load(entry.image)?
+            }
         };
         Ok(&**entry.module.insert(module))
     }

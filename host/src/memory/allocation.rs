@@ -132,6 +132,15 @@ impl Memory {
         Ok(Self(Arc::new(Allocation::new(&timeline.device, Some(block), tracker))))
     }
 
+    /// Someone else's memory, which is ready at this place in a stream, and which they keep.
+    pub(crate) fn borrowed(timeline: &Arc<Timeline>, address: u64) -> Result<Self> {
+        let position = timeline.submit([].into_iter(), |state| Ok(state.position))?;
+        let tracker = Tracker::written_at(timeline, position);
+        let mut allocation = Allocation::new(&timeline.device, None, tracker);
+        allocation.address = address;
+        Ok(Self(Arc::new(allocation)))
+    }
+
     /// The memory behind a region.
     #[inline]
     pub(crate) fn of(handle: &(dyn Any + Send + Sync)) -> &Self {

@@ -1,6 +1,7 @@
 //! Typed memory: buffers, vectors and their slices.
 
 mod allocation;
+mod borrow;
 mod buffer;
 mod container;
 mod host;
@@ -8,6 +9,7 @@ mod slice;
 mod vec;
 
 pub(crate) use allocation::{Memory, Span, size_in_bytes};
+pub use borrow::Borrower;
 pub use buffer::DeviceBuffer;
 pub use host::{HostRead, HostWrite, PinnedBuffer, UnifiedBuffer};
 pub use slice::{DeviceSlice, DeviceSliceMut};

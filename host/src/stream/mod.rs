@@ -22,6 +22,7 @@ pub use pending::Pending;
 use crate::backend::{Command, Purpose, Queue};
 use crate::memory::Span;
 use crate::order::Timeline;
+use crate::trace::span;
 use crate::{Device, Error, Result, callback, kernels};
 
 /// A queue of work that runs in order, while the host goes on.
@@ -67,6 +68,7 @@ impl Stream {
 
     /// Blocks until the work queued so far is done.
     pub fn synchronize(&self) -> Result<()> {
+        span!("synchronize", self.device());
         self.timeline.wait(&*self.timeline.mark(Purpose::Wait)?)
     }
 
@@ -140,6 +142,7 @@ impl Launcher for Stream {
     type Error = Error;
 
     fn submit(&self, call: &Call<'_>, shape: Shape) -> Result<()> {
+        span!("launch", call.kernel().name);
         let Some(launch) = kernels::prepare(self.device(), call, shape)? else { return Ok(()) };
         // SAFETY: a call lists all that it uses, and `prepare` has checked it.
         unsafe { self.run(&Command::Launch(launch), call.uses().iter().map(Span::of_use)) }

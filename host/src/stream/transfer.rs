@@ -8,6 +8,7 @@ use warpsmith_device::{Plain, Readable, Writable};
 
 use crate::backend::{Purpose, Rows};
 use crate::memory::Span;
+use crate::trace::span;
 use crate::{DeviceBuffer, DeviceSlice, Enqueue, Error, Pending, PinnedBuffer, Result, Stream};
 
 impl Stream {
@@ -22,6 +23,7 @@ impl Stream {
     /// Copies `from` over a buffer or slice of the same length. A large copy may block; one from a
     /// [`PinnedBuffer`], by [`copy`](Enqueue::copy), does not.
     pub fn write<'a, T: Plain>(&self, from: &[T], to: impl Writable<'a, Item = T>) -> Result<()> {
+        span!("upload", crate::error::Bytes(size_of_val(from)));
         let to = to.region();
         check_lengths("upload", from.len(), to.len)?;
         let to = Span::new::<T>(to, Access::Write).on(self.device(), "upload")?;
@@ -105,6 +107,7 @@ impl Stream {
     }
 
     fn download_to<T>(&self, from: Region<'_>, to: &mut [MaybeUninit<T>]) -> Result<()> {
+        span!("download", crate::error::Bytes(size_of_val(to)));
         let from = Span::new::<T>(from, Access::Read).on(self.device(), "download")?;
         // The long wait comes first and holds no lock; and after a panic `to` stays untouched.
         self.timeline.submit([from.touch()].into_iter(), |_| Ok(()))?;

@@ -1,0 +1,9 @@
+//! Sharing memory and streams with other libraries. The examples cover the ordinary uses.
+
+mod borrow;
+mod dlpack;
+mod foreign;
+mod nccl;
+mod with_cudarc;
+
+harness::main!(warpsmith::include_kernels!("interop-kernels"));
