@@ -143,3 +143,33 @@ pub fn add_constant<const N: u32>(y: Disjoint<u32>) {
 }
 
 instantiate!(add_constant::<1>);
+
+#[kernel]
+pub fn scale(factor: u32, y: Disjoint<u32>) {
+    for (_, y) in y {
+        *y *= factor;
+    }
+}
+
+#[kernel]
+pub fn halve(y: Disjoint<f64>) {
+    for (_, y) in y {
+        *y /= 2.0;
+    }
+}
+
+/// Each thread writes 1 at its own index only, so a block that never starts leaves zeros.
+#[kernel]
+pub fn mark_own(mut y: Disjoint<u32>) {
+    if let Some((_, y)) = y.mine() {
+        *y = 1;
+    }
+}
+
+/// Its parameters are too large for Vulkan's push constants.
+#[kernel]
+pub fn look_up(table: [u32; 100], y: Disjoint<u32>) {
+    for (_, y) in y {
+        *y = table[*y as usize];
+    }
+}

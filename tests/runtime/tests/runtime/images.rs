@@ -79,7 +79,7 @@ fn only_the_cpu_runs_an_instance_that_no_image_has() -> Result<()> {
     let mut y = stream.zeros(1)?;
     kernels::add_constant::<1>(&mut y).launch(&stream, 1)?;
     let outcome = kernels::add_constant::<2>(&mut y).launch(&stream, 1);
-    if stream.device().kind() == DeviceKind::Cuda {
+    if matches!(stream.device().kind(), DeviceKind::Cuda | DeviceKind::Vulkan) {
         assert_fails(outcome, ErrorKind::Image, &["add_constant<2>", "load", "instantiate!"]);
         assert_fails(add_one(&device().isolated()?), ErrorKind::Image, &["loaded: none"]);
     } else {

@@ -87,7 +87,7 @@ fn dynamic_shared_memory_goes_up_to_the_devices_limit() -> Result<()> {
     Ok(())
 }
 
-#[harness::test]
+#[harness::test(except(Vulkan))]
 fn a_cooperative_launch_is_cut_to_fit_and_survives_a_panic() -> Result<()> {
     const LEN: usize = 1 << 20;
     let stream = stream()?;
@@ -111,5 +111,59 @@ fn a_cooperative_launch_is_cut_to_fit_and_survives_a_panic() -> Result<()> {
     let too_many = Shape::new(1 << 20, 256);
     let outcome = kernels::roll_call(false, &mut present, &mut y).launch(&stream, too_many);
     assert_invalid(outcome, &["cooperative", "1048576 blocks"]);
+    Ok(())
+}
+
+#[harness::test(only(Cuda, Vulkan))]
+fn more_than_65535_blocks_all_run() -> Result<()> {
+    const LEN: usize = (1 << 24) + 1;
+    let stream = stream()?;
+    let mut y = stream.zeros(LEN)?;
+    kernels::mark_own(&mut y).launch(&stream, Shape::threads(LEN).block(256))?;
+    assert!(stream.download(&y)? == vec![1; LEN]);
+    Ok(())
+}
+
+#[harness::test]
+fn queued_launches_each_keep_their_own_arguments() -> Result<()> {
+    let stream = stream()?;
+    let mut y = stream.upload(&[1, 2, 3])?;
+    delay(&stream)?;
+    kernels::scale(2, &mut y).launch(&stream, 3)?;
+    kernels::scale(5, &mut y).launch(&stream, 3)?;
+    let scaled = stream.download_async(&y)?;
+    for addend in [1, 40] {
+        let table = std::array::from_fn(|index| index as u32 + addend);
+        kernels::look_up(table, &mut y).launch(&stream, 3)?;
+    }
+    assert_eq!((scaled.wait()?, stream.download(&y)?), (vec![10, 20, 30], vec![51, 61, 71]));
+    Ok(())
+}
+
+#[harness::test]
+fn a_launch_outlives_all_that_described_it() -> Result<()> {
+    let (doomed, survivor) = (stream()?, stream()?);
+    let mut y = doomed.zeros(1)?;
+    let (mut sequence, ()) = doomed.record(|to| kernels::add(21, &mut y).launch(to, 1))?;
+    delay(&doomed)?;
+    kernels::add(21, &mut y).launch(&doomed, 1)?;
+    sequence.replay(&doomed)?;
+    drop((sequence, doomed));
+    assert_eq!(survivor.download(&y)?, [42]);
+    Ok(())
+}
+
+#[harness::test(only(Cuda, Vulkan))]
+fn work_runs_to_its_end_with_no_further_call() -> Result<()> {
+    let stream = stream()?;
+    let mut count = PinnedBuffer::zeros(stream.device(), 1)?;
+    let address = count.write()?.as_mut_ptr();
+    (0..700).try_for_each(|_| kernels::add(1, &mut count).launch(&stream, 1))?;
+    let start = std::time::Instant::now();
+    // SAFETY: the word stays mapped, and any value that is seen there is a number.
+    while unsafe { address.read_volatile() } != 700 {
+        assert!(start.elapsed() < PATIENCE, "some launches were never submitted");
+        std::thread::yield_now();
+    }
     Ok(())
 }

@@ -11,5 +11,6 @@ mod sequences;
 mod streams;
 mod support;
 mod vectors;
+mod vulkan;
 
 harness::main!();

@@ -1,0 +1,127 @@
+//! Sharing a Vulkan device, and its buffers, with a program that made it.
+
+use ash::vk::{self, Handle};
+use warpsmith::prelude::*;
+use warpsmith::vulkan::{self, Handles};
+use warpsmith::{ErrorKind, Result};
+
+use crate::support::*;
+
+const FEATURES: [&str; 5] = [
+    "bufferDeviceAddress",
+    "shaderInt64",
+    "timelineSemaphore",
+    "vulkanMemoryModel",
+    "vulkanMemoryModelDeviceScope",
+];
+
+/// A device with only [`FEATURES`], on the hardware under test. It is never destroyed.
+struct Theirs {
+    instance: ash::Instance,
+    device: ash::Device,
+    handles: Handles,
+}
+
+impl Theirs {
+    fn new() -> Result<Self> {
+        let ours = vulkan::handles(&device())?;
+        let queues = [vk::DeviceQueueCreateInfo::default()
+            .queue_family_index(ours.queue_family)
+            .queue_priorities(&[1.0])];
+        let core = vk::PhysicalDeviceFeatures::default().shader_int64(true);
+        let mut v12 = vk::PhysicalDeviceVulkan12Features::default()
+            .buffer_device_address(true)
+            .timeline_semaphore(true)
+            .vulkan_memory_model(true)
+            .vulkan_memory_model_device_scope(true);
+        let info = vk::DeviceCreateInfo::default()
+            .queue_create_infos(&queues)
+            .enabled_features(&core)
+            .push_next(&mut v12);
+        // SAFETY: the handles are live, and the hardware has these features.
+        unsafe {
+            let entry = ash::Entry::load().unwrap();
+            let instance = ash::Instance::load(entry.static_fn(), Handle::from_raw(ours.instance));
+            let physical = Handle::from_raw(ours.physical_device);
+            let device = instance.create_device(physical, &info, None).unwrap();
+            Ok(Self {
+                handles: Handles { device: device.handle().as_raw(), ..ours },
+                instance,
+                device,
+            })
+        }
+    }
+
+    fn adopt(&self, features: &[&str]) -> Result<Stream> {
+        // SAFETY: the device is never destroyed, has these features, and we leave its queue alone.
+        let device = unsafe { vulkan::adopt_device(self.handles, 0, features) }?;
+        device.load(include_kernels!("kernels"))?;
+        device.stream()
+    }
+
+    /// A buffer of three words, and where it is mapped.
+    fn mapped_buffer(&self) -> (vk::Buffer, *mut [u32; 3]) {
+        use vk::{BufferUsageFlags as Usage, MemoryPropertyFlags as Property};
+        let usage = Usage::SHADER_DEVICE_ADDRESS | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
+        let Self { instance, device, handles } = self;
+        // SAFETY: each call's handles are live, and the memory suits the buffer.
+        unsafe {
+            let info = vk::BufferCreateInfo::default().size(12).usage(usage);
+            let buffer = device.create_buffer(&info, None).unwrap();
+            let needs = device.get_buffer_memory_requirements(buffer);
+            let physical = Handle::from_raw(handles.physical_device);
+            let types = instance.get_physical_device_memory_properties(physical).memory_types;
+            let suits = |&index: &u32| {
+                let flags = types[index as usize].property_flags;
+                needs.memory_type_bits >> index & 1 == 1
+                    && flags.contains(Property::HOST_VISIBLE | Property::HOST_COHERENT)
+            };
+            let mut flags = vk::MemoryAllocateFlagsInfo::default()
+                .flags(vk::MemoryAllocateFlags::DEVICE_ADDRESS);
+            let info = vk::MemoryAllocateInfo::default()
+                .allocation_size(needs.size)
+                .memory_type_index((0..32).find(suits).unwrap())
+                .push_next(&mut flags);
+            let memory = device.allocate_memory(&info, None).unwrap();
+            device.bind_buffer_memory(buffer, memory, 0).unwrap();
+            (buffer, device.map_memory(memory, 0, 12, Default::default()).unwrap().cast())
+        }
+    }
+}
+
+#[harness::test(only(Vulkan))]
+fn kernels_run_on_a_programs_own_device_and_buffer() -> Result<()> {
+    let theirs = Theirs::new()?;
+    let (stream, (buffer, words)) = (theirs.adopt(&FEATURES)?, theirs.mapped_buffer());
+    // SAFETY: the buffer holds three words, is never destroyed, and is left alone until the wait.
+    let borrow = || unsafe { vulkan::borrow_buffer::<u32>(&stream, buffer.as_raw(), 3, ()) };
+    // SAFETY: it is mapped, and no work uses it yet.
+    unsafe { words.write([1, 2, 3]) };
+    let mut borrowed = borrow()?;
+    assert_invalid(borrow(), &["in use"]);
+    assert_eq!(vulkan::buffer_handle(borrowed.slice(1..)?)?, (buffer.as_raw(), 4));
+
+    kernels::scale(10, &mut borrowed).launch(&stream, 3)?;
+    stream.fill(borrowed.slice_mut(2..)?, 7)?;
+    let event = stream.event()?;
+    let (semaphore, value) = vulkan::event_semaphore(&event)?;
+    let (semaphores, values) = ([Handle::from_raw(semaphore)], [value]);
+    let info = vk::SemaphoreWaitInfo::default().semaphores(&semaphores).values(&values);
+    // SAFETY: the event keeps its semaphore alive, and after the wait no work uses the words.
+    unsafe {
+        theirs.device.wait_semaphores(&info, PATIENCE.as_nanos() as u64).unwrap();
+        assert_eq!(words.read(), [10, 20, 7]);
+    }
+    Ok(())
+}
+
+#[harness::test(only(Vulkan))]
+fn a_missing_feature_is_named() -> Result<()> {
+    let theirs = Theirs::new()?;
+    assert_fails(theirs.adopt(&FEATURES[1..]), ErrorKind::Unsupported, &["bufferDeviceAddress"]);
+    let stream = theirs.adopt(&FEATURES)?;
+    let outcome = kernels::halve(&mut stream.zeros(1)?).launch(&stream, 1);
+    assert_fails(outcome, ErrorKind::Unsupported, &["halve", "shaderFloat64"]);
+    assert_fails(vulkan::handles(&Device::open("cpu")?), ErrorKind::Unsupported, &["vulkan"]);
+    Ok(())
+}
