@@ -70,9 +70,16 @@ impl<'a> Call<'a> {
     /// It is valid for that parameter, or the argument was rejected.
     #[inline]
     pub unsafe fn push<R: Copy>(&mut self, raw: R) {
-        // SAFETY: any value can be viewed as its own, perhaps uninitialised, bytes.
-        let bytes = unsafe { core::slice::from_raw_parts((&raw const raw).cast(), size_of::<R>()) };
-        self.bytes.extend_from_slice(bytes);
+        // Written in place, because `extend_from_slice` costs a launch several calls of `memmove`.
+        let len = self.bytes.len();
+        if self.bytes.capacity() - len < size_of::<R>() {
+            self.bytes.reserve(size_of::<R>());
+        }
+        // SAFETY: there is room for it, and the bytes need not be initialised.
+        unsafe {
+            self.bytes.as_mut_ptr().add(len).cast::<R>().write_unaligned(raw);
+            self.bytes.set_len(len + size_of::<R>());
+        }
         self.bound += 1;
     }
 

@@ -1,11 +1,11 @@
 //! Launches a kernel.
 
 use std::ffi::c_void;
+use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
-use smallvec::SmallVec;
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::abi::{KernelOptions, LaunchState, ParamKind};
 
@@ -25,7 +25,6 @@ pub(super) struct CudaFunction {
     pub(super) index: u64,
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
-    pub(super) is_plain: bool,
     pub(super) is_cooperative: bool,
     pub(super) cluster: Option<[u32; 3]>,
     pub(super) max_threads: u32,
@@ -97,7 +96,6 @@ impl CudaFunction {
             raw: Handle(raw),
             index,
             offsets: param_offsets(info),
-            is_plain: options.flags & KernelOptions::PLAIN != 0,
             is_cooperative: options.flags & KernelOptions::COOPERATIVE != 0,
             cluster,
             max_threads,
@@ -116,12 +114,18 @@ impl CudaFunction {
         action: impl FnOnce(*mut *mut c_void) -> T,
     ) -> T {
         let hidden = [state, tag(self.index, position)];
-        let mut params = SmallVec::<[*const c_void; 32]>::new();
-        params.extend(self.offsets.iter().map(|&at| launch.args.as_ptr().wrapping_add(at).cast()));
-        if !self.is_plain {
-            params.push(ptr::from_ref(&hidden[0]).cast());
-            params.push(ptr::from_ref(&hidden[1]).cast());
+        // The driver reads only as many as the entry has, so a plain kernel never sees the last two.
+        let count = self.offsets.len();
+        let (mut few, mut many) = ([MaybeUninit::<*const c_void>::uninit(); 32], Vec::new());
+        let params = few.get_mut(..count + 2).unwrap_or_else(|| {
+            many.reserve_exact(count + 2);
+            many.spare_capacity_mut()
+        });
+        for (param, &at) in params.iter_mut().zip(&self.offsets) {
+            param.write(launch.args.as_ptr().wrapping_add(at).cast());
         }
+        params[count].write(ptr::from_ref(&hidden[0]).cast());
+        params[count + 1].write(ptr::from_ref(&hidden[1]).cast());
         action(params.as_mut_ptr().cast())
     }
 

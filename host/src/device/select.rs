@@ -115,7 +115,7 @@ impl Device {
         provider.map_or(Ok(0), |provider| (provider.count)())
     }
 
-    /// Every device of this machine, best first. Listing a GPU takes none of its memory.
+    /// Every device of this machine, best first. A GPU is listed once for each back end that drives it.
     pub fn all() -> Result<Vec<Self>> {
         let mut devices = Vec::new();
         for provider in PROVIDERS {

@@ -1,5 +1,6 @@
 //! Marked positions, and the panics that lie before them.
 
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crate::Error;
@@ -11,6 +12,8 @@ use crate::backend::{Marker, Watch};
 pub(crate) struct Epoch {
     pub(super) watch: Arc<dyn Watch>,
     pub(crate) callback_panic: OnceLock<(u64, Error)>,
+    /// The work up to here is known to have ended without a panic.
+    pub(super) clean: AtomicU64,
 }
 
 /// The part of an epoch up to a position.
@@ -26,10 +29,19 @@ impl Source {
         Arc::as_ptr(&self.epoch).addr()
     }
 
+    pub(super) fn is_known_clean(&self) -> bool {
+        self.position <= self.epoch.clean.load(Relaxed)
+    }
+
+    /// Its panic, once its work has ended.
     pub(super) fn panic(&self) -> Option<Error> {
         let panics = [self.epoch.watch.panic(), self.epoch.callback_panic.get().cloned()];
-        let (position, error) = panics.into_iter().flatten().min_by_key(|panic| panic.0)?;
-        (position <= self.position).then_some(error)
+        let first = panics.into_iter().flatten().min_by_key(|panic| panic.0);
+        let error = first.filter(|panic| panic.0 <= self.position).map(|panic| panic.1);
+        if error.is_none() {
+            self.epoch.clean.fetch_max(self.position, Relaxed);
+        }
+        error
     }
 }
 

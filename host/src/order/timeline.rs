@@ -108,6 +108,8 @@ impl Timeline {
 
 impl State {
     fn mark(&mut self, purpose: Purpose) -> Result<Arc<Point>> {
+        // Or a stream that the host never waits for would gather all that it ever followed.
+        self.upstream.retain(|_, source| !source.is_known_clean());
         let point = Arc::new(Point {
             marker: self.queue.mark(purpose)?,
             own: Source { epoch: Arc::clone(&self.epoch), position: self.position },
@@ -146,5 +148,5 @@ impl State {
 }
 
 fn new_epoch(queue: &mut dyn Queue) -> Result<Arc<Epoch>> {
-    Ok(Arc::new(Epoch { watch: queue.watch()?, callback_panic: OnceLock::new() }))
+    Ok(Arc::new(Epoch { watch: queue.watch()?, callback_panic: OnceLock::new(), clean: 0.into() }))
 }
