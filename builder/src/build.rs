@@ -65,6 +65,7 @@ impl CudaBuilder {
             self.link_if_stale(&archive, options, name, &outputs)?;
             if script.is_some() {
                 archive.inputs.declare();
+                warn_of_missing_shaders(&outputs.image)?;
             }
         }
 
@@ -226,4 +227,21 @@ fn link(archive: &Archive, options: &link::Options, name: &str) -> Result<Image>
 fn oldest_ptx(image: &Image) -> &str {
     let [Code::Ptx { text, .. }, ..] = &image.code[..] else { return "" };
     text
+}
+
+/// Names each kernel that has been built for CUDA but not for Vulkan, once for all its instances.
+fn warn_of_missing_shaders(image: &Path) -> Result<()> {
+    let Ok(Image { kernels, spirv: Some(spirv), .. }) =
+        Image::decode(&fs::read(image).context("read", image)?)
+    else {
+        return Ok(());
+    };
+    let mut named = std::collections::HashSet::new();
+    for (kernel, shader) in kernels.iter().zip(&spirv.shaders) {
+        let stem = kernel.instance.split('<').next();
+        if let Some(reason) = shader.as_ref().err().filter(|_| named.insert(stem)) {
+            println!("cargo::warning=kernel `{}` cannot run on Vulkan: {reason}", kernel.instance);
+        }
+    }
+    Ok(())
 }

@@ -108,6 +108,15 @@ impl Value {
         self.has_attribute(Place::Function, name)
     }
 
+    /// Whether this is a function's parameter, and has an attribute.
+    pub fn is_parameter_with(self, name: &str) -> bool {
+        self.kind() == ValueKind::Argument && {
+            let function = self.function();
+            let index = function.parameters().iter().position(|&parameter| parameter == self);
+            index.is_some_and(|index| function.has_attribute(Place::Parameter(index), name))
+        }
+    }
+
     /// The value of an [`Attribute::Int`].
     pub fn int_attribute(self, place: Place, name: &str) -> Option<u64> {
         let attribute = self.find_attribute(place, name);

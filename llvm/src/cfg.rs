@@ -109,7 +109,7 @@ impl Cfg {
 }
 
 /// The iterative algorithm of Cooper, Harvey and Kennedy, on blocks numbered in reverse post-order.
-fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
+pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
     const UNKNOWN: usize = usize::MAX;
     let mut dominator = vec![UNKNOWN; predecessors.len()];
     dominator[0] = 0;

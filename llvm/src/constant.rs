@@ -169,22 +169,38 @@ impl Layout {
         (inside == 0 && part.ty().address_space().is_some()).then_some(part)
     }
 
+    /// The bytes of a constant number, or of a plain array of them. Undefined ones read as zero.
+    pub fn bytes_of(self, constant: Value) -> Option<Vec<u8>> {
+        let (ty, size) = (constant.ty(), self.store_size(constant.ty()) as usize);
+        Some(match constant.kind() {
+            _ if constant.is_zero() || constant.is_undef() => vec![0; size],
+            ValueKind::DataArray | ValueKind::DataVector => {
+                let mut len = 0;
+                let start = call!(LLVMGetRawDataValues(constant.0, &mut len));
+                ffi::bytes(start, len)
+            }
+            ValueKind::Int if size <= 8 => constant.as_u64()?.to_le_bytes()[..size].to_vec(),
+            // The C API reads wider ones only as text.
+            ValueKind::Int => {
+                let text = format!("{constant:?}");
+                text.rsplit(' ').next()?.parse::<i128>().ok()?.to_le_bytes().get(..size)?.to_vec()
+            }
+            ValueKind::Float => {
+                let integer = ty.context().int(ty.float_bits()?);
+                self.bytes_of(Value(call!(LLVMConstBitCast(constant.0, integer.0))))?
+            }
+            _ if constant.opcode() == Opcode::IntToPtr => self.bytes_of(constant.operand(0))?,
+            _ => return None,
+        })
+    }
+
     /// The bytes at `pointer + offset` in constant memory. Undefined ones read as zero.
     pub fn read_bytes(self, pointer: Value, offset: u64, len: u64) -> Option<Vec<u8>> {
         let mut bytes = Vec::new();
         while (bytes.len() as u64) < len {
             let (part, inside) = self.leaf(pointer, offset + bytes.len() as u64)?;
-            let size = self.size(part.ty()) as usize;
-            let whole = match part.kind() {
-                ValueKind::DataArray => {
-                    let mut len = 0;
-                    let start = call!(LLVMGetRawDataValues(part.0, &mut len));
-                    ffi::bytes(start, len)
-                }
-                ValueKind::Int => part.as_u64()?.to_le_bytes()[..size].to_vec(),
-                _ if part.is_zero() || part.is_undef() => vec![0; size],
-                _ => return None,
-            };
+            let mut whole = self.bytes_of(part)?;
+            whole.resize(self.size(part.ty()) as usize, 0);
             bytes.extend_from_slice(&whole[inside as usize..]);
         }
         bytes.truncate(len as usize);

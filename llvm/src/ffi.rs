@@ -414,6 +414,8 @@ functions! {
     LLVMBuildInsertValue(P, P, P, u32, Str) -> P;
     LLVMBuildExtractElement(P, P, P, Str) -> P;
     LLVMBuildInsertElement(P, P, P, P, Str) -> P;
+    LLVMVerifyFunction(P, u32) -> i32;
+    LLVMConstBitCast(P, P) -> P;
     LLVMBuildFenceSyncScope(P, u32, u32, Str) -> P;
     LLVMBuildAtomicRMWSyncScope(P, u32, P, P, u32, u32) -> P;
     LLVMBuildAtomicCmpXchgSyncScope(P, P, P, P, u32, u32, u32) -> P;

@@ -11,6 +11,20 @@ impl Value {
         matches!(self.kind(), ValueKind::Function | ValueKind::Variable | ValueKind::Alias)
     }
 
+    /// Whether this is a function.
+    pub fn is_function(self) -> bool {
+        self.kind() == ValueKind::Function
+    }
+
+    /// Checks that a function is well formed.
+    pub fn verify(self) -> crate::Result<()> {
+        const RETURN_STATUS: u32 = 2;
+        match call!(LLVMVerifyFunction(self.0, RETURN_STATUS)) {
+            0 => Ok(()),
+            _ => self.module().verify(),
+        }
+    }
+
     /// The module that holds a global.
     pub fn module(self) -> ManuallyDrop<Module> {
         ManuallyDrop::new(Module(call!(LLVMGetGlobalParent(self.0))))

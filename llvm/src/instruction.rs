@@ -229,6 +229,11 @@ impl Value {
         call!(LLVMSetFastMathFlags(self.0, call!(LLVMGetFastMathFlags(self.0)) | licence as u32));
     }
 
+    /// Whether a floating-point instruction has a licence.
+    pub fn allows(self, licence: FastMath) -> bool {
+        call!(LLVMGetFastMathFlags(self.0)) & licence as u32 != 0
+    }
+
     /// Whether an `add`, `sub`, `mul` or `shl` is `nuw`.
     pub fn has_no_unsigned_wrap(self) -> bool {
         call!(LLVMGetNUW(self.0)) != 0

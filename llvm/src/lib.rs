@@ -25,7 +25,7 @@ mod value;
 pub use attribute::{Attribute, Place};
 pub use block::Block;
 pub use builder::Builder;
-pub use cfg::{Cfg, Loop};
+pub use cfg::{Cfg, Loop, immediate_dominators};
 pub use context::{Context, guarded};
 pub use enums::{FastMath, Linkage, Opcode, Ordering, Predicate, RmwOp, TypeKind, ValueKind};
 pub use ffi::{load, set_options, version};

@@ -12,6 +12,8 @@ mod neutral;
 mod nvptx;
 mod options;
 mod sites;
+#[cfg(feature = "vulkan")]
+mod spirv;
 
 use std::path::Path;
 
@@ -45,12 +47,22 @@ const LLVM_OPTIONS: &[&str] = &[
 /// Links the kernels in `archive`. The caller names the image.
 pub fn link(archive: &Path, options: &Options) -> Result<Image> {
     with_program(archive, options, |mut program, options| {
-        let mut code = Vec::new();
-        for &arch in &options.architectures {
-            code.push(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
-        }
+        #[cfg(feature = "vulkan")]
+        let shaders = (!options.plain_abi).then(|| spirv::start(&program, options));
+        let lower =
+            |&arch| Ok(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
+        let code: Result<_> = options.architectures.iter().map(lower).collect();
+        #[cfg(feature = "vulkan")]
+        let spirv = shaders.map(|finish| finish()).transpose();
         let (kernels, sites) = (program.kernels, program.sites.into_vec());
-        Ok(Image { kernels, sites, code, ..Image::default() })
+        Ok(Image {
+            kernels,
+            sites,
+            code: code?,
+            #[cfg(feature = "vulkan")]
+            spirv: spirv?,
+            ..Image::default()
+        })
     })
 }
 

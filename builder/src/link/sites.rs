@@ -12,7 +12,7 @@ pub const PANIC: &str = marker!("panic");
 /// The most values that a site's message can hold.
 pub const MAX_VALUES: usize = 4;
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Sites {
     list: Vec<PanicSite>,
     index: HashMap<PanicSite, u32>,

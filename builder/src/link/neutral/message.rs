@@ -14,9 +14,14 @@ pub struct Message {
     pub template: String,
     /// The address and width in bits of each value, and whether it is signed.
     values: Vec<(Value, u32, bool)>,
+    /// Whether what is not known beforehand is left out.
+    is_outline: bool,
     layout: Layout,
     call: Value,
 }
+
+/// Stands for what an outline leaves out.
+const ELLIPSIS: &str = "…";
 
 /// The options of one `{}`.
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -28,9 +33,20 @@ struct Spec {
 impl Message {
     /// Decodes the two words of the `Arguments` that `call` receives.
     pub fn decode(layout: Layout, call: Value, template: Value, arguments: Value) -> Option<Self> {
-        let mut message = Self { template: String::new(), values: Vec::new(), layout, call };
+        let mut message = Self::new(layout, call, false);
         message.arguments(unpacked(template), unpacked(arguments))?;
         (message.values.len() <= MAX_VALUES).then_some(message)
+    }
+
+    /// A template without values for a message that cannot be decoded.
+    pub fn outline(layout: Layout, call: Value, template: Value, arguments: Value) -> String {
+        let mut message = Self::new(layout, call, true);
+        let is_whole = message.arguments(unpacked(template), unpacked(arguments)).is_some();
+        message.template + if is_whole { "" } else { ELLIPSIS }
+    }
+
+    fn new(layout: Layout, call: Value, is_outline: bool) -> Self {
+        Self { template: String::new(), values: Vec::new(), is_outline, layout, call }
     }
 
     /// Loads the values, each widened to 64 bits.
@@ -69,7 +85,10 @@ impl Message {
                     let spec = Spec::new(field(1, 4)?, field(4, 2)?)?;
                     index = field(8, 2)?.unwrap_or(index);
                     let value = self.stored(arguments, 16 * index)?;
-                    self.value(value, self.stored(arguments, 16 * index + 8)?, spec)?;
+                    match self.value(value, self.stored(arguments, 16 * index + 8)?, spec) {
+                        None if self.is_outline => self.template += ELLIPSIS,
+                        written => written?,
+                    }
                     index += 1;
                 }
                 _ => return None,
@@ -111,6 +130,7 @@ impl Message {
                 self.template += &format!("{}(())", ty.rsplit("::").next()?);
                 Some(())
             }
+            _ if self.is_outline => None,
             _ => {
                 let (placeholder, bits) = primitive(ty, style, spec)?;
                 self.template += &placeholder.to_string();

@@ -18,7 +18,7 @@ pub mod markers;
 pub mod memory;
 mod message;
 pub mod overrides;
-mod panics;
+pub mod panics;
 mod records;
 
 use warpsmith_image::Kernel;

@@ -1,11 +1,15 @@
 //! Turns panics into calls that name a site, so that the host does the formatting.
 
 use warpsmith_image::PanicSite;
-use warpsmith_llvm::{Builder, Layout, Module, Value};
+use warpsmith_llvm::{Attribute, Builder, Layout, Module, Place, Value};
 
 use super::message::Message;
 use crate::link::names;
 use crate::link::sites::{Sites, site_at};
+
+/// The attribute of a panic that needs formatting: as much of its site as is known, in JSON. It is
+/// for back ends that cannot format.
+pub const OUTLINE: &str = "warpsmith-outline";
 
 /// Whether this is a function in which all panics end: `(template, arguments, .., location)`.
 pub fn is_final(path: &str) -> bool {
@@ -18,9 +22,8 @@ pub fn rewrite(module: &Module, sites: &mut Sites) {
     let finals = module.functions().into_iter().filter(|&f| is_final(&names::path(f)));
     for call in finals.flat_map(Value::calls) {
         let [template, arguments, .., location] = call.arguments()[..] else { continue };
-        if let Some((file, line, column)) = read_location(layout, location)
-            && let Some(message) = Message::decode(layout, call, template, arguments)
-        {
+        let Some((file, line, column)) = read_location(layout, location) else { continue };
+        if let Some(message) = Message::decode(layout, call, template, arguments) {
             let builder = Builder::before(call);
             let values = message.load_values(&builder);
             sites.raise(
@@ -29,6 +32,10 @@ pub fn rewrite(module: &Module, sites: &mut Sites) {
                 &values,
             );
             call.erase();
+        } else {
+            let template = Message::outline(layout, call, template, arguments);
+            let site = serde_json::json!(PanicSite { file, line, column, template });
+            call.add_attribute(Place::Function, Attribute::Text(OUTLINE, &site.to_string()));
         }
     }
     // A real trap would leave the device unusable.

@@ -227,7 +227,7 @@ fn swap_in_a_loop(update: Value) -> Value {
 }
 
 /// The value that `op` leaves in memory.
-fn apply(builder: &Builder, op: RmwOp, old: Value, value: Value) -> Value {
+pub fn apply(builder: &Builder, op: RmwOp, old: Value, value: Value) -> Value {
     let keep_if = |predicate| builder.select(builder.compare(predicate, old, value), old, value);
     match op {
         RmwOp::Xchg => value,

@@ -48,7 +48,7 @@ pub fn define(module: &Module, machine: &TargetMachine, arch: Arch) -> Result<()
 }
 
 /// LLVM widens these to `f32` where the architecture lacks the instruction.
-fn packed_half(call: Value) -> Result<Value> {
+pub fn packed_half(call: Value) -> Result<Value> {
     let (builder, context) = (Builder::before(call), call.context());
     let (pair, suffix) = match literal(call, 0)? as u32 {
         code::F16 => (context.float(16).vector(2), "v2f16"),

@@ -17,6 +17,8 @@ use warpsmith_image::{Arch, ArchVariant, Kernel};
 use warpsmith_llvm::Attribute::Text;
 use warpsmith_llvm::{Linkage, Module, Place, TargetMachine, Value};
 
+#[cfg(feature = "vulkan")]
+pub use self::{atomics::apply as apply_update, markers::packed_half, maths::lower as lower_maths};
 use super::error::{self, rejected};
 use super::neutral::Program;
 use super::{Options, Result, names};

@@ -1,0 +1,248 @@
+//! A SPIR-V module under construction: its sections, types, constants and needs.
+
+use std::collections::{BTreeSet, HashMap};
+
+use spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
+use warpsmith_image::spirv::{Extra, Feature, Piece};
+
+pub type Id = u32;
+
+/// Words, some of which are only for some devices.
+#[derive(Default)]
+pub struct Section(Vec<Piece>);
+
+impl Section {
+    pub fn add(&mut self, op: Op, operands: &[u32]) {
+        self.add_if(None, op, operands);
+    }
+
+    pub fn add_if(&mut self, only: Option<(Extra, bool)>, op: Op, operands: &[u32]) {
+        self.extend(only, &[(operands.len() as u32 + 1) << 16 | op as u32]);
+        self.extend(only, operands);
+    }
+
+    fn extend(&mut self, only: Option<(Extra, bool)>, words: &[u32]) {
+        match self.0.last_mut() {
+            Some(last) if last.only == only => last.words.extend(words),
+            _ => self.0.push(Piece { only, words: words.to_vec() }),
+        }
+    }
+
+    pub fn append(&mut self, other: Section) {
+        other.0.iter().for_each(|piece| self.extend(piece.only, &piece.words));
+    }
+}
+
+fn string(text: &str) -> Vec<u32> {
+    let mut bytes = text.as_bytes().to_vec();
+    bytes.resize(bytes.len() / 4 * 4 + 4, 0);
+    bytes.as_chunks().0.iter().map(|&word| u32::from_le_bytes(word)).collect()
+}
+
+/// The extended instruction set.
+pub const GLSL: Id = 1;
+
+#[derive(Default)]
+pub struct Module {
+    last_id: Id,
+    pub features: BTreeSet<Feature>,
+    pub extras: BTreeSet<Extra>,
+    pub uses_subgroups: bool,
+    /// The variables that the entry point must list.
+    interface: Vec<Id>,
+    decorations: Section,
+    pub globals: Section,
+    pub functions: Section,
+    known: HashMap<(Op, Vec<u32>), Id>,
+}
+
+impl Module {
+    pub fn id(&mut self) -> Id {
+        self.last_id = self.last_id.max(GLSL) + 1;
+        self.last_id
+    }
+
+    pub fn decorate(&mut self, target: Id, decoration: Decoration, operands: &[u32]) {
+        self.decorations.add(Op::Decorate, &[&[target, decoration as u32], operands].concat());
+    }
+
+    /// Gives what `make` gave the first time for this key.
+    pub fn once(&mut self, op: Op, key: &[u32], make: impl FnOnce(&mut Self) -> Id) -> Id {
+        let key = (op, key.to_vec());
+        self.known.get(&key).copied().unwrap_or_else(|| {
+            let id = make(self);
+            self.known.insert(key, id);
+            id
+        })
+    }
+
+    /// A type that is distinct from all others.
+    pub fn new_type(&mut self, op: Op, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.globals.add(op, &[&[id], operands].concat());
+        id
+    }
+
+    pub fn ty(&mut self, op: Op, operands: &[u32]) -> Id {
+        self.once(op, operands, |module| module.new_type(op, operands))
+    }
+
+    pub fn int(&mut self, bits: u32) -> Id {
+        self.features.extend(
+            [(8, Feature::Int8), (16, Feature::Int16)].iter().filter(|f| f.0 == bits).map(|f| f.1),
+        );
+        if bits == 1 { self.ty(Op::TypeBool, &[]) } else { self.ty(Op::TypeInt, &[bits, 0]) }
+    }
+
+    pub fn float(&mut self, bits: u32) -> Id {
+        self.features.extend(
+            [(16, Feature::Float16), (64, Feature::Float64)]
+                .iter()
+                .filter(|f| f.0 == bits)
+                .map(|f| f.1),
+        );
+        self.extras.extend(
+            [Extra::SpecialValues, Extra::Subnormals, Extra::RoundToEven]
+                .map(|extra| extra(bits as u8)),
+        );
+        self.ty(Op::TypeFloat, &[bits])
+    }
+
+    pub fn words(&mut self, count: u32) -> Id {
+        let word = self.int(32);
+        self.ty(Op::TypeVector, &[word, count])
+    }
+
+    pub fn pointer(&mut self, class: StorageClass, pointee: Id) -> Id {
+        self.ty(Op::TypePointer, &[class as u32, pointee])
+    }
+
+    /// A struct with an explicit layout: each member's type and offset.
+    pub fn block(&mut self, members: &[(Id, u32)], read_only: bool) -> Id {
+        let id = self
+            .new_type(Op::TypeStruct, &members.iter().map(|member| member.0).collect::<Vec<_>>());
+        self.decorate(id, Decoration::Block, &[]);
+        for (&(_, offset), index) in members.iter().zip(0..) {
+            self.decorations
+                .add(Op::MemberDecorate, &[id, index, Decoration::Offset as u32, offset]);
+            if read_only {
+                self.decorations
+                    .add(Op::MemberDecorate, &[id, index, Decoration::NonWritable as u32]);
+            }
+        }
+        id
+    }
+
+    /// A constant or variable that is distinct from all others.
+    pub fn new_global(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        let id = self.id();
+        self.globals.add(op, &[&[ty, id], operands].concat());
+        id
+    }
+
+    pub fn constant(&mut self, op: Op, ty: Id, operands: &[u32]) -> Id {
+        self.once(op, &[&[ty], operands].concat(), |module| module.new_global(op, ty, operands))
+    }
+
+    pub fn word(&mut self, value: u32) -> Id {
+        let ty = self.int(32);
+        self.constant(Op::Constant, ty, &[value])
+    }
+
+    pub fn specialisation(&mut self, number: u32) -> Id {
+        self.once(Op::SpecConstant, &[number], |module| {
+            let ty = module.int(32);
+            let id = module.new_global(Op::SpecConstant, ty, &[1]);
+            module.decorate(id, Decoration::SpecId, &[number]);
+            id
+        })
+    }
+
+    pub fn variable(&mut self, class: StorageClass, ty: Id) -> Id {
+        let pointer = self.pointer(class, ty);
+        let id = self.new_global(Op::Variable, pointer, &[class as u32]);
+        self.interface.push(id);
+        id
+    }
+
+    pub fn finish(self, entry: Id) -> (Vec<Piece>, Vec<Feature>) {
+        const VERSION_1_5: u32 = 0x0001_0500;
+        let mut all = Section::default();
+        all.extend(None, &[spirv::MAGIC_NUMBER, VERSION_1_5, 0, self.last_id + 1, 0]);
+        let always = [
+            Capability::Shader,
+            Capability::Int64,
+            Capability::PhysicalStorageBufferAddresses,
+            Capability::VulkanMemoryModel,
+        ];
+        let subgroups = self.uses_subgroups.then_some(Capability::GroupNonUniform);
+        let needed: BTreeSet<_> =
+            self.features.iter().map(|&feature| capability(feature)).collect();
+        for capability in always.into_iter().chain(subgroups).chain(needed) {
+            all.add(Op::Capability, &[capability as u32]);
+        }
+        let extras: Vec<_> =
+            self.extras.iter().map(|&extra| (Some((extra, true)), requirements(extra))).collect();
+        for &(only, (capability, ..)) in &extras {
+            all.add_if(only, Op::Capability, &[capability as u32]);
+        }
+        for &(only, (_, extension, _)) in &extras {
+            extension.into_iter().for_each(|name| all.add_if(only, Op::Extension, &string(name)));
+        }
+        all.add(Op::ExtInstImport, &[&[GLSL][..], &string("GLSL.std.450")].concat());
+        let models = [
+            spirv::AddressingModel::PhysicalStorageBuffer64 as u32,
+            spirv::MemoryModel::Vulkan as u32,
+        ];
+        all.add(Op::MemoryModel, &models);
+        let point = [
+            &[spirv::ExecutionModel::GLCompute as u32, entry][..],
+            &string("main"),
+            &self.interface,
+        ];
+        all.add(Op::EntryPoint, &point.concat());
+        for &(only, (.., mode)) in &extras {
+            mode.into_iter().for_each(|(mode, bits)| {
+                all.add_if(only, Op::ExecutionMode, &[entry, mode as u32, bits.into()])
+            });
+        }
+        [self.decorations, self.globals, self.functions]
+            .into_iter()
+            .for_each(|section| all.append(section));
+        (all.0, self.features.into_iter().collect())
+    }
+}
+
+fn capability(feature: Feature) -> Capability {
+    match feature {
+        Feature::Int8 => Capability::Int8,
+        Feature::Int16 => Capability::Int16,
+        Feature::Float16 => Capability::Float16,
+        Feature::Float64 => Capability::Float64,
+        Feature::Storage8 => Capability::StorageBuffer8BitAccess,
+        Feature::Storage16 => Capability::StorageBuffer16BitAccess,
+        Feature::BufferAtomics64 | Feature::SharedAtomics64 => Capability::Int64Atomics,
+        Feature::DeviceScope => Capability::VulkanMemoryModelDeviceScope,
+        Feature::SubgroupBallot => Capability::GroupNonUniformBallot,
+        Feature::SubgroupShuffle => Capability::GroupNonUniformShuffle,
+    }
+}
+
+/// The capability, the extension, and the execution mode with its operand.
+fn requirements(extra: Extra) -> (Capability, Option<&'static str>, Option<(ExecutionMode, u8)>) {
+    use {Capability as C, ExecutionMode as M};
+    match extra {
+        Extra::SpecialValues(bits) => {
+            (C::SignedZeroInfNanPreserve, None, Some((M::SignedZeroInfNanPreserve, bits)))
+        }
+        Extra::Subnormals(bits) => (C::DenormPreserve, None, Some((M::DenormPreserve, bits))),
+        Extra::RoundToEven(bits) => (C::RoundingModeRTE, None, Some((M::RoundingModeRTE, bits))),
+        Extra::Fma(_) => (C::FMAKHR, Some("SPV_KHR_fma"), None),
+        Extra::AtomicAdd(32) => {
+            (C::AtomicFloat32AddEXT, Some("SPV_EXT_shader_atomic_float_add"), None)
+        }
+        Extra::AtomicAdd(_) => {
+            (C::AtomicFloat64AddEXT, Some("SPV_EXT_shader_atomic_float_add"), None)
+        }
+    }
+}

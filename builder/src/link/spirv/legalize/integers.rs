@@ -1,0 +1,216 @@
+//! LLVM's integer intrinsics, at any width, in terms of plain arithmetic and 32-bit instructions.
+
+use spirv::{GlslStd450Op as Glsl, Op};
+use warpsmith_llvm::Predicate::*;
+use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
+
+use crate::link::spirv::intrinsic::Intrinsic;
+use crate::link::spirv::memory::resize_signed;
+
+fn bits(value: Value) -> u32 {
+    value.ty().int_bits().expect("an integer")
+}
+
+fn extend(builder: &Builder, value: Value, to: u32, signed: bool) -> Value {
+    if signed {
+        resize_signed(builder, value, to)
+    } else {
+        builder.resize(value, builder.context().int(to))
+    }
+}
+
+pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
+    use Opcode::*;
+    let (opcode, ty) = (instruction.opcode(), instruction.ty());
+    let operand = |index| instruction.operand(index);
+    let is_flag = |value: Value| value.ty().int_bits() == Some(1);
+    let word = |index, signed| extend(builder, operand(index), 32, signed);
+    Some(match opcode {
+        // Vulkan leaves it undefined for negative numbers.
+        SRem => builder
+            .sub(operand(0), builder.mul(builder.binary(SDiv, operand(0), operand(1)), operand(1))),
+        Add | Sub if is_flag(instruction) => builder.xor(operand(0), operand(1)),
+        Mul if is_flag(instruction) => builder.and(operand(0), operand(1)),
+        ICmp if is_flag(operand(0)) => {
+            let signed = matches!(instruction.predicate(), Slt | Sle | Sgt | Sge);
+            builder.compare(instruction.predicate(), word(0, signed), word(1, signed))
+        }
+        UIToFP | SIToFP if is_flag(operand(0)) => {
+            builder.cast(opcode, word(0, opcode == SIToFP), ty)
+        }
+        ZExt | SExt if is_flag(operand(0)) => {
+            let one = if opcode == ZExt {
+                ty.constant(1)
+            } else {
+                builder.sub(ty.zero(), ty.constant(1))
+            };
+            builder.select(operand(0), one, ty.zero())
+        }
+        Trunc if is_flag(instruction) => {
+            let from = operand(0).ty();
+            builder.compare(Ne, builder.and(operand(0), from.constant(1)), from.zero())
+        }
+        _ => return None,
+    })
+}
+
+/// `name` is what follows `llvm.`.
+pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
+    let all = call.arguments();
+    let (x, ty) = (*all.first()?, call.ty());
+    let pick =
+        |predicate: Predicate| builder.select(builder.compare(predicate, x, all[1]), x, all[1]);
+    let mut parts = name.split('.');
+    Some(match (parts.next()?, parts.next()?) {
+        ("expect", _) => x,
+        ("is", "constant") => ty.zero(),
+        ("ptrmask", _) => {
+            let address = Intrinsic::Pointer.call(builder, all[1].ty(), &[x]);
+            Intrinsic::Pointer.call(builder, ty, &[builder.and(address, all[1])])
+        }
+        ("umin", _) => pick(Ult),
+        ("umax", _) => pick(Ugt),
+        ("smin", _) => pick(Slt),
+        ("smax", _) => pick(Sgt),
+        ("abs", _) => {
+            builder.select(builder.compare(Slt, x, ty.zero()), builder.sub(ty.zero(), x), x)
+        }
+        (order @ ("ucmp" | "scmp"), _) => {
+            let tests = if order == "ucmp" { [Ugt, Ult] } else { [Sgt, Slt] };
+            let [above, below] =
+                tests.map(|test| builder.resize(builder.compare(test, x, all[1]), ty));
+            builder.sub(above, below)
+        }
+        (op @ ("ctpop" | "ctlz" | "cttz"), _) => builder.resize(count(builder, op, x), ty),
+        ("bswap", _) => reverse(builder, x, 8, |byte| byte),
+        ("bitreverse", _) => reverse(builder, x, 32, |word| {
+            Intrinsic::Op(Op::BitReverse).call(builder, word.ty(), &[word])
+        }),
+        (direction @ ("fshl" | "fshr"), _) => {
+            funnel(builder, direction == "fshl", x, all[1], all[2])
+        }
+        (op @ ("uadd" | "usub" | "umul" | "sadd" | "ssub" | "smul"), form) => {
+            let (wrapped, overflows) = checked(builder, op, x, all[1]);
+            match form {
+                "with" => builder.aggregate(&[wrapped, overflows]),
+                "sat" => builder.select(overflows, limit(builder, op, x), wrapped),
+                _ => return None,
+            }
+        }
+        _ => return None,
+    })
+}
+
+/// The pieces of `width` bits of `value`, the lowest first.
+fn pieces(builder: &Builder, value: Value, width: u32) -> Vec<Value> {
+    let piece = |at: u32| {
+        builder.resize(
+            builder.lshr(value, value.ty().constant(at.into())),
+            builder.context().int(width),
+        )
+    };
+    (0..bits(value)).step_by(width as usize).map(piece).collect()
+}
+
+/// `ctpop`, `ctlz` or `cttz`, as a `u32`.
+fn count(builder: &Builder, op: &str, value: Value) -> Value {
+    let (word, width) = (builder.context().int(32), bits(value));
+    let number = |number: u32| word.constant(number.into());
+    let mut words: Vec<_> = pieces(builder, value, 32).into_iter().zip((0..).step_by(32)).collect();
+    if op == "ctpop" {
+        let counts = words
+            .iter()
+            .map(|&(piece, _)| Intrinsic::Op(Op::BitCount).call(builder, word, &[piece]));
+        return counts.reduce(|sum, count| builder.add(sum, count)).expect("at least one word");
+    }
+    if op == "cttz" {
+        words.reverse();
+    }
+    words.into_iter().fold(number(width), |otherwise, (piece, at)| {
+        let find = |op| Intrinsic::Glsl(op).call(builder, word, &[piece]);
+        let zeros = match op {
+            "cttz" => builder.add(find(Glsl::FindILsb), number(at)),
+            _ => builder.sub(number(width - 1 - at), find(Glsl::FindUMsb)),
+        };
+        builder.select(builder.compare(Eq, piece, word.zero()), otherwise, zeros)
+    })
+}
+
+/// Reverses the order of the pieces of `width` bits, and passes each through `turn`.
+fn reverse(builder: &Builder, value: Value, width: u32, turn: impl Fn(Value) -> Value) -> Value {
+    let padded = bits(value).next_multiple_of(width);
+    let (ty, wide) = (value.ty(), builder.context().int(padded));
+    let mut result = wide.zero();
+    for (piece, index) in pieces(builder, value, width).into_iter().rev().zip(0..) {
+        result = builder.or(
+            result,
+            builder.shl(builder.resize(turn(piece), wide), wide.constant((index * width).into())),
+        );
+    }
+    builder.resize(builder.lshr(result, wide.constant((padded - bits(value)).into())), ty)
+}
+
+fn funnel(builder: &Builder, left: bool, high: Value, low: Value, by: Value) -> Value {
+    let (ty, width) = (high.ty(), u64::from(bits(high)));
+    let by = match width.is_power_of_two() {
+        true => builder.and(by, ty.constant(width - 1)),
+        false => builder.binary(Opcode::URem, by, ty.constant(width)),
+    };
+    let (up, down) = match by.as_u64() {
+        Some(0) => return if left { high } else { low },
+        Some(by) if left => (by, width - by),
+        Some(by) => (width - by, by),
+        // In two steps, since no shift may be by the whole width.
+        None => {
+            let (rest, one) = (builder.sub(ty.constant(width - 1), by), ty.constant(1));
+            return match left {
+                true => {
+                    builder.or(builder.shl(high, by), builder.lshr(builder.lshr(low, one), rest))
+                }
+                false => {
+                    builder.or(builder.shl(builder.shl(high, one), rest), builder.lshr(low, by))
+                }
+            };
+        }
+    };
+    builder.or(builder.shl(high, ty.constant(up)), builder.lshr(low, ty.constant(down)))
+}
+
+/// The wrapped result of `op`, and whether it differs from the true one.
+fn checked(builder: &Builder, op: &str, a: Value, b: Value) -> (Value, Value) {
+    let is_negative = |value| builder.compare(Slt, value, a.ty().zero());
+    match op {
+        "usub" => (builder.sub(a, b), builder.compare(Ult, a, b)),
+        "uadd" | "sadd" => {
+            let sum = builder.add(a, b);
+            match op {
+                "uadd" => (sum, builder.compare(Ult, sum, a)),
+                _ => (sum, is_negative(builder.and(builder.xor(a, sum), builder.xor(b, sum)))),
+            }
+        }
+        "ssub" => {
+            let difference = builder.sub(a, b);
+            (difference, is_negative(builder.and(builder.xor(a, b), builder.xor(a, difference))))
+        }
+        _ => {
+            let wide = |value| extend(builder, value, 2 * bits(a), op == "smul");
+            let product = builder.mul(wide(a), wide(b));
+            let wrapped = builder.resize(product, a.ty());
+            (wrapped, builder.compare(Ne, wide(wrapped), product))
+        }
+    }
+}
+
+/// Where `op` stops if it overflows, given its first operand.
+fn limit(builder: &Builder, op: &str, a: Value) -> Value {
+    let ty = a.ty();
+    let ones = builder.sub(ty.zero(), ty.constant(1));
+    match op {
+        "uadd" => ones,
+        "usub" => ty.zero(),
+        _ => {
+            let sign = builder.binary(Opcode::AShr, a, ty.constant((bits(a) - 1).into()));
+            builder.xor(sign, builder.lshr(ones, ty.constant(1)))
+        }
+    }
+}
