@@ -183,7 +183,8 @@ impl CudaBuilder {
         }
 
         files::write(&outputs.stamp, "")?;
-        let image = link(archive, &options, name)?;
+        let checkable = Some(outputs.image.with_extension("check"));
+        let image = link(archive, &link::Options { checkable, ..options.clone() }, name)?;
         files::write(&outputs.image, image.encode())?;
         files::write(&outputs.ptx, oldest_ptx(&image))?;
         if self.copy_to.is_some() {

@@ -34,6 +34,8 @@ pub enum ErrorKind {
     Panic,
     /// A kernel's threads wait for one another for ever. Only the CPU can tell.
     Deadlock,
+    /// The device `check` found faults in a kernel. The text lists them.
+    Check,
     /// A kernel pushed more than a vector had room for.
     Overflow {
         /// The capacity with which the same pushes would fit.

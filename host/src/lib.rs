@@ -6,6 +6,8 @@
 
 mod backend;
 mod callback;
+#[cfg(feature = "check")]
+mod check;
 mod cpu;
 #[cfg(feature = "cuda")]
 pub mod cuda;

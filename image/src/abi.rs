@@ -60,6 +60,8 @@ pub struct ParamInfo {
     pub align: u32,
     /// Alignment of what a pointer kind points to; otherwise 1.
     pub pointee_align: u32,
+    /// Size of each element that a pointer kind points to, or else of the value.
+    pub element_size: usize,
     /// How it is passed.
     pub kind: ParamKind,
 }

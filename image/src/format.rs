@@ -24,6 +24,8 @@ pub struct Image {
     pub code: Vec<Code>,
     /// The kernels for Vulkan, if the builder had its `vulkan` feature.
     pub spirv: Option<crate::spirv::Spirv>,
+    /// What the checker runs.
+    pub checkable: Option<crate::CheckableFile>,
 }
 
 /// One kernel instance, as the GPU compilation saw it.

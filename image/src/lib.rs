@@ -7,12 +7,16 @@
 
 pub mod abi;
 #[cfg(feature = "format")]
+mod checkable;
+#[cfg(feature = "format")]
 mod format;
 #[cfg(feature = "format")]
 mod site;
 #[cfg(feature = "format")]
 pub mod spirv;
 
+#[cfg(feature = "format")]
+pub use checkable::{Checkable, CheckableFile};
 #[cfg(feature = "format")]
 pub use format::*;
 #[cfg(feature = "format")]

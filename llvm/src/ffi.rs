@@ -324,6 +324,13 @@ functions! {
     LLVMDILocationGetScope(P) -> P;
     LLVMDILocationGetInlinedAt(P) -> P;
     LLVMDIScopeGetFile(P) -> P;
+    LLVMDIFileGetDirectory(P, *mut u32) -> Str;
+    LLVMConstIntToPtr(P, P) -> P;
+    LLVMGetHostCPUName() -> Str;
+    LLVMGetHostCPUFeatures() -> Str;
+    LLVMLoadLibraryPermanently(Str) -> i32;
+    LLVMSearchForAddressOfSymbol(Str) -> P;
+    LLVMRemoveModule(P, P, *mut P, *mut Str) -> i32;
     LLVMDIFileGetFilename(P, *mut u32) -> Str;
     LLVMGetFirstBasicBlock(P) -> P;
     LLVMGetNextBasicBlock(P) -> P;

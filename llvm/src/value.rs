@@ -164,6 +164,14 @@ impl Metadata {
         (ffi::counted(name, len as usize), line, column)
     }
 
+    /// The folder from which a debug location's file is named.
+    pub fn directory(self) -> String {
+        let file = call!(LLVMDIScopeGetFile(call!(LLVMDILocationGetScope(self.0))));
+        let mut len = 0;
+        let name = call!(LLVMDIFileGetDirectory(file, &mut len));
+        ffi::counted(name, len as usize)
+    }
+
     /// The debug location of the call that this one was inlined into.
     pub fn inlined_at(self) -> Option<Metadata> {
         let raw = call!(LLVMDILocationGetInlinedAt(self.0));

@@ -4,6 +4,7 @@
 //! it for each architecture. `docs/compiler.md` explains the passes.
 
 mod archive;
+mod check;
 mod error;
 mod gather;
 mod graph;
@@ -59,6 +60,7 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
             kernels,
             sites,
             code: code?,
+            checkable: program.checkable,
             #[cfg(feature = "vulkan")]
             spirv: spirv?,
             ..Image::default()

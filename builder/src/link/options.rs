@@ -35,6 +35,8 @@ pub struct Options {
     pub recursion_bytes: u32,
     /// Write the final module here: bitcode if the name ends in `.bc`, otherwise text.
     pub dump_ir: Option<PathBuf>,
+    /// Write what the checker needs here.
+    pub checkable: Option<PathBuf>,
 }
 
 impl Options {
@@ -55,6 +57,7 @@ impl Options {
             optimize_checks: true,
             recursion_bytes: 8192,
             dump_ir: None,
+            checkable: None,
         }
     }
 }

@@ -50,6 +50,10 @@ impl Sites {
         &self.list[id as usize]
     }
 
+    pub fn as_slice(&self) -> &[PanicSite] {
+        &self.list
+    }
+
     pub fn into_vec(self) -> Vec<PanicSite> {
         self.list
     }

@@ -76,6 +76,7 @@ pub const fn describe<'k, P: Param<'k>>(name: &'static str) -> ParamInfo {
         size: size_of::<P::Raw>() as u32,
         align: align_of::<P::Raw>() as u32,
         pointee_align: if by_value { 1 } else { align_of::<P::Data>() as u32 },
+        element_size: size_of::<P::Data>(),
         kind: P::KIND,
     }
 }

@@ -1,6 +1,6 @@
 //! The host's cores as a device.
 
-mod executor;
+pub(crate) mod executor;
 mod queue;
 
 use std::alloc::{self, Layout};
@@ -27,7 +27,8 @@ pub(crate) trait Engine: Send + Sync {
     /// Only the host writes a block that `is_host`'s, unseen, and does so before any kernel runs.
     fn allocated(&self, _address: u64, _bytes: usize, _is_host: bool) {}
 
-    fn freed(&self, _address: u64, _bytes: usize) {}
+    /// The memory goes back to the system when `storage` is dropped.
+    fn freed(&self, _address: u64, _storage: Box<dyn Send + Sync>) {}
 
     /// An upload or a fill.
     fn written(&self, _address: u64, _bytes: usize) {}
@@ -35,11 +36,11 @@ pub(crate) trait Engine: Send + Sync {
     fn copied(&self, _from: u64, _to: u64, _bytes: usize) {}
 }
 
-struct Executor;
+pub(crate) struct Executor;
 
 impl Engine for Executor {
     unsafe fn run(&self, function: &CpuFunction, args: &[u8], dims: Dims) -> Result<()> {
-        let may_wait = function.compiled.is_none_or(|kernel| kernel.waits);
+        let may_wait = function.compiled.is_none_or(|(_, kernel)| kernel.waits);
         // SAFETY: the caller vouches for the arguments, and the launch checked the shape.
         unsafe { executor::run(function.info, args, dims, may_wait) }
     }
@@ -120,8 +121,8 @@ impl Backend for Cpu {
         self.allocate(bytes, true)
     }
 
-    fn load(&'static self, _image: &'static Image) -> Result<Box<dyn Module>> {
-        Ok(Box::new(CpuModule(self)))
+    fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
+        Ok(Box::new(CpuModule(self, image)))
     }
 
     fn host_function(&'static self, info: &'static KernelInfo) -> Option<Box<dyn Function>> {
@@ -143,14 +144,22 @@ impl Block for HeapBlock {
 
 impl Drop for HeapBlock {
     fn drop(&mut self) {
-        self.cpu.engine.freed(self.address, self.layout.size());
-        // SAFETY: it was allocated with this layout, and no work uses it any more.
-        unsafe { alloc::dealloc(self.host(), self.layout) };
+        self.cpu.engine.freed(self.address, Box::new(Storage(self.address, self.layout)));
         self.cpu.allocated.fetch_sub(self.layout.size(), Relaxed);
     }
 }
 
-struct CpuModule(&'static Cpu);
+/// The memory of a block that has been dropped.
+struct Storage(u64, Layout);
+
+impl Drop for Storage {
+    fn drop(&mut self) {
+        // SAFETY: it was allocated with this layout, and no work uses it any more.
+        unsafe { alloc::dealloc(std::ptr::with_exposed_provenance_mut(self.0 as usize), self.1) };
+    }
+}
+
+struct CpuModule(&'static Cpu, &'static Image);
 
 impl Module for CpuModule {
     fn function(
@@ -158,7 +167,7 @@ impl Module for CpuModule {
         info: &'static KernelInfo,
         kernel: &'static Kernel,
     ) -> Result<Box<dyn Function>> {
-        Ok(Box::new(CpuFunction { cpu: self.0, info, compiled: Some(kernel) }))
+        Ok(Box::new(CpuFunction { cpu: self.0, info, compiled: Some((self.1, kernel)) }))
     }
 }
 
@@ -166,7 +175,7 @@ pub(crate) struct CpuFunction {
     cpu: &'static Cpu,
     pub(crate) info: &'static KernelInfo,
     /// What the GPU compilation found out about it, if an image has it.
-    pub(crate) compiled: Option<&'static Kernel>,
+    pub(crate) compiled: Option<(&'static Image, &'static Kernel)>,
 }
 
 impl Function for CpuFunction {

@@ -12,6 +12,8 @@ pub enum DeviceKind {
     Vulkan,
     /// The host's cores.
     Cpu,
+    /// The checker, which runs kernels on the host and reports their faults.
+    Check,
 }
 
 impl fmt::Display for DeviceKind {
@@ -20,6 +22,7 @@ impl fmt::Display for DeviceKind {
             Self::Cuda => "cuda",
             Self::Vulkan => "vulkan",
             Self::Cpu => "cpu",
+            Self::Check => "check",
         })
     }
 }

@@ -45,6 +45,14 @@ const PROVIDERS: &[Provider] = &[
         is_default: || Ok(true),
         open: cpu::open,
     },
+    #[cfg(feature = "check")]
+    Provider {
+        kind: DeviceKind::Check,
+        needs: "nothing",
+        count: || Ok(1),
+        is_default: || Ok(false),
+        open: crate::check::open,
+    },
 ];
 
 static OPEN: Mutex<Vec<Device>> = Mutex::new(Vec::new());
@@ -115,10 +123,11 @@ impl Device {
         provider.map_or(Ok(0), |provider| (provider.count)())
     }
 
-    /// Every device of this machine, best first. A GPU is listed once for each back end that drives it.
+    /// Every device of this machine, best first, without the checker. A GPU is listed once for each
+    /// back end that drives it.
     pub fn all() -> Result<Vec<Self>> {
         let mut devices = Vec::new();
-        for provider in PROVIDERS {
+        for provider in PROVIDERS.iter().filter(|provider| provider.kind != DeviceKind::Check) {
             for index in 0..(provider.count)()? {
                 devices.push(provider.device(index)?);
             }

@@ -13,7 +13,7 @@ use crate::link::graph::Graph;
 use crate::link::names::{self, marker};
 
 pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
-    let Program { module, kernels, sites } = program;
+    let Program { module, kernels, sites, .. } = program;
 
     let graph = Graph::new(module);
     for kernel in kernels {

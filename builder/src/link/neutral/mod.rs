@@ -8,7 +8,7 @@
 //! - maths is LLVM's intrinsics, or calls of libdevice's `__nv_` functions;
 //! - all other markers are still calls.
 
-mod atomics;
+pub mod atomics;
 mod checks;
 mod entry;
 mod facts;
@@ -21,17 +21,18 @@ pub mod overrides;
 pub mod panics;
 mod records;
 
-use warpsmith_image::Kernel;
+use warpsmith_image::{CheckableFile, Kernel};
 use warpsmith_llvm::{Context, Module, TargetMachine};
 
 use super::sites::Sites;
-use super::{Options, Result, gather, names, nvptx};
+use super::{Options, Result, check, gather, names, nvptx};
 
 /// The kernels of one crate, ready for any back end.
 pub struct Program {
     pub module: Module,
     pub kernels: Vec<Kernel>,
     pub sites: Sites,
+    pub checkable: Option<CheckableFile>,
 }
 
 /// Inlines, and folds constants. It leaves loops, signatures and the calls of panics as written.
@@ -52,11 +53,11 @@ const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
 pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
     let machine = nvptx::machine(warpsmith_image::Arch::OLDEST)?;
     let module = gather::gather(context, archive, &machine)?;
-    if !options.line_info {
+    if !options.line_info && options.checkable.is_none() {
         module.strip_debug_info();
     }
     let kernels = add_entries(&module, options)?;
-    let mut program = Program { module, kernels, sites: Sites::default() };
+    let mut program = Program { module, kernels, sites: Sites::default(), checkable: None };
     optimize(&mut program, &machine, options)?;
     program.sites.prune(&program.module);
     let remaining = checks::optimize(&program.module, &machine, options)?;
@@ -76,7 +77,7 @@ fn add_entries(module: &Module, options: &Options) -> Result<Vec<Kernel>> {
 }
 
 fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -> Result<()> {
-    let Program { module, kernels, sites } = program;
+    let Program { module, kernels, sites, checkable } = program;
     overrides::apply(module, options);
     markers::describe(module);
     memory::place_statics(module)?;
@@ -86,6 +87,12 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     lean::drop_large(module, kernels);
 
     panics::rewrite(module, sites);
+    if let Some(path) = &options.checkable {
+        *checkable = Some(check::write(module, sites, options, path)?);
+        if !options.line_info {
+            module.strip_debug_info();
+        }
+    }
     module.run_without_target(THREAD_JUMPS)?;
     memory::allocate_shared(module)?;
     atomics::expand(module)?;

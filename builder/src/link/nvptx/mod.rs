@@ -17,8 +17,9 @@ use warpsmith_image::{Arch, ArchVariant, Kernel};
 use warpsmith_llvm::Attribute::Text;
 use warpsmith_llvm::{Linkage, Module, Place, TargetMachine, Value};
 
+pub use self::markers::packed_half;
 #[cfg(feature = "vulkan")]
-pub use self::{atomics::apply as apply_update, markers::packed_half, maths::lower as lower_maths};
+pub use self::{atomics::apply as apply_update, maths::lower as lower_maths};
 use super::error::{self, rejected};
 use super::neutral::Program;
 use super::{Options, Result, names};
@@ -68,7 +69,7 @@ pub fn machine(arch: Arch) -> Result<TargetMachine> {
 
 /// Makes the PTX, and adds to `program` the sites, shared memory and stack that it turns out to need.
 pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<String> {
-    let Program { module, kernels, sites } = program;
+    let Program { module, kernels, sites, .. } = program;
     let (module, machine) = (module.clone(), machine(arch)?);
     for kernel in kernels.iter() {
         make_kernel(names::entry(&module, kernel), kernel, arch);

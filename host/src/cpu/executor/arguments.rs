@@ -3,13 +3,13 @@ use std::mem::MaybeUninit;
 use warpsmith_image::abi::ParamInfo;
 
 /// A call's raw values, each moved to an address of its own alignment.
-pub(super) struct Arguments {
+pub(crate) struct Arguments {
     _storage: Vec<MaybeUninit<u8>>,
     pointers: Vec<*const u8>,
 }
 
 impl Arguments {
-    pub(super) fn new(params: &[ParamInfo], mut packed: &[u8]) -> Self {
+    pub(crate) fn new(params: &[ParamInfo], mut packed: &[u8]) -> Self {
         let room = params.iter().map(|param| (param.size + param.align) as usize).sum();
         let mut storage = vec![MaybeUninit::<u8>::uninit(); room];
         let mut next = storage.as_mut_ptr().cast::<u8>();
@@ -27,7 +27,7 @@ impl Arguments {
         Self { pointers: params.iter().map(place).collect(), _storage: storage }
     }
 
-    pub(super) fn as_ptr(&self) -> *const *const u8 {
+    pub(crate) fn as_ptr(&self) -> *const *const u8 {
         self.pointers.as_ptr()
     }
 }

@@ -19,7 +19,7 @@ use std::sync::{LazyLock, Mutex, PoisonError};
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::abi::{KernelOptions, LaunchState};
 
-use self::arguments::Arguments;
+pub(crate) use self::arguments::Arguments;
 use self::progress::Progress;
 use crate::backend::Dims;
 use crate::{Error, ErrorKind, Result};

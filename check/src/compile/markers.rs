@@ -1,0 +1,116 @@
+//! Lowers calls: markers to hooks, and libdevice to the host's maths.
+
+use warpsmith_llvm::{Attribute, Builder, Jit, Module, Opcode, Place, TargetMachine, Value};
+
+use super::instrument::{Instrumenter, call_hook};
+use crate::run::hooks::{self, Meeting, Register};
+use crate::site::Site;
+
+/// Answers what the kernel asks about its architecture as the CPU does, so that it takes its
+/// portable paths, and removes the others.
+pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llvm::Result<()> {
+    for (name, value) in
+        [("arch", 0), ("arch_is_specific", 0), ("warp_size", 32), ("launch_tag", 0)]
+    {
+        for call in module.calls_to(&format!("__warpsmith_{name}")) {
+            call.replace_with(call.ty().constant(value));
+        }
+    }
+    // What unsafe code promises is what is being checked.
+    module.calls_to("llvm.assume").into_iter().for_each(Value::erase);
+    machine.run(module, "function(sccp,simplifycfg<no-speculate-blocks>),globaldce")
+}
+
+/// The host's function for one of libdevice's or of the GPU's approximations.
+fn host_maths(name: &str) -> Option<String> {
+    let name = match name {
+        "llvm.nvvm.ex2.approx.ftz.f32" => "exp2f",
+        "llvm.nvvm.sqrt.approx.ftz.f" => "sqrtf",
+        "llvm.nvvm.rsqrt.approx.ftz.f" => "rsqrtf",
+        _ => name.strip_prefix("__nv_")?.trim_start_matches("fast_"),
+    };
+    match name {
+        "rsqrtf" | "rsqrt" | "fdividef" => Some(format!("checker.{name}")),
+        _ => Jit::can_call(name).then(|| name.to_owned()),
+    }
+}
+
+impl Instrumenter {
+    /// Fails with what the call is, if the checker cannot run it.
+    pub(super) fn lower_call(&mut self, call: Value) -> Result<(), String> {
+        match call.callee().asm_text() {
+            Some(text) if !text.trim().is_empty() => return Err("inline PTX".into()),
+            // `black_box`, whose constraints are the same everywhere.
+            Some(_) => return Ok(()),
+            None => {}
+        }
+        let Some(name) = call.called_function().filter(|f| f.is_declaration()).map(Value::name)
+        else {
+            self.track_call(call);
+            return Ok(());
+        };
+        let builder = Builder::before(call);
+        if let Some(maths) = host_maths(&name) {
+            call.replace_with(builder.call_named(&maths, call.ty(), &call.arguments()));
+            return Ok(());
+        }
+        if name.starts_with("llvm.") && !name.starts_with("llvm.nvvm.") {
+            return Ok(());
+        }
+
+        let (word, given) = (call.context().int(64), call.arguments());
+        let mut site = || self.site(call, Site::default());
+        let register = |first: Register| {
+            let axis = given.first().map_or(word.zero(), |&axis| builder.resize(axis, word));
+            let which = builder.add(word.constant(first as u64), axis);
+            let value = call_hook(&builder, hooks::register as _, &[which]);
+            value.add_flags(&["willreturn"]);
+            value.add_attribute(Place::Function, Attribute::Int("memory", 0));
+            value
+        };
+        let hook = |hook: *const (), arguments: &[Value]| call_hook(&builder, hook, arguments);
+        let warp = |op: Meeting, mask, value, site| {
+            hook(hooks::warp as _, &[word.constant(op as u64), mask, value, site])
+        };
+        let result = match name.strip_prefix("__warpsmith_").unwrap_or(&name) {
+            "thread_idx" => register(Register::Thread),
+            "block_idx" => register(Register::Block),
+            "block_dim" => register(Register::BlockDim),
+            "grid_dim" => register(Register::GridDim),
+            "lane" => register(Register::Lane),
+            "dynamic_shared_bytes" => register(Register::SharedBytes),
+            "launch_state" => register(Register::State),
+            "active_mask" => builder.shl(word.constant(1), register(Register::Lane)),
+            "barrier" => hook(hooks::barrier as _, &[word.zero(), site()]),
+            "barrier_count" => hook(hooks::barrier as _, &[given[0], site()]),
+            "warp_sync" => warp(Meeting::Sync, given[0], word.zero(), site()),
+            "ballot" => warp(Meeting::Ballot, given[0], given[1], site()),
+            "match_any" => warp(Meeting::Match, given[0], given[1], site()),
+            "shuffle" => hook(hooks::shuffle as _, &[&given[..], &[site()]].concat()),
+            "sleep" => hook(hooks::sleep as _, &[]),
+            "clock" => hook(hooks::clock as _, &[]),
+            "exit" | "trap" => hook(hooks::exit as _, &[]),
+            "panic" => hook(hooks::panic as _, &given),
+            "malloc" => hook(hooks::malloc as _, &given),
+            "free" => hook(hooks::free as _, &[given[0], site()]),
+            "vprintf" => hook(hooks::print as _, &given),
+            "unroll" | "require_cooperative" => word.zero(),
+            "require_arch" => return Err("a feature of recent GPUs".into()),
+            _ => return Err(format!("`{name}`")),
+        };
+        match (call.ty().address_space(), call.ty().int_bits()) {
+            (Some(_), _) => call.replace_with(builder.cast(Opcode::IntToPtr, result, call.ty())),
+            (_, Some(_)) => call.replace_with(builder.resize(result, call.ty())),
+            _ => call.erase(),
+        }
+        Ok(())
+    }
+
+    /// Lets the sites in a function that was not inlined know where it was called.
+    fn track_call(&mut self, call: Value) {
+        let site = self.site(call, Site::default());
+        let outer = call_hook(&Builder::before(call), hooks::enter as _, &[site]);
+        let after = Builder::before(call.next().expect("a terminator follows"));
+        call_hook(&after, hooks::leave as _, &[outer]);
+    }
+}

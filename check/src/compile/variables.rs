@@ -1,0 +1,89 @@
+//! Shared arrays and statics.
+
+use std::collections::HashMap;
+
+use warpsmith_llvm::{Builder, Linkage, Module};
+
+use super::instrument::Instrumenter;
+use crate::site::Frame;
+
+/// The function that writes the address of each static.
+pub const LOCATE: &str = "checker.locate";
+
+/// One array in each block's shared memory.
+pub struct SharedArray {
+    /// Nothing for the dynamic one, whose size the launch gives.
+    pub bytes: u64,
+    pub declared: Option<Frame>,
+}
+
+impl SharedArray {
+    const FIRST: u64 = 1 << 62;
+    const SPACING: u64 = 1 << 44;
+
+    /// Kernels see addresses that no memory has, and that the hooks translate. They lie so far
+    /// apart that a stray index still tells which array was meant.
+    pub fn address(index: usize) -> u64 {
+        Self::FIRST + index as u64 * Self::SPACING + Self::SPACING / 2
+    }
+
+    pub fn index(address: u64) -> Option<usize> {
+        Some((address.checked_sub(Self::FIRST)? / Self::SPACING) as usize)
+    }
+}
+
+/// A variable of the module.
+pub struct Static {
+    pub name: String,
+    pub start: u64,
+    pub bytes: u64,
+    pub is_mutable: bool,
+}
+
+/// Gives each shared array its address.
+pub fn place_shared(module: &Module, instrumenter: &mut Instrumenter) -> Vec<SharedArray> {
+    const SHARED_SPACE: u32 = 3;
+    let mut arrays = vec![SharedArray { bytes: 0, declared: None }];
+    for call in module.calls_to("__warpsmith_dynamic_shared") {
+        call.replace_with(call.ty().address(SharedArray::address(0)));
+    }
+    let mut indices = HashMap::new();
+    for call in module.calls_to("__warpsmith_shared") {
+        let index = *indices.entry(call.arguments()).or_insert_with(|| {
+            let bytes = call.operand(1).as_u64().expect("the link step has checked it");
+            arrays
+                .push(SharedArray { bytes, declared: instrumenter.frames(call).first().cloned() });
+            arrays.len() - 1
+        });
+        call.replace_with(call.ty().address(SharedArray::address(index)));
+    }
+    for variable in module.variables() {
+        if variable.ty().address_space() == Some(SHARED_SPACE) {
+            let bytes = module.layout().size(variable.value_type());
+            variable.replace_uses(variable.ty().address(SharedArray::address(arrays.len())));
+            variable.delete_global();
+            arrays.push(SharedArray { bytes, declared: None });
+        }
+    }
+    arrays
+}
+
+/// Lists the statics, without their addresses, and adds the function that gives those. A static that
+/// is `known` from another kernel is not made again.
+pub fn list_statics(module: &Module, known: &HashMap<String, u64>) -> Vec<Static> {
+    let context = module.context();
+    let locate = module.add_function(LOCATE, context.void().function(&[context.pointer(0)]));
+    let builder = Builder::at_end(locate.append_block());
+    let mut statics = Vec::new();
+    for variable in module.variables().into_iter().filter(|v| !v.is_declaration()) {
+        let (name, bytes) = (variable.name(), module.layout().size(variable.value_type()));
+        builder.store(variable, builder.offset(locate.parameters()[0], 8 * statics.len() as u64));
+        if let Some(&address) = known.get(&name) {
+            variable.replace_uses(variable.ty().address(address));
+        }
+        variable.set_linkage(Linkage::Internal);
+        statics.push(Static { name, start: 0, bytes, is_mutable: !variable.is_immutable() });
+    }
+    builder.ret(None);
+    statics
+}

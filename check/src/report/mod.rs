@@ -1,0 +1,19 @@
+//! What the checker tells its user.
+
+mod findings;
+mod memory;
+mod source;
+
+use annotate_snippets::{Level, Renderer};
+pub use findings::{Finding, Findings, Kind, Label};
+pub use memory::{Cost, Traffic, Use, memory};
+pub use source::bound_name;
+
+/// The warning about a kernel that the checker cannot run.
+pub fn unseen(kernel: &str, reason: &str) -> String {
+    let warning = Level::WARNING
+        .primary_title(format!("kernel `{kernel}` is not checked"))
+        .element(Level::NOTE.message(reason))
+        .element(Level::NOTE.message("it runs as on the device `cpu`, and its faults go unseen"));
+    Renderer::plain().render(&[warning])
+}

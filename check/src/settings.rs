@@ -1,0 +1,44 @@
+//! The environment variables that steer the checker.
+
+use std::env;
+use std::time::Duration;
+
+pub const SEED: &str = "WARPSMITH_CHECK_SEED";
+pub const MEMORY_LIMIT: &str = "WARPSMITH_CHECK_LIMIT";
+pub const SPIN_LIMIT: &str = "WARPSMITH_SPIN_LIMIT";
+const REPORT: &str = "WARPSMITH_CHECK_REPORT";
+
+pub struct Settings {
+    /// Without one, threads and blocks run in order.
+    pub seed: Option<u64>,
+    pub reports_memory: bool,
+    /// The most shadow memory for one launch.
+    pub shadow_bytes: usize,
+    /// How long threads may spin while none gets further.
+    pub spin_limit: Duration,
+}
+
+impl Settings {
+    pub fn from_env() -> Result<Self, String> {
+        let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
+        let mebibytes = |text: &str| text.parse::<usize>().ok()?.checked_mul(1 << 20);
+        let report = |text: &str| (text == "memory").then_some(());
+        Ok(Self {
+            seed: read(SEED, "a whole number", |text| text.parse().ok())?,
+            reports_memory: read(REPORT, "`memory`", report)?.is_some(),
+            shadow_bytes: read(MEMORY_LIMIT, "a number of MiB", mebibytes)?.unwrap_or(4 << 30),
+            spin_limit: read(SPIN_LIMIT, "a number of seconds", seconds)?
+                .unwrap_or(Duration::from_secs(2)),
+        })
+    }
+}
+
+fn read<T>(
+    name: &str,
+    wanted: &str,
+    parse: impl Fn(&str) -> Option<T>,
+) -> Result<Option<T>, String> {
+    let Some(text) = env::var_os(name).filter(|text| !text.is_empty()) else { return Ok(None) };
+    let value = text.to_str().and_then(parse);
+    value.map(Some).ok_or_else(|| format!("{name} is {text:?}; set it to {wanted}"))
+}
