@@ -12,6 +12,7 @@ use crate::site::{Frame, Site};
 
 pub struct Instrumenter {
     pub sites: Vec<Site>,
+    entry: Value,
     /// The entry's pointers, each with the kernel's parameter that it belongs to.
     pub(super) owners: Vec<(Value, u32)>,
     /// The source folder of the device crate.
@@ -32,7 +33,7 @@ impl Instrumenter {
         // A kernel's outermost function is the device crate's.
         let outermost = entry.instructions().into_iter().find_map(|first| chain(first).last());
         let device_crate = outermost.and_then(|at| Some(path_of(at).parent()?.to_owned()));
-        Self { sites: Vec::new(), owners, device_crate, files: HashMap::new() }
+        Self { sites: Vec::new(), entry, owners, device_crate, files: HashMap::new() }
     }
 
     /// The calls that lead to `instruction`, without those in Rust's library and the device crate.
@@ -46,7 +47,12 @@ impl Instrumenter {
             });
             Some(Frame { file: file.clone().filter(|_| line != 0)?, line, column })
         };
-        chain(instruction).filter_map(frame).collect()
+        let mut frames: Vec<_> = chain(instruction).filter_map(frame).collect();
+        // In the entry, the outermost is the call that `#[kernel]` expands to.
+        if frames.len() > 1 && instruction.function() == self.entry {
+            frames.pop();
+        }
+        frames
     }
 
     /// Adds a site at `instruction`, and gives its number as an argument for a hook.

@@ -18,7 +18,18 @@ pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llv
     }
     // What unsafe code promises is what is being checked.
     module.calls_to("llvm.assume").into_iter().for_each(Value::erase);
-    machine.run(module, "function(sccp,simplifycfg<no-speculate-blocks>),globaldce")
+    // The first pass drops what panics no longer format.
+    machine.run(module, "function(sroa,sccp,simplifycfg<no-speculate-blocks>),globaldce")?;
+    // The link step has marked the rest of the formatting, which is large and seldom runs.
+    for function in module.definitions() {
+        if function.has_flag("function-inline-threshold") {
+            for attribute in ["alwaysinline", "minsize", "optsize"] {
+                function.remove_attribute(Place::Function, attribute);
+            }
+            function.add_flags(&["optnone", "noinline"]);
+        }
+    }
+    Ok(())
 }
 
 /// The host's function for one of libdevice's or of the GPU's approximations.

@@ -11,12 +11,27 @@ pub fn line_of(frame: &Frame) -> Option<String> {
     text.lines().nth(frame.line as usize - 1).map(str::to_owned)
 }
 
-/// The variable that a frame's line declares.
+/// The variable to which a `let` gives the value at a frame, alone or as part of a tuple.
 pub fn bound_name(frame: &Frame) -> Option<String> {
-    let line = line_of(frame)?;
-    let (name, _) = line.trim_start().strip_prefix("let ")?.split_once([':', '='])?;
-    Some(name.trim().to_owned())
-        .filter(|name| name.chars().all(|c| c.is_alphanumeric() || c == '_'))
+    let before: String =
+        line_of(frame)?.chars().take(frame.column.checked_sub(1)? as usize).collect();
+    name_before(&before).map(str::to_owned)
+}
+
+fn name_before(text: &str) -> Option<&str> {
+    let (pattern, earlier) = text.trim_start().strip_prefix("let ")?.split_once('=')?;
+    let mut depth = 0;
+    let parts_tuple = |&c: &char| {
+        depth += nesting(c);
+        c == ',' && depth == 1
+    };
+    let position = earlier.chars().filter(parts_tuple).count();
+    let name = pattern.split(':').next()?.split(',').nth(position)?.trim_matches(['(', ')', ' ']);
+    name.chars().all(|c| c.is_alphanumeric() || c == '_').then_some(name)
+}
+
+fn nesting(c: char) -> i32 {
+    i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'))
 }
 
 /// The bytes of the expression at which a frame points. Line tables give only its start.
@@ -27,7 +42,7 @@ pub fn span(text: &str, frame: &Frame) -> Option<Range<usize>> {
     let (start, _) = line.char_indices().nth(frame.column.saturating_sub(1) as usize)?;
     let mut depth = 0;
     let len = line[start..].find(|c| {
-        depth += i32::from(matches!(c, '(' | '[')) - i32::from(matches!(c, ')' | ']'));
+        depth += nesting(c);
         depth < 0 || (depth == 0 && matches!(c, ' ' | ',' | ';'))
     });
     Some(before + start..before + len.map_or(line.len(), |len| start + len))
@@ -36,6 +51,13 @@ pub fn span(text: &str, frame: &Frame) -> Option<Range<usize>> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_name_is_found_in_a_let() {
+        assert_eq!(name_before("  let tile: &[Shared<u8>; 4] = "), Some("tile"));
+        assert_eq!(name_before("let (a, b, c) = (f(1, 2), "), Some("b"));
+        assert_eq!(name_before("sum("), None);
+    }
 
     #[test]
     fn a_span_covers_one_expression() {

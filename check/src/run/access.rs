@@ -44,7 +44,7 @@ impl Run<'_> {
         let at = access.address - view.start + view.base;
         let (shadow, real) = match view.space {
             Space::ReadOnly => return view.was_written.then_some(access.address),
-            _ if access.size != 4 || at % 4 != 0 => return None,
+            _ if access.size != 4 || !at.is_multiple_of(4) => return None,
             Space::Shared => {
                 let real = self.block.shared_address(at);
                 (&mut self.block.shadow, real)
@@ -76,7 +76,7 @@ impl Run<'_> {
         let view = &self.views.all[index];
         if !view.holds(address, size) {
             return Err(self.outside_view(located, index));
-        } else if address % u64::from(site.align) != 0 {
+        } else if !address.is_multiple_of(site.align.into()) {
             return Err(self.misaligned(located, index));
         } else if action.writes() && !view.is_writable {
             return Err(self.read_only(located, index));

@@ -78,7 +78,8 @@ impl Block {
         (self.position, self.live) = (position, count);
         self.order.start(rank, rank_bits);
         self.ready.extend(0..count);
-        let warp = |first: usize| Warp { live: u32::MAX >> (32 - (count - first).min(32)), waiting: 0 };
+        let warp =
+            |first: usize| Warp { live: u32::MAX >> (32 - (count - first).min(32)), waiting: 0 };
         self.warps.clear();
         self.warps.extend((0..count).step_by(32).map(warp));
         self.shadow.clear();

@@ -42,8 +42,9 @@ impl Run<'_> {
     /// Makes the running thread wait. It is ready again once all that it waits for have come.
     #[inline]
     pub fn meet(&mut self, request: Request) -> Outcome {
-        let (rank, site) = (self.rank, self.locate(request.site));
-        let thread = &mut self.block.threads[rank];
+        let (rank, thread) = (self.rank, &mut self.block.threads[self.rank]);
+        let caller = thread.path.caller.checked_sub(1);
+        let site = caller.map_or(request.site, |at| self.sites.called_from(request.site, at));
         thread.request = Request { site, path: thread.path, ..request };
         if request.meeting == Meeting::Barrier {
             return self.arrive_at_barrier();

@@ -184,7 +184,7 @@ impl Function for CpuFunction {
     }
 
     fn static_shared_bytes(&self) -> u32 {
-        self.compiled.map_or(0, |kernel| kernel.shared_bytes)
+        self.compiled.map_or(0, |(_, kernel)| kernel.shared_bytes)
     }
 
     /// As if each core were a multiprocessor that holds one block of the largest size.

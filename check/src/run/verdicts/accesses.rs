@@ -51,6 +51,8 @@ impl Run<'_> {
         let is_one_warp = own.thread / 32 == rival.thread / 32;
         let is_one_block = self.block.order.is_own_block(rival);
         let both_write = access.action.writes() && other.writes();
+        let line = |site| self.sites.frames(site).first().map(ToString::to_string);
+        let is_same_line = line(access.site) == line(rival.site);
         let help = match (is_one_warp, is_one_block) {
             _ if access.action.is_atomic() && other.is_atomic() => {
                 "an atomic of scope `Block` is atomic only within one block; use the scope `Device`"
@@ -58,17 +60,23 @@ impl Run<'_> {
             _ if both_write && access.site == rival.site => {
                 "let only one thread write each element, or update it atomically"
             }
+            _ if is_same_line && !access.action.is_atomic() && !other.is_atomic() => {
+                "update the element atomically, or put `block::sync()` between the read and the write"
+            }
             (true, _) => {
-                "put `block::sync()` between the two; `warp::sync()` is enough if only lanes of one \
-                 warp share the data, but they do not run in step without it"
+                "put `block::sync()` between the two, or `warp::sync()` if the data stays in one warp"
             }
             (_, true) => "put `block::sync()` between the two",
             _ => {
-                "`block::sync()` does not order blocks: split the kernel into two launches, use \
-                 atomics for both accesses, or pass the data on by `Release` and `Acquire` of scope \
+                "`block::sync()` does not order blocks: use two launches, or atomics for both \
+                 accesses,\nor pass the data on by `Release` and `Acquire` of scope \
                  `Device`"
             }
         };
+        let mut help = help.to_owned();
+        if is_one_block && self.program.sites.iter().any(|site| site.acquires || site.releases) {
+            help += "\nif an atomic is to order them, it needs both a `Release` and an `Acquire`";
+        }
         let among = match (is_one_warp, is_one_block) {
             (true, _) => "within a warp",
             (_, true) => "between warps",
@@ -80,8 +88,7 @@ impl Run<'_> {
             format!("{} {} it, and nothing orders the two", self.who(rival.thread), other.verb());
         let labels =
             vec![self.doing(access, &self.place(access, view)), self.label(rival.site, earlier)];
-        self.findings
-            .add(Some(key), Finding { kind: Kind::Race, title, labels, help: help.into() });
+        self.findings.add(Some(key), Finding { kind: Kind::Race, title, labels, help });
     }
 
     #[cold]
