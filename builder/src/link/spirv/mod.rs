@@ -66,7 +66,7 @@ pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Result<Sp
         // opcode before they ask for anything particular to it.
         let context = unsafe { Context::new() };
         let module = context.parse_bitcode(&bitcode)?;
-        let result = lower(Program { module, kernels, sites }, &options);
+        let result = lower(Program { module, kernels, sites, checkable: None }, &options);
         context.dispose();
         result
     };
@@ -78,7 +78,7 @@ fn lower(mut program: Program, options: &Options) -> Result<Spirv> {
     // Only its costs and data layout are used, which are a GPU's.
     let machine = nvptx::machine(Arch::OLDEST)?;
     let verdicts = prepare::prepare(&mut program, &machine, options)?;
-    let Program { module, kernels, sites } = program;
+    let Program { module, kernels, sites, .. } = program;
     let mut compiler = Compiler {
         statics: Statics::new(&module),
         module: &module,

@@ -21,7 +21,7 @@ pub fn prepare(
     machine: &TargetMachine,
     options: &Options,
 ) -> Result<Vec<Lowered>> {
-    let Program { module, kernels, sites } = program;
+    let Program { module, kernels, sites, .. } = program;
     module.strip_debug_info();
     let entries: Vec<_> = kernels.iter().map(|kernel| names::entry(module, kernel)).collect();
     for function in module.definitions().into_iter().filter(|f| !entries.contains(f)) {
