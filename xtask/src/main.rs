@@ -27,7 +27,11 @@ enum Task {
         args: Vec<String>,
     },
     /// Run all the tests and examples that this machine can run
-    Test,
+    Test {
+        /// Also run `distributed` as two ranks, which needs MPI and libclang
+        #[arg(long)]
+        mpi: bool,
+    },
     /// Write a kernel crate's PTX; by default, that of Warpsmith's own kernels
     BuildPtx(build_ptx::Args),
     /// Show each kernel's registers, memory, occupancy and remaining bounds checks
@@ -44,7 +48,7 @@ fn main() -> ExitCode {
             Ok(())
         }
         Task::Run { name, args } => run_example(&name, &args),
-        Task::Test => test::run(),
+        Task::Test { mpi } => test::run(mpi),
         Task::BuildPtx(args) => args.run(&root().join("kernels-gpu")),
         Task::Inspect(args) => args.run(&root().join("kernels-gpu")),
         Task::Bundle(args) => args.run(),

@@ -1,9 +1,11 @@
 //! `cargo xtask test`.
 
 use std::env;
+use std::path::Path;
 use std::process::Command;
 
 use anyhow::{Result, ensure};
+use warpsmith_builder::process;
 use warpsmith_cli::{build_ptx, progress};
 
 use crate::programs::{self, Kind, Program};
@@ -19,7 +21,9 @@ const OTHER_DEVICES: &[&str] = &["cuda", "vulkan", "check"];
 const WORKSPACE: &[&str] = &["--workspace", "--exclude=python-example"];
 
 /// Runs every step, past failures, and then lists those that failed.
-pub fn run() -> Result<()> {
+pub fn run(mpi: bool) -> Result<()> {
+    let features: &[&str] = if mpi { &["--features=interop-examples/mpi"] } else { &[] };
+    let selection = [WORKSPACE, features].concat();
     let mut failed = Vec::new();
     let mut step = |name: String, work: &mut dyn FnMut() -> Result<()>| {
         progress::status("Testing", &name);
@@ -32,17 +36,20 @@ pub fn run() -> Result<()> {
     let chosen = env::var("WARPSMITH_DEVICE").ok();
     step("the workspace".into(), &mut || {
         let mut cargo = cargo();
-        cargo.args(["test", "--no-fail-fast"]).args(WORKSPACE);
+        cargo.args(["test", "--no-fail-fast"]).args(&selection);
         run_command(cargo.env("WARPSMITH_DEVICE", chosen.as_deref().unwrap_or("cpu")))
     });
 
     let all = Program::all()?;
     let wanted: Vec<_> = all.iter().filter(|program| program.kind != Kind::Bench).collect();
     // The features of the whole workspace, so that nothing is compiled a second time.
-    for (program, path) in wanted.iter().zip(programs::build(&wanted, WORKSPACE)?) {
+    for (program, path) in wanted.iter().zip(programs::build(&wanted, &selection)?) {
         if program.kind == Kind::Example {
             let dir = programs::target_dir()?;
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
+            if mpi && program.name == "distributed" {
+                step(format!("{program} under mpirun"), &mut || run_two_ranks(&path));
+            }
             continue;
         }
         for device in OTHER_DEVICES.iter().filter(|_| chosen.is_none()) {
@@ -56,6 +63,16 @@ pub fn run() -> Result<()> {
     step("build-ptx".into(), &mut || build_ptx::Args::default().run(&root().join("kernels-gpu")));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");
+    Ok(())
+}
+
+fn run_two_ranks(example: &Path) -> Result<()> {
+    let mut mpirun = Command::new("mpirun");
+    let output =
+        process::output(mpirun.args(["-n", "2"]).arg(example).env("WARPSMITH_DEVICE", "cpu"))?;
+    print!("{output}");
+    // With an `mpirun` of another MPI, each rank would succeed in a world of its own.
+    ensure!(output.contains("rank 1 of 2"), "the ranks did not find each other");
     Ok(())
 }
 

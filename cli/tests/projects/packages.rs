@@ -70,14 +70,4 @@ fn a_new_project_builds_offline_from_the_packages_inside_a_workspace() {
     };
     assert_has(&cargo(&["run"]), &["[12.0, 24.0, 36.0] on "]);
     assert_has(&cargo(&["test"]), &["saxpy_scales_and_adds ... ok"]);
-
-    let source = "apps/demo/kernels/src/lib.rs";
-    project.write(source, &project.read(source).replace("+=", "-="));
-    assert_has(&cargo(&["run"]), &["[8.0, 16.0, 24.0] on "]);
-
-    // Each time the build script runs again, now under that command's wrappers.
-    for args in [&["check"][..], &["clippy"], &["doc", "--no-deps"]] {
-        project.append(source, "// Edited.\n");
-        cargo(args);
-    }
 }

@@ -57,6 +57,18 @@ fn a_crate_laid_out_for_rust_cuda_builds() {
 }
 
 #[test]
+fn the_build_script_runs_under_other_commands_and_their_wrappers() {
+    let project = Project::new("wrapped", "");
+    // clippy would refuse this, if it saw the GPU compilation.
+    let lint = "#[cfg(target_os = \"cuda\")] pub const _SAME: bool = VALUE == VALUE;";
+    for args in [&["clippy", "--workspace"][..], &["check"], &["doc", "--no-deps"]] {
+        project.set_value("1111");
+        project.append("kernels/src/lib.rs", lint);
+        assert_eq!(project.counting(&mut project.cargo(args)).1, 1, "under {args:?}");
+    }
+}
+
+#[test]
 fn documentation_builds_with_nothing_installed() {
     let project = Project::new("docs", "");
     let mut check = project.cargo(&["build"]);
