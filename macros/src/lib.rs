@@ -1,7 +1,9 @@
-//! The attributes and derives of Warpsmith. Use them through `warpsmith-device`.
+//! The attributes and derives of Warpsmith. Use them through `warpsmith-device`, and those named
+//! `cuda_std_*` through `warpsmith-cuda-std`.
 
 mod closure;
 mod constant;
+mod cuda_std;
 mod fn_bound;
 mod kernel;
 mod plain;
@@ -59,4 +61,32 @@ pub fn constant(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Plain)]
 pub fn derive_plain(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(plain::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// Makes an `unsafe fn` a PTX entry of the same name, as rust-cuda does. Its parameters must be
+/// `Copy`, and a slice is two of the entry's: its address and its length.
+#[proc_macro_attribute]
+pub fn cuda_std_kernel(options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, |function| {
+        syn::parse::<syn::parse::Nothing>(options)?;
+        cuda_std::kernel(function)
+    })
+}
+
+/// Compiles a function's body for the GPU alone. On the host, calling it panics.
+#[proc_macro_attribute]
+pub fn cuda_std_gpu_only(_options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, cuda_std::gpu_only)
+}
+
+/// Puts a `static` in `global`, `shared` or `constant` memory. It does nothing on the host.
+#[proc_macro_attribute]
+pub fn cuda_std_address_space(space: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, |item| cuda_std::address_space(syn::parse(space)?, item))
+}
+
+/// Keeps an unmangled function in the PTX, though no kernel calls it.
+#[proc_macro_attribute]
+pub fn cuda_std_externally_visible(_options: TokenStream, item: TokenStream) -> TokenStream {
+    support::attribute(item, cuda_std::externally_visible)
 }

@@ -6,7 +6,8 @@ use proc_macro_crate::{FoundCrate, crate_name};
 use proc_macro2::{Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::Parse;
-use syn::{Generics, Ident};
+use syn::visit_mut::VisitMut;
+use syn::{Generics, Ident, Lifetime};
 
 /// Expands an attribute. On failure the item stays beside the error, so that editors still see it.
 pub fn attribute<T: Parse>(
@@ -60,6 +61,20 @@ pub fn fingerprint(source: impl ToTokens) -> u64 {
 pub fn phantom(generics: &Generics) -> TokenStream {
     let types = generics.type_params().map(|param| &param.ident);
     quote!(::core::marker::PhantomData<(#(fn() -> #types,)*)>)
+}
+
+/// Gives some lifetimes another name.
+pub struct Rename<'a> {
+    pub lifetimes: &'a [Lifetime],
+    pub to: &'static str,
+}
+
+impl VisitMut for Rename<'_> {
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        if self.lifetimes.contains(lifetime) {
+            *lifetime = Lifetime::new(self.to, lifetime.span());
+        }
+    }
 }
 
 /// Gathers errors, so that one expansion reports them all.

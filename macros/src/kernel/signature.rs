@@ -5,13 +5,14 @@ use std::collections::HashMap;
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::punctuated::Punctuated;
-use syn::visit_mut::{self, VisitMut};
+use syn::visit_mut::VisitMut;
 use syn::{
-    FnArg, GenericParam, Generics, Ident, Lifetime, Pat, Token, Type, TypeParamBound,
-    WherePredicate, parse_quote,
+    FnArg, GenericParam, Generics, Ident, Pat, Token, Type, TypeParamBound, WherePredicate,
+    parse_quote,
 };
 
 use crate::fn_bound::FnBound;
+use crate::support::Rename;
 
 pub struct Signature {
     /// Type and const parameters only.
@@ -119,18 +120,4 @@ fn replace_fn_bounds(generics: &mut Generics, device: &TokenStream) -> HashMap<I
         }
     }
     closures
-}
-
-struct Rename<'a> {
-    lifetimes: &'a [Lifetime],
-    to: &'static str,
-}
-
-impl VisitMut for Rename<'_> {
-    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
-        if self.lifetimes.contains(lifetime) {
-            *lifetime = Lifetime::new(self.to, lifetime.span());
-        }
-        visit_mut::visit_lifetime_mut(self, lifetime);
-    }
 }

@@ -3,6 +3,7 @@
 mod atomics;
 mod barriers;
 mod calls;
+mod compat;
 mod constants;
 mod crates;
 mod formatting;

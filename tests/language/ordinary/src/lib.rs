@@ -7,6 +7,7 @@
 extern crate alloc;
 
 pub mod calls;
+pub mod compat;
 pub mod crates;
 pub mod formatting;
 pub mod heap;
