@@ -5,6 +5,9 @@
 pub mod grow;
 pub mod logistic_regression;
 pub mod mandelbrot;
+pub mod matmul;
+pub mod nbody;
 pub mod pipeline;
+pub mod sha256;
 pub mod streams_events;
 pub mod vector_add;
