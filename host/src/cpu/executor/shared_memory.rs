@@ -3,9 +3,12 @@
 
 use std::alloc::{self, Layout};
 use std::cell::RefCell;
-use std::sync::{Mutex, PoisonError};
+use std::io;
+use std::sync::Mutex;
 
 use warpsmith_device::cpu::SharedKey;
+
+use crate::sync::lock;
 
 /// More than a launch may ask for.
 const DYNAMIC: SharedKey =
@@ -17,21 +20,32 @@ struct Arrays(Vec<(SharedKey, *mut u8)>);
 // SAFETY: the arrays move only when their system thread has ended, and every reference with it.
 unsafe impl Send for Arrays {}
 
-static SPARE: Mutex<Vec<Arrays>> = Mutex::new(Vec::new());
+/// Each with the id of the system thread that gave it up.
+static SPARE: Mutex<Vec<(libc::pid_t, Arrays)>> = Mutex::new(Vec::new());
 
 struct Owned(RefCell<Arrays>);
 
 impl Drop for Owned {
     fn drop(&mut self) {
-        SPARE.lock().unwrap_or_else(PoisonError::into_inner).push(self.0.take());
+        // SAFETY: it only reads the id.
+        let id = unsafe { libc::gettid() };
+        lock(&SPARE).push((id, self.0.take()));
     }
 }
 
 thread_local! {
     static OWNED: Owned = {
-        let spare = SPARE.lock().unwrap_or_else(PoisonError::into_inner).pop();
-        Owned(RefCell::new(spare.unwrap_or_default()))
+        let mut spare = lock(&SPARE);
+        // A thread's other destructors may run after `Owned`'s, and still use its arrays.
+        let unused = spare.iter().position(|&(id, _)| has_ended(id));
+        Owned(RefCell::new(unused.map(|at| spare.swap_remove(at).1).unwrap_or_default()))
     };
+}
+
+fn has_ended(thread: libc::pid_t) -> bool {
+    // SAFETY: signal 0 is not sent; it only asks whether this process has such a thread.
+    let failed = unsafe { libc::syscall(libc::SYS_tgkill, libc::getpid(), thread, 0) } != 0;
+    failed && io::Error::last_os_error().raw_os_error() == Some(libc::ESRCH)
 }
 
 /// This system thread's array for `key`. It starts with a pattern that stands out, since a GPU's
@@ -60,4 +74,32 @@ pub(super) fn array(key: SharedKey) -> *mut u8 {
 pub(super) fn dynamic(bytes: u32) -> *mut u8 {
     assert!(bytes as usize <= DYNAMIC.size, "the launch was checked against the device's limit");
     array(DYNAMIC)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::sync::mpsc::{Sender, channel};
+    use std::thread;
+
+    use super::*;
+
+    /// When its thread ends, sends the address that another thread gets.
+    struct Late(Sender<usize>);
+
+    impl Drop for Late {
+        fn drop(&mut self) {
+            self.0.send(thread::spawn(|| dynamic(1).addr()).join().unwrap()).unwrap();
+        }
+    }
+
+    #[test]
+    fn a_thread_keeps_its_memory_through_its_last_destructor() {
+        thread_local!(static LATE: RefCell<Option<Late>> = const { RefCell::new(None) });
+        let (sender, receiver) = channel();
+        let own = thread::spawn(|| {
+            LATE.set(Some(Late(sender)));
+            dynamic(1).addr()
+        });
+        assert_ne!(own.join().unwrap(), receiver.recv().unwrap());
+    }
 }
