@@ -26,7 +26,7 @@ pub(super) struct CudaFunction {
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
     pub(super) is_cooperative: bool,
-    pub(super) cluster: Option<[u32; 3]>,
+    attributes: Box<[LaunchAttribute]>,
     pub(super) max_threads: u32,
     pub(super) static_shared_bytes: u32,
     pub(super) has_large_shared: AtomicBool,
@@ -83,6 +83,11 @@ impl CudaFunction {
     ) -> Result<Self> {
         let options = info.options;
         let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
+        let is_cooperative = options.flags & KernelOptions::COOPERATIVE != 0;
+        let attributes = [
+            cluster.map(|size| LaunchAttribute::new(LaunchAttribute::CLUSTER_DIMENSION, &size)),
+            is_cooperative.then(|| LaunchAttribute::new(LaunchAttribute::COOPERATIVE, &[1])),
+        ];
         let get = |attribute| {
             let mut value = 0;
             // SAFETY: the function is loaded, and `value` is writable.
@@ -96,8 +101,8 @@ impl CudaFunction {
             raw: Handle(raw),
             index,
             offsets: param_offsets(info),
-            is_cooperative: options.flags & KernelOptions::COOPERATIVE != 0,
-            cluster,
+            is_cooperative,
+            attributes: attributes.into_iter().flatten().collect(),
             max_threads,
             static_shared_bytes,
             has_large_shared: AtomicBool::new(false),
@@ -140,64 +145,24 @@ impl CudaFunction {
         state: u64,
         position: u64,
     ) -> Result<()> {
-        let Dims { grid: [gx, gy, gz], block: [bx, by, bz], shared_bytes: shared } = launch.dims;
-        let (context, raw) = (&self.cuda.context, self.raw.0);
-        self.allow_shared(shared)?;
+        let (context, Dims { grid, block, shared_bytes }) = (&self.cuda.context, launch.dims);
+        self.allow_shared(shared_bytes)?;
         if self.is_cooperative {
             // A panic in an earlier launch, not yet noticed, may have left the count half way.
             let barrier = state + std::mem::offset_of!(LaunchState, barrier) as u64;
             // SAFETY: the word is the stream's own.
             unsafe { call!(context, cuMemsetD32Async(barrier, 0, 1, stream)) }?;
         }
-        // SAFETY: `params` has a pointer for each of the entry's parameters.
-        self.with_params(launch, state, position, |params| unsafe {
-            match self.cluster {
-                Some(cluster) => self.launch_clusters(launch.dims, cluster, stream, params),
-                None if self.is_cooperative => call!(
-                    context,
-                    cuLaunchCooperativeKernel(raw, gx, gy, gz, bx, by, bz, shared, stream, params)
-                ),
-                None => call!(
-                    context,
-                    cuLaunchKernel(
-                        raw,
-                        gx,
-                        gy,
-                        gz,
-                        bx,
-                        by,
-                        bz,
-                        shared,
-                        stream,
-                        params,
-                        ptr::null_mut()
-                    )
-                ),
-            }
-        })
-    }
-
-    /// # Safety
-    /// As for [`launch`](Self::launch), with `params` from [`with_params`](Self::with_params).
-    unsafe fn launch_clusters(
-        &self,
-        Dims { grid, block, shared_bytes }: Dims,
-        cluster: [u32; 3],
-        stream: CUstream,
-        params: *mut *mut c_void,
-    ) -> Result<()> {
-        let attributes = [
-            LaunchAttribute::new(LaunchAttribute::CLUSTER_DIMENSION, &cluster),
-            LaunchAttribute::new(LaunchAttribute::COOPERATIVE, &[1]),
-        ];
-        let (attributes, attribute_count) = (attributes.as_ptr(), 1 + self.is_cooperative as u32);
+        let (attributes, attribute_count) =
+            (self.attributes.as_ptr(), self.attributes.len() as u32);
         let config =
             LaunchConfig { grid, block, shared_bytes, stream, attributes, attribute_count };
         let config = ptr::from_ref(&config).cast();
-        // SAFETY: the configuration has the driver's layout; the rest is the caller's duty.
-        unsafe {
-            call!(self.cuda.context, cuLaunchKernelEx(config, self.raw.0, params, ptr::null_mut()))
-        }
+        // SAFETY: the configuration has the driver's layout, and `params` has a pointer for each of
+        // the entry's parameters.
+        self.with_params(launch, state, position, |params| unsafe {
+            call!(context, cuLaunchKernelEx(config, self.raw.0, params, ptr::null_mut()))
+        })
     }
 
     #[inline]

@@ -91,6 +91,7 @@ impl Pool {
 pub(super) struct DeviceBlock {
     cuda: &'static Cuda,
     address: u64,
+    pub(super) bytes: usize,
     pool: Option<&'static Pool>,
 }
 
@@ -109,7 +110,7 @@ impl DeviceBlock {
                 None => call!(cuda.context, cuMemAlloc_v2(&mut address, bytes)),
             }
         }?;
-        Ok(Self { cuda, address, pool })
+        Ok(Self { cuda, address, bytes, pool })
     }
 
     /// # Safety
@@ -160,7 +161,7 @@ pub(super) fn unified(cuda: &'static Cuda, bytes: usize) -> Result<Box<dyn Block
     let (mut address, flags) = (0, CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32);
     // SAFETY: `address` is writable.
     unsafe { call!(cuda.context, cuMemAllocManaged(&mut address, bytes, flags)) }?;
-    Ok(Box::new(DeviceBlock { cuda, address, pool: None }))
+    Ok(Box::new(DeviceBlock { cuda, address, bytes, pool: None }))
 }
 
 /// Idle pinned blocks by size, and the sum of their sizes.

@@ -16,6 +16,7 @@ mod module;
 mod queue;
 mod range;
 mod signature;
+mod spares;
 mod symbols;
 mod watch;
 
@@ -39,6 +40,7 @@ struct Cuda {
     has_pools: bool,
     has_unified_memory: bool,
     pool: OnceLock<memory::Pool>,
+    spares: spares::AllSpares,
     pinned: memory::PinnedCache,
     events: event::EventCache,
     slots: watch::Slots,
@@ -102,6 +104,7 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
         context,
         properties,
         pool: OnceLock::new(),
+        spares: Default::default(),
         pinned: Default::default(),
         events: Default::default(),
         slots: Default::default(),
@@ -135,10 +138,16 @@ impl Backend for Cuda {
     }
 
     fn trim(&self) -> Result<()> {
-        let capture = lock(&CAPTURE);
-        // SAFETY: it has no duties.
-        unsafe { call!(self.context, cuCtxSynchronize()) }?;
-        drop(capture);
+        let synchronize = || {
+            let _capture = lock(&CAPTURE);
+            // SAFETY: it has no duties.
+            unsafe { call!(self.context, cuCtxSynchronize()) }
+        };
+        let spares = self.spares.drain();
+        synchronize()?;
+        // Their frees are queued, and the pool can let go of them only once those are done.
+        drop(spares);
+        synchronize()?;
         self.pinned.clear(&self.context);
         self.pool.get().map_or(Ok(()), |pool| pool.trim(&self.context))
     }

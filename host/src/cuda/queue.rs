@@ -4,7 +4,7 @@ use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
 use std::ptr;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
 
@@ -13,9 +13,11 @@ use super::driver::SUCCESS;
 use super::event::CudaEvent;
 use super::graph::CudaGraph;
 use super::memory::DeviceBlock;
+use super::spares::Spares;
 use super::watch::CudaWatch;
 use super::{Cuda, command, symbols};
 use crate::backend::{Backend, Block, Command, Graph, Marker, Purpose, Queue, Rows, Watch, own};
+use crate::sync::lock;
 use crate::{Priority, Result, callback};
 
 /// A stream's handle: ours to destroy, or kept alive by its owner.
@@ -65,6 +67,7 @@ pub(super) struct CudaQueue {
     cuda: &'static Cuda,
     /// `None` only while it is dropped.
     stream: Option<RawStream>,
+    spares: Arc<Mutex<Spares>>,
     watch: Option<Arc<CudaWatch>>,
     /// The address of the watch's launch state.
     state: u64,
@@ -72,7 +75,7 @@ pub(super) struct CudaQueue {
 
 impl CudaQueue {
     pub(super) fn new(cuda: &'static Cuda, stream: RawStream) -> Self {
-        Self { cuda, stream: Some(stream), watch: None, state: 0 }
+        Self { cuda, stream: Some(stream), spares: cuda.spares.add(), watch: None, state: 0 }
     }
 
     #[inline]
@@ -98,14 +101,20 @@ fn is_known_to_driver(memory: *const c_void) -> bool {
 
 impl Queue for CudaQueue {
     fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
+        if let Some(spare) = lock(&self.spares).take(bytes) {
+            return Ok(Box::new(spare));
+        }
         // SAFETY: the stream is live.
         Ok(Box::new(unsafe { DeviceBlock::new(self.cuda, self.handle(), bytes) }?))
     }
 
     fn free(&mut self, block: Box<dyn Block>) {
         let block = (block as Box<dyn Any>).downcast::<DeviceBlock>();
-        // SAFETY: the stream is live, and comes after the block's uses.
-        unsafe { block.expect("a queue allocated the block").free_on(self.handle()) };
+        let unwanted = lock(&self.spares).keep(*block.expect("a queue allocated the block"));
+        for block in unwanted {
+            // SAFETY: the stream is live, and comes after the block's uses.
+            unsafe { block.free_on(self.handle()) };
+        }
     }
 
     unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
@@ -183,9 +192,12 @@ impl Queue for CudaQueue {
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
-        if let (Some(stream), Some(watch)) = (self.stream.take(), self.watch.take()) {
-            // SAFETY: only this stream had the watch.
-            callback::outside(move || unsafe { watch.retire(stream.handle()) });
-        }
+        let (Some(stream), Some(watch)) = (self.stream.take(), self.watch.take()) else { return };
+        let spares = lock(&self.spares).drain();
+        // SAFETY: only this stream had the watch, and it comes after all uses of its spares.
+        callback::outside(move || unsafe {
+            spares.into_iter().for_each(|block| block.free_on(stream.handle()));
+            watch.retire(stream.handle());
+        });
     }
 }

@@ -1,0 +1,67 @@
+//! Small blocks that a stream has freed, kept for its next allocation of the same size.
+//!
+//! The driver's pool takes microseconds for each call, and longer the more blocks are live.
+
+use std::collections::BTreeMap;
+use std::mem;
+use std::sync::{Arc, Mutex, Weak};
+
+use super::memory::DeviceBlock;
+use crate::sync::lock;
+
+const LARGEST: usize = 64 << 10;
+const MOST_BLOCKS: usize = 64;
+
+/// One stream's spares. The work that last used one may still be queued there.
+#[derive(Default)]
+pub(super) struct Spares {
+    /// By exact size, so that a sanitizer still sees where a buffer ends.
+    by_size: BTreeMap<usize, Vec<DeviceBlock>>,
+    count: usize,
+}
+
+impl Spares {
+    pub(super) fn take(&mut self, bytes: usize) -> Option<DeviceBlock> {
+        let block = self.by_size.get_mut(&bytes)?.pop()?;
+        self.count -= 1;
+        Some(block)
+    }
+
+    /// Gives the blocks to free instead: this one if it is large, or the others if they are many.
+    pub(super) fn keep(&mut self, block: DeviceBlock) -> Vec<DeviceBlock> {
+        if block.bytes > LARGEST {
+            return vec![block];
+        }
+        let evicted = if self.count == MOST_BLOCKS { self.drain() } else { Vec::new() };
+        self.by_size.entry(block.bytes).or_default().push(block);
+        self.count += 1;
+        evicted
+    }
+
+    pub(super) fn drain(&mut self) -> Vec<DeviceBlock> {
+        mem::take(self).by_size.into_values().flatten().collect()
+    }
+}
+
+/// The spares of all a device's streams.
+#[derive(Default)]
+pub(super) struct AllSpares(Mutex<Vec<Weak<Mutex<Spares>>>>);
+
+impl AllSpares {
+    pub(super) fn add(&self) -> Arc<Mutex<Spares>> {
+        let (spares, mut all) = (Arc::default(), lock(&self.0));
+        if all.len() == all.capacity() {
+            all.retain(|spares| spares.strong_count() > 0);
+            let live = all.len();
+            all.reserve(live);
+        }
+        all.push(Arc::downgrade(&spares));
+        spares
+    }
+
+    /// The blocks may be dropped once the work that is queued now is done.
+    pub(super) fn drain(&self) -> Vec<DeviceBlock> {
+        let all = lock(&self.0);
+        all.iter().filter_map(Weak::upgrade).flat_map(|spares| lock(&spares).drain()).collect()
+    }
+}
