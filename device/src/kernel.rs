@@ -4,7 +4,6 @@ use core::marker::PhantomData;
 
 use warpsmith_image::abi::{KernelOptions, ParamInfo};
 
-use crate::param::Param;
 use crate::place::Place;
 
 /// The last segment of a kernel type's name, which instance names leave out.
@@ -61,56 +60,14 @@ impl<'k> Args<'k> {
     /// # Safety
     /// Parameter `index` has the raw type `R`.
     #[inline(always)]
-    unsafe fn raw<R>(self, index: usize) -> &'k R {
+    pub(crate) unsafe fn raw<R>(self, index: usize) -> &'k R {
         // SAFETY: the launch points each element at an aligned raw value that outlives it.
         unsafe { &*self.pointers.add(index).read().cast() }
     }
-
-    /// # Safety
-    /// Parameter `index` has the type `P`, and see [`Param::from_raw`].
-    #[inline(always)]
-    pub unsafe fn get<P: Param<'k>>(self, index: usize, place: Place) -> P {
-        // SAFETY: the caller's promise.
-        unsafe { P::from_raw(self.raw(index), place) }
-    }
-
-    /// # Safety
-    /// Parameter `index` has the type `P`.
-    #[inline(always)]
-    pub unsafe fn copy<P: Param<'static>>(self, index: usize) -> P::Raw {
-        // SAFETY: the caller's promise.
-        unsafe { *self.raw(index) }
-    }
-
-    /// # Safety
-    /// Parameter `index` has the type `P`.
-    #[inline(always)]
-    pub unsafe fn fits_exactly<P: Param<'static>>(self, index: usize, last: Place) -> bool {
-        // SAFETY: the caller's promise.
-        P::fits_exactly(unsafe { self.raw(index) }, last)
-    }
-}
-
-/// [`Param::is_lean`] for the next of some packed raw values.
-///
-/// # Safety
-/// `packed` points at one for `P`.
-#[inline(always)]
-pub unsafe fn next_is_lean<P: Param<'static>>(packed: &mut *const u8, first: Place) -> bool {
-    let raw = packed.cast::<P::Raw>();
-    // SAFETY: the caller's promise.
-    unsafe {
-        *packed = raw.add(1).cast();
-        P::is_lean(&raw.read_unaligned(), first)
-    }
-}
-
-/// The option flags that a parameter adds.
-pub const fn flags_of<P: Param<'static>>() -> u32 {
-    P::FLAGS
 }
 
 /// Checks and narrows the sizes in `#[kernel(block = ..)]` and its like.
+#[track_caller]
 pub const fn option_dims(dims: &[usize]) -> [u32; 3] {
     assert!(matches!(dims.len(), 1..=3), "give one to three sizes");
     let mut all = [1; 3];

@@ -101,10 +101,10 @@ pub mod prelude {
 /// What the macros expand to.
 #[doc(hidden)]
 pub mod __private {
-    pub use warpsmith_image::abi::{KernelOptions, KernelRecord, ParamInfo, ParamKind};
+    pub use warpsmith_image::abi::{KernelOptions, KernelRecord, ParamInfo, ParamKind, Text};
 
     pub use crate::kernel::*;
-    pub use crate::param::{RawSlice, SafeParam, describe, require_safe};
+    pub use crate::param::{RawSlice, Safe, SafeParam, Slot, Unsafe, describe};
     pub use crate::place::Place;
     pub use crate::plain::layout_hash;
     pub use crate::shared_memory::{Lease, Site};

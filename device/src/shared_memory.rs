@@ -106,9 +106,14 @@ impl<C: Cells> Lease<C> {
     pub const ALIGN: usize = if align_of::<C>() > 16 { align_of::<C>() } else { 16 };
     pub const SIZE: usize = size_of::<C>();
     pub const LAYOUT: u64 = <C::Data as crate::Plain>::LAYOUT;
+}
 
+impl<C> Lease<C> {
     #[inline(always)]
-    pub fn at<S: Site>() -> Self {
+    pub fn at<S: Site>() -> Self
+    where
+        C: Cells,
+    {
         Self(sys::shared(S::ADDRESS, Self::SIZE, Self::ALIGN, Self::LAYOUT).cast(), PhantomData)
     }
 }
@@ -119,9 +124,12 @@ pub trait Site {
     const ADDRESS: *const u8;
 }
 
-impl<T: AnyBits> Lease<[Shared<T>]> {
+impl<T> Lease<[Shared<T>]> {
     #[inline(always)]
-    pub fn dynamic() -> Self {
+    pub fn dynamic() -> Self
+    where
+        T: AnyBits,
+    {
         const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 1024, "unfit element type") };
         let len = sys::dynamic_shared_bytes() as usize / size_of::<T>();
         Self(core::ptr::slice_from_raw_parts(sys::dynamic_shared().cast(), len), PhantomData)
@@ -168,6 +176,9 @@ macro_rules! shared {
             }
             $crate::__private::Lease::<$cells>::at::<__Site>()
         }
+    };
+    ($value:literal; $len:expr) => {
+        ::core::compile_error!("shared memory has no first value; name a type, as in `shared![u32; 32]`, and `set` each element")
     };
     ($element:ty; ..) => { &*$crate::__private::Lease::<[$crate::Shared<$element>]>::dynamic() };
     ([$($inner:tt)*]; $len:expr) => {

@@ -25,7 +25,8 @@ use crate::{Constant, Disjoint, DisjointMatrix, Matrix, Plain};
     message = "`{Self}` cannot be passed for a kernel parameter of type `{P}`",
     label = "wrong argument for `{P}`",
     note = "pass plain data by value and with the parameter's exact type, `&buffer` for `&[T]`, and `&mut buffer` for what the kernel writes",
-    note = "a kernel cannot read host memory: make a buffer with `stream.upload(&data)?`"
+    note = "a kernel cannot read host memory: make a buffer with `stream.upload(&data)?`",
+    note = "for a parameter that is `impl Fn`, pass what a `#[closure]` function returns"
 )]
 pub unsafe trait Arg<'a, P> {
     /// # Safety

@@ -6,6 +6,7 @@ use super::{Arg, Call};
 pub enum NoArg {}
 
 // SAFETY: there is no value to bind.
+#[diagnostic::do_not_recommend]
 unsafe impl<'a, P> Arg<'a, P> for NoArg {
     unsafe fn bind(self, _: &mut Call<'a>) {
         match self {}

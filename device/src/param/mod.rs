@@ -2,9 +2,11 @@
 
 mod closure;
 mod constant;
+mod slot;
 
 pub use closure::Closure;
 pub use constant::Constant;
+pub use slot::{Safe, Slot, Unsafe};
 use warpsmith_image::abi::{ParamInfo, ParamKind, Text};
 
 use crate::Plain;
@@ -60,11 +62,6 @@ pub unsafe trait Param<'k>: Sized {
 /// # Safety
 /// No argument for it can lead safe code to undefined behaviour.
 #[doc(hidden)]
-#[diagnostic::on_unimplemented(
-    message = "a safe kernel cannot take `{Self}`",
-    label = "not a parameter of a safe kernel",
-    note = "take plain data, `&[T]` or `Disjoint<T>`; a kernel that takes a raw pointer must be an `unsafe fn`"
-)]
 pub unsafe trait SafeParam {}
 
 #[doc(hidden)]
@@ -80,9 +77,6 @@ pub const fn describe<'k, P: Param<'k>>(name: &'static str) -> ParamInfo {
         kind: P::KIND,
     }
 }
-
-#[doc(hidden)]
-pub const fn require_safe<P: SafeParam>() {}
 
 // SAFETY: plain data refers to no memory.
 #[diagnostic::do_not_recommend]

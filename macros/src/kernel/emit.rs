@@ -1,7 +1,6 @@
 use proc_macro2::{Span, TokenStream};
-use quote::{quote, quote_spanned};
+use quote::{format_ident, quote};
 use syn::ext::IdentExt;
-use syn::spanned::Spanned;
 use syn::{Ident, ItemFn, Visibility};
 
 use super::options::Options;
@@ -74,40 +73,48 @@ fn nested(
     let (name_text, fingerprint) = (name.unraw().to_string(), fingerprint(body));
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     let phantom = phantom(generics);
-    let [args, place, copies, f] =
-        ["args", "place", "copies", "f"].map(|n| Ident::new(n, Span::mixed_site()));
+    let [args, place, f] = ["args", "place", "f"].map(|n| Ident::new(n, Span::mixed_site()));
 
-    let types: Vec<_> = params.iter().map(|param| &param.ty).collect();
-    let options = options.emit(&private, !generics.params.is_empty(), &types);
-    let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
-    let infos = params.iter().map(|Param { name, ty, .. }| {
-        let name = name.unraw().to_string();
-        let check = body
-            .sig
-            .unsafety
-            .is_none()
-            .then(|| quote_spanned!(ty.span()=> #private::require_safe::<#ty>();));
-        quote!({ #check #private::describe::<#ty>(#name) })
-    });
+    let safety = if body.sig.unsafety.is_some() { quote!(Unsafe) } else { quote!(Safe) };
     // Each type is named, so that the body cannot take another than `PARAMS` describes; but its
     // lifetimes are inferred, so that the borrow checker ties them to the thread.
-    let values = params.iter().zip(&indices).map(|(Param { borrowed, closure, .. }, index)| {
-        let value = quote!(#args.get::<#borrowed>(#index, #place));
-        closure.as_ref().map_or(value.clone(), |closure| closure.adapt(device, value))
+    let slots = params
+        .iter()
+        .map(|Param { borrowed, .. }| quote!(<#borrowed as #private::Slot<'_, #private::#safety>>));
+    let slots: Vec<_> = slots.collect();
+    let is_generic = !generics.params.is_empty();
+    let (checks, options) =
+        (options.checks(&private, is_generic), options.emit(&private, is_generic, &slots));
+    let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
+    let names = params.iter().map(|param| param.name.unraw().to_string());
+    let values = params.iter().zip(&slots).zip(&indices).map(|((param, slot), index)| {
+        let value = quote!(#slot::take(#args, #index, #place));
+        param.closure.as_ref().map_or(value.clone(), |closure| closure.adapt(device, value))
     });
+    let copies: Vec<_> =
+        (0..params.len()).map(|i| format_ident!("copy{i}", span = Span::mixed_site())).collect();
+    let with_copies = slots.iter().zip(&indices).zip(&copies).fold(
+        quote!(#f(#private::Args::new([#(#copies),*].as_ptr()))),
+        |inner, ((slot, index), copy)| {
+            quote!(#slot::with_copy(#args, #index, #[inline(always)] move |#copy| #inner))
+        },
+    );
     let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(
         || quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))]),
     );
     quote! {
         #inline
         #body
+        #checks
 
         struct __Kernel #impl_generics(#phantom) #bounds;
 
         #[allow(unused_variables, unused_unsafe)]
         unsafe impl #impl_generics #private::Kernel for __Kernel #arguments #bounds {
             const NAME: &'static str = #name_text;
-            const PARAMS: &'static [#private::ParamInfo] = &[#(#infos),*];
+            const PARAMS: &'static [#private::ParamInfo] = &[
+                #(#private::ParamInfo { name: #private::Text::new(#names), ..#slots::INFO }),*
+            ];
             const FINGERPRINT: u64 = #fingerprint;
             const OPTIONS: #private::KernelOptions = #options;
 
@@ -119,18 +126,17 @@ fn nested(
             #[inline(always)]
             #[allow(unused_mut)]
             unsafe fn is_lean(mut #args: *const u8, #place: #private::Place) -> bool {
-                true #(& unsafe { #private::next_is_lean::<#types>(&mut #args, #place) })*
+                true #(& unsafe { #slots::next_is_lean(&mut #args, #place) })*
             }
 
             #[inline(always)]
             unsafe fn fits_exactly(#args: #private::Args<'_>, #place: #private::Place) -> bool {
-                true #(& unsafe { #args.fits_exactly::<#types>(#indices, #place) })*
+                true #(& unsafe { #slots::fits_exactly(#args, #indices, #place) })*
             }
 
             #[inline(always)]
             unsafe fn with_copy(#args: #private::Args<'_>, #f: impl FnOnce(#private::Args<'_>)) {
-                let #copies = unsafe { (#(#args.copy::<#types>(#indices),)*) };
-                #f(#private::Args::new([#((&raw const #copies.#indices).cast::<u8>()),*].as_ptr()))
+                unsafe { #with_copies }
             }
         }
     }

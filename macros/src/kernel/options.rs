@@ -1,7 +1,8 @@
 use proc_macro2::TokenStream;
-use quote::quote;
+use quote::{quote, quote_spanned};
+use syn::Expr;
 use syn::parse::Parser;
-use syn::{Expr, Type};
+use syn::spanned::Spanned;
 
 /// What stands in `#[kernel(...)]`.
 #[derive(Default)]
@@ -52,15 +53,22 @@ impl Options {
         }
     }
 
+    fn sizes(&self) -> [&Option<Expr>; 4] {
+        [&self.block, &self.max_threads, &self.min_blocks, &self.cluster]
+    }
+
+    /// Has `cargo check` try the sizes too, unless they may depend on generic parameters.
+    pub fn checks(&self, private: &TokenStream, generic: bool) -> TokenStream {
+        let given = self.sizes().into_iter().flatten().filter(|_| !generic);
+        let dims = given.map(|sizes| dims(private, sizes));
+        quote!(#(const _: [u32; 3] = #dims;)*)
+    }
+
     /// A constant expression for the `KernelOptions`.
-    pub fn emit(&self, private: &TokenStream, generic: bool, params: &[&Type]) -> TokenStream {
-        let dims = |sizes: &Option<Expr>| match sizes {
-            None => quote!([0; 3]),
-            Some(Expr::Array(sizes)) => quote!(#private::option_dims(&#sizes)),
-            Some(size) => quote!(#private::option_dims(&[#size])),
-        };
-        let [block, max_threads, min_blocks, cluster] =
-            [&self.block, &self.max_threads, &self.min_blocks, &self.cluster].map(dims);
+    pub fn emit(&self, private: &TokenStream, generic: bool, slots: &[TokenStream]) -> TokenStream {
+        let [block, max_threads, min_blocks, cluster] = self
+            .sizes()
+            .map(|sizes| sizes.as_ref().map_or(quote!([0; 3]), |sizes| dims(private, sizes)));
         let flags = [(self.cooperative, quote!(COOPERATIVE)), (generic, quote!(GENERIC))];
         let flags = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag));
         quote! {
@@ -69,8 +77,15 @@ impl Options {
                 max_threads: #max_threads[0],
                 min_blocks: #min_blocks[0],
                 cluster: #cluster,
-                flags: 0 #(| #private::KernelOptions::#flags)* #(| #private::flags_of::<#params>())*,
+                flags: 0 #(| #private::KernelOptions::#flags)* #(| #slots::FLAGS)*,
             }
         }
+    }
+}
+
+fn dims(private: &TokenStream, sizes: &Expr) -> TokenStream {
+    match sizes {
+        Expr::Array(_) => quote_spanned!(sizes.span()=> #private::option_dims(&#sizes)),
+        size => quote_spanned!(size.span()=> #private::option_dims(&[#size])),
     }
 }
