@@ -15,6 +15,11 @@ use crate::backend::{Function, Module};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
+/// The threads on which the driver compiles a module's kernels, with 0 for one on each core. It is
+/// newer than cust's bindings.
+const JIT_SPLIT_COMPILE: u32 = 34;
+const SPLIT_COMPILE_SINCE: i32 = 13_000;
+
 /// A kernel and the image whose sites its faults name.
 #[derive(Clone, Copy)]
 pub(super) struct Named {
@@ -50,20 +55,27 @@ pub(super) unsafe fn load_raw(
 ) -> Result<Handle<CUmodule>> {
     let mut log = vec![0u8; 16 << 10];
     let mut options = [
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER,
-        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES,
-        CUjit_option::CU_JIT_GENERATE_LINE_INFO,
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER as u32,
+        CUjit_option::CU_JIT_ERROR_LOG_BUFFER_SIZE_BYTES as u32,
+        CUjit_option::CU_JIT_GENERATE_LINE_INFO as u32,
+        JIT_SPLIT_COMPILE,
     ];
+    let mut driver = 0;
+    // SAFETY: `driver` is writable.
+    unsafe { call!(cuda.context, cuDriverGetVersion(&mut driver)) }?;
+    let count = if driver >= SPLIT_COMPILE_SINCE { 4 } else { 3 };
     let has_lines = code.windows(5).any(|word| word == b"\t.loc");
-    let mut values: [*mut c_void; 3] = [
+    let mut values: [*mut c_void; 4] = [
         log.as_mut_ptr().cast(),
         ptr::without_provenance_mut(log.len() - 1),
         ptr::without_provenance_mut(has_lines.into()),
+        ptr::null_mut(),
     ];
     let (mut raw, code) = (ptr::null_mut(), code.as_ptr().cast());
-    let (options, values) = (options.as_mut_ptr(), values.as_mut_ptr());
+    let (options, values) = (options.as_mut_ptr().cast(), values.as_mut_ptr());
     // SAFETY: the caller vouches for the code, and each option has a value of its kind.
-    match unsafe { call!(cuda.context, cuModuleLoadDataEx(&mut raw, code, 3, options, values)) } {
+    match unsafe { call!(cuda.context, cuModuleLoadDataEx(&mut raw, code, count, options, values)) }
+    {
         Ok(()) => Ok(Handle(raw)),
         Err(error) if matches!(error.kind(), ErrorKind::Driver { .. }) => {
             let log = CStr::from_bytes_until_nul(&log).unwrap_or_default().to_string_lossy();
