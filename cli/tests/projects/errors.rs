@@ -23,6 +23,21 @@ fn errors_in_gpu_code_point_at_the_source_and_can_be_mended() {
     );
     assert_has(&fails(&mut project.run()), &["nowhere_defined"]);
 
+    project.set_value(
+        "1111; pub struct Node(&'static Node);
+        pub static FIRST: Node = Node(&SECOND); pub static SECOND: Node = Node(&FIRST)",
+    );
+    assert_has(&fails(&mut project.run()), &["cycle involving `FIRST`"]);
+
+    // A record of the program's own making could give one kernel's entry another's parameters.
+    project.set_value(
+        "1111; #[cfg(target_os = \"cuda\")] mod forgery {
+            const fn record() -> &'static warpsmith_device::__private::KernelRecord { loop {} }
+            warpsmith_device::instantiate!(record);
+        } const _: () = ()",
+    );
+    assert_has(&fails(&mut project.run()), &["expected `Instance`"]);
+
     project.set_value("2222");
     assert_marks(&succeeds(&mut project.run()), 2222);
 }
