@@ -38,7 +38,15 @@ pub const fn param<T>(name: &'static str, is_pointer: bool, is_read_only: bool) 
         (true, true) => ParamKind::Read,
     };
     let (size, align) = (size_of::<T>() as u32, align_of::<T>() as u32);
-    ParamInfo { name: Text::new(name), layout: 0, size, align, pointee_align: 1, kind }
+    ParamInfo {
+        name: Text::new(name),
+        layout: 0,
+        size,
+        align,
+        pointee_align: 1,
+        element_size: 1,
+        kind,
+    }
 }
 
 pub const fn record(

@@ -110,3 +110,29 @@ fn a_scatter(stream: &Stream) -> Result<()> {
     assert_eq!(found, [(2, 21), (9, 1), (1, 11), (3, 31)]);
     Ok(())
 }
+
+#[harness::test]
+fn runs_are_clipped_at_any_offset_and_step(stream: &Stream) -> Result<()> {
+    let values = Vec::from_iter(1..=22);
+    let from = stream.upload(&values)?;
+    let huge = usize::MAX / 4 + 2;
+    for at in [
+        [0, 4, 2],
+        [1, 3, 3],
+        [8, 0, 3],
+        [0, 12, 2],
+        [4, 4, huge],
+        [usize::MAX, 0, 1],
+        [0, usize::MAX - 1, 1],
+    ] {
+        let ([source, target, step], mut expected) = (at.map(|n| n as u128), [0; 22]);
+        for offset in (0..8).map(|i| i / 4 * 4 * step + i % 4).filter(|offset| target + offset < 22)
+        {
+            let read = usize::try_from(source + offset).ok().and_then(|i| values.get(i));
+            expected[(target + offset) as usize] = read.copied().unwrap_or(999);
+        }
+        let found: Vec<u32> = output(stream, 22, |to| move_runs(&from, at, to).launch(stream, 1))?;
+        assert_eq!(found, expected, "{at:?}");
+    }
+    Ok(())
+}

@@ -91,3 +91,11 @@ pub fn permute(from: &[(u8, u32)], places: &[u32], to: &[Global<(u8, u32)>]) {
         place.set((from[i].0, from[i].1 + place.get().1));
     }
 }
+
+/// Reads two runs of 4, passes the first through shared memory, and writes both back elsewhere.
+#[kernel(block = 1)]
+pub fn move_runs(from: &[u32], [source, target, step]: [usize; 3], to: &[Global<u32>]) {
+    let ([first, second], slots) = (from.load_runs_or::<4, 2>(source, step, 999), shared![u32; 8]);
+    slots.store(source % 4, first);
+    to.store_runs_clipped(target, step, [slots.load(source % 4), second]);
+}
