@@ -110,6 +110,9 @@ fn describe_marker(function: Value, name: &str) {
     if CONVERGENT.contains(&name) {
         function.add_flags(&["convergent"]);
     }
+    if name.ends_with("shared") {
+        function.add_attribute(Place::Result, Attribute::Flag("nonnull"));
+    }
     if name == "lane" {
         function.add_attribute(Place::Result, Attribute::Range { bits: 32, start: 0, end: 32 });
     }

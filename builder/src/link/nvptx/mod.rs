@@ -5,6 +5,7 @@ mod barriers;
 mod faults;
 mod markers;
 mod maths;
+mod narrow;
 mod peephole;
 mod ptxas;
 mod stack;
@@ -79,6 +80,8 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     maths::lower(&module, &machine, arch, options)?;
     machine.run(&module, "always-inline,default<O3>")?;
 
+    narrow::narrow(&module);
+    machine.run(&module, "function(instsimplify,dce)")?;
     peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;
     stack::guard(&module, kernels, sites, options);
