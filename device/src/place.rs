@@ -162,14 +162,13 @@ impl Share {
     #[inline(always)]
     pub(crate) fn turns(self, units: usize, fit: Fit) -> Turns {
         let Self { index, count } = self;
-        match fit {
-            Fit::Any => Turns { next: index, step: count, end: units },
-            Fit::Lean => {
-                Turns { next: index as u32 as usize, step: 1 << 62, end: units as u32 as usize }
-            }
+        let (next, end) = match fit {
+            Fit::Any => (index, units),
+            Fit::Lean => (index as u32 as usize, units as u32 as usize),
             // SAFETY: an index is below 2^62.
-            Fit::Exact => Turns { next: index, step: 1, end: unsafe { index.unchecked_add(1) } },
-        }
+            Fit::Exact => (index, unsafe { index.unchecked_add(1) }),
+        };
+        Turns { next, step: count, end, once: fit != Fit::Any }
     }
 }
 
@@ -205,6 +204,8 @@ pub struct Turns {
     next: usize,
     step: usize,
     end: usize,
+    /// There is no second turn. A constant, which removes the loop over turns.
+    once: bool,
 }
 
 impl Turns {
@@ -221,6 +222,9 @@ impl Turns {
         let unit = self.next;
         // SAFETY: `unit` is below `isize::MAX`, and the step is at most 2^62.
         self.next = unsafe { unit.unchecked_add(self.step) };
+        if self.once {
+            self.end = 0;
+        }
         Some(unit)
     }
 }
@@ -254,6 +258,9 @@ impl PlaneTurns {
                 self.cols.next = self.first_col;
                 self.rows.next = at.0.unchecked_add(self.rows.step);
             }
+        }
+        if self.rows.once {
+            self.rows.end = 0;
         }
         Some(at)
     }

@@ -39,6 +39,8 @@ const LLVM_OPTIONS: &[&str] = &[
     "-unroll-runtime-multi-exit",
     // A loop that tests `i < n` is easier to bound than one that tests `i != n`.
     "-disable-lftr",
+    // It splits a wide load into its elements, which later passes then scatter.
+    "-disable-vector-combine",
     // 32-bit addresses for shared, constant and local memory.
     "-nvptx-short-ptr",
     // No library converts between floats and 128-bit integers.

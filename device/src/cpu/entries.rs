@@ -1,3 +1,5 @@
+use core::ops::Range;
+
 use super::Current;
 use crate::Dim3;
 use crate::kernel::{Args, Kernel};
@@ -11,13 +13,14 @@ use crate::place::{Fit, Place};
 pub struct Entries {
     /// Runs the current thread.
     pub thread: unsafe fn(args: *const *const u8),
-    /// Runs the current block's threads as a plain loop. None may wait for another.
-    pub block: unsafe fn(args: *const *const u8),
+    /// Runs `count` blocks along `x`, from the current one on, as a plain loop. No thread may wait
+    /// for another.
+    pub blocks: unsafe fn(args: *const *const u8, count: usize),
 }
 
 impl Entries {
     pub(crate) const fn of<K: Kernel>() -> Self {
-        Self { thread: thread::<K>, block: block::<K> }
+        Self { thread: thread::<K>, blocks: blocks::<K> }
     }
 }
 
@@ -27,34 +30,41 @@ unsafe fn thread<K: Kernel>(args: *const *const u8) {
     unsafe { K::run(Args::new(args), Place::current()) }
 }
 
-unsafe fn block<K: Kernel>(args: *const *const u8) {
-    let place = Place::current();
-    let Dim3 { x, y, z } = place.block_dim;
-    let last = Place { thread: Dim3 { x: x - 1, y: y - 1, z: z - 1 }, ..place };
+unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
+    let first = Place::current();
+    let Dim3 { x, y, z } = first.block_dim;
+    let fits = |block: &usize| {
+        let thread = Dim3 { x: x - 1, y: y - 1, z: z - 1 };
+        let last = Place { thread, block: Dim3 { x: *block, ..first.block }, ..first };
+        // SAFETY: the caller's promise.
+        unsafe { K::fits_exactly(Args::new(args), last) }
+    };
+    // What holds for a block's last thread holds for all the threads before it in these rows.
+    let (start, end) = (first.block.x, first.block.x + count);
+    let exact_end = (start..end).rev().find(fits).map_or(start, |block| block + 1);
     // SAFETY: the caller's promise; each thread runs once, and the fit is exact where it says so.
     unsafe {
-        if K::fits_exactly(Args::new(args), last) {
-            K::with_copy(Args::new(args), |args| {
-                each_thread(place.block_dim, |thread| {
-                    K::run(args, Place { thread, fit: Fit::Exact, ..place })
-                });
-            });
-        } else {
-            each_thread(place.block_dim, |_| thread::<K>(args));
-        }
+        K::with_copy(Args::new(args), |args| {
+            let first = Place { fit: Fit::Exact, ..first };
+            each_thread(first, start..exact_end, |place| K::run(args, place));
+        });
+        each_thread(first, exact_end..end, |_| thread::<K>(args));
     }
 }
 
+/// Goes along each row of threads through all the `blocks`, which is the order of their memory.
 #[inline(always)]
-fn each_thread(size: Dim3, run: impl Fn(Dim3)) {
+fn each_thread(first: Place, blocks: Range<usize>, run: impl Fn(Place)) {
+    let size = first.block_dim;
     Current::with(|current| {
-        for z in 0..size.z {
-            for y in 0..size.y {
-                current.thread[1].set(y as u32);
-                current.thread[2].set(z as u32);
+        for (z, y) in (0..size.z).flat_map(|z| (0..size.y).map(move |y| (z, y))) {
+            current.thread[1].set(y as u32);
+            current.thread[2].set(z as u32);
+            for block in blocks.clone().map(|x| Dim3 { x, ..first.block }) {
+                current.block_idx.set([block.x, block.y, block.z].map(|axis| axis as u32));
                 for x in 0..size.x {
                     current.thread[0].set(x as u32);
-                    run(Dim3 { x, y, z });
+                    run(Place { thread: Dim3 { x, y, z }, block, ..first });
                 }
             }
         }

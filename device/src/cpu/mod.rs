@@ -136,6 +136,11 @@ impl Current {
     }
 
     #[inline(always)]
+    pub fn block_idx(&self) -> [u32; 3] {
+        self.block_idx.get()
+    }
+
+    #[inline(always)]
     pub fn thread(&self) -> [u32; 3] {
         self.thread.each_ref().map(Cell::get)
     }

@@ -13,7 +13,7 @@ thread_local! {
     static SEEN: RefCell<Option<KernelPanic>> = const { RefCell::new(None) };
 }
 
-/// Runs `f`, keeping its panic off standard error. The result lacks the kernel and the block.
+/// Runs `f`, keeping its panic off standard error. The result lacks the kernel's name.
 pub(super) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Box<KernelPanic>> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
@@ -43,6 +43,6 @@ pub(super) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Box<KernelPanic>> {
 
 fn report(message: &str, file: &str, line: u32, column: u32) -> KernelPanic {
     let (message, file) = (message.to_owned(), file.to_owned());
-    let thread = Current::with(Current::thread);
-    KernelPanic { kernel: String::new(), message, file, line, column, block: [0; 3], thread }
+    let (block, thread) = Current::with(|current| (current.block_idx(), current.thread()));
+    KernelPanic { kernel: String::new(), message, file, line, column, block, thread }
 }

@@ -55,16 +55,25 @@ pub(super) fn work(launch: &Launch, batch: u64) {
             let (mut stacks, mut watch) = (Stacks::default(), Watch::new(&launch.progress));
             // Dropping these unwinds the threads that a failure leaves waiting.
             let mut parked: Vec<Option<Thread>> = (0..threads).map(|_| None).collect();
-            for next in std::iter::from_fn(|| launch.take_blocks(batch)).flatten() {
-                block = next;
-                // SAFETY: the block is in the grid, no other worker takes it, and the launch's
-                // caller vouches for the arguments.
-                unsafe {
-                    current.set_block(position(block, launch.dims.grid));
-                    if !launch.may_wait {
-                        (launch.kernel.cpu.block)(launch.arguments.as_ptr());
-                    } else if !scheduler.run_block(block, &mut parked, &mut stacks, &mut watch)? {
-                        break;
+            while let Some(mut blocks) = launch.take_blocks(batch) {
+                while !blocks.is_empty() {
+                    block = blocks.start;
+                    let at = position(block, launch.dims.grid);
+                    // SAFETY: the block is in the grid.
+                    unsafe { current.set_block(at) };
+                    if launch.may_wait {
+                        if !scheduler.run_block(block, &mut parked, &mut stacks, &mut watch)? {
+                            return Ok(());
+                        }
+                        blocks.start += 1;
+                    } else {
+                        let count = (blocks.end - block).min((launch.dims.grid[0] - at[0]).into());
+                        // SAFETY: these blocks are in one row of the grid, no other worker takes
+                        // them, and the launch's caller vouches for the arguments.
+                        unsafe {
+                            (launch.kernel.cpu.blocks)(launch.arguments.as_ptr(), count as usize)
+                        };
+                        blocks.start += count;
                     }
                 }
             }
@@ -76,7 +85,7 @@ pub(super) fn work(launch: &Launch, batch: u64) {
         unsafe { Current::enter(&scheduler, launch.dims.block, launch.dims.grid, run_blocks) };
     let located = |panic: Box<KernelPanic>| {
         let kernel = (launch.kernel.instance)().to_owned();
-        Err(KernelPanic { kernel, block: position(block, launch.dims.grid), ..*panic }.into())
+        Err(KernelPanic { kernel, ..*panic }.into())
     };
     if let Err(error) = result.unwrap_or_else(located) {
         launch.fail(block, error);
