@@ -50,6 +50,7 @@ __global__ void __launch_bounds__(BLOCK)
     if (row >= rows || col >= cols) return;
     float re = col * step - 2.0f, im = row * step - 1.25f, x = 0, y = 0;
     unsigned turns = 0;
+    // `#pragma unroll 4` makes this loop slower.
     for (; turns < limit && x * x + y * y <= 4.0f; ++turns) {
         float next = x * x - y * y + re;
         y = 2.0f * x * y + im;

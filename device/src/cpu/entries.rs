@@ -31,7 +31,11 @@ unsafe fn thread<K: Kernel>(args: *const *const u8) {
 }
 
 unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
-    let first = Place::current();
+    let mut first = Place::current();
+    if let [x @ 1..=1024, y, z] = K::OPTIONS.block {
+        // The same size, as a constant.
+        first.block_dim = Dim3::new(x, y, z);
+    }
     let Dim3 { x, y, z } = first.block_dim;
     let fits = |block: &usize| {
         let thread = Dim3 { x: x - 1, y: y - 1, z: z - 1 };

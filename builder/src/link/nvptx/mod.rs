@@ -10,6 +10,7 @@ mod peephole;
 mod ptxas;
 mod stack;
 mod text;
+mod unrolling;
 mod validate;
 
 use std::fs;
@@ -78,6 +79,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     }
     markers::define(&module, &machine, arch)?;
     maths::lower(&module, &machine, arch, options)?;
+    unrolling::leave_counted_loops(&module);
     machine.run(&module, "always-inline,default<O3>")?;
 
     narrow::narrow(&module);

@@ -53,14 +53,16 @@ impl Facts {
             (Opcode::Select, false, &[a, yes, b]) if yes.as_u64() == Some(1) => [a, b],
             (Opcode::ICmp, _, &[a, b]) if is_wide(a) => {
                 let predicate = condition.predicate();
-                let (less, greater, gap) = match if holds { predicate } else { predicate.inverse() } {
+                let (less, greater, gap) = match if holds { predicate } else { predicate.inverse() }
+                {
                     Predicate::Ult => (a, b, 1),
                     Predicate::Ule => (a, b, 0),
                     Predicate::Ugt => (b, a, 1),
                     Predicate::Uge => (b, a, 0),
                     _ => return,
                 };
-                let bound = self.bound(greater, DEPTH).saturating_sub(gap).min(self.bound(less, DEPTH));
+                let bound =
+                    self.bound(greater, DEPTH).saturating_sub(gap).min(self.bound(less, DEPTH));
                 if bound <= NARROW {
                     self.0.insert(less, bound);
                 }
@@ -133,7 +135,10 @@ fn is_wide(value: Value) -> bool {
 
 /// Whether the low bits of the result depend only on the low bits of the operands.
 fn keeps_low_bits(opcode: Opcode) -> bool {
-    matches!(opcode, Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor)
+    matches!(
+        opcode,
+        Opcode::Add | Opcode::Sub | Opcode::Mul | Opcode::And | Opcode::Or | Opcode::Xor
+    )
 }
 
 fn callee(call: Value) -> String {
