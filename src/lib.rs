@@ -24,6 +24,8 @@
 pub mod interop;
 #[cfg(feature = "library")]
 pub mod library;
+#[cfg(doctest)]
+mod manual;
 
 #[cfg(feature = "bytemuck")]
 pub use warpsmith_device::PlainPod;

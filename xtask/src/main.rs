@@ -1,6 +1,7 @@
 //! `cargo xtask`: the tasks of Warpsmith's own repository.
 
 mod bundle;
+mod performance;
 mod programs;
 mod test;
 
@@ -38,6 +39,8 @@ enum Task {
     Inspect(inspect::Args),
     /// Fill target/bundle with tests, examples and benchmarks for a GPU machine that has no Rust
     Bundle(bundle::Args),
+    /// Rewrite the tables and charts of docs/performance.md from what bench.sh printed
+    Performance(performance::Args),
 }
 
 fn main() -> ExitCode {
@@ -52,6 +55,7 @@ fn main() -> ExitCode {
         Task::BuildPtx(args) => args.run(&root().join("kernels-gpu")),
         Task::Inspect(args) => args.run(&root().join("kernels-gpu")),
         Task::Bundle(args) => args.run(),
+        Task::Performance(args) => args.run(),
     }))
 }
 
