@@ -79,6 +79,21 @@ impl Value {
         }
     }
 
+    /// Gives a function all the attributes of another of its type.
+    pub(crate) fn copy_attributes(self, from: Value) {
+        let parameters = (0..self.parameters().len()).map(Place::Parameter);
+        for index in parameters.chain([Place::Function, Place::Result]).map(Place::index) {
+            let mut all = vec![
+                std::ptr::null_mut();
+                call!(LLVMGetAttributeCountAtIndex(from.0, index)) as usize
+            ];
+            call!(LLVMGetAttributesAtIndex(from.0, index, all.as_mut_ptr()));
+            for attribute in all {
+                call!(LLVMAddAttributeAtIndex(self.0, index, attribute));
+            }
+        }
+    }
+
     /// Adds flags to a function or a call as a whole.
     pub fn add_flags(self, flags: &[&str]) {
         for flag in flags {

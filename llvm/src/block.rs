@@ -111,9 +111,18 @@ impl Block {
     /// so values may be used outside only through those phis. Returns the copies of the blocks and
     /// of their instructions.
     pub fn duplicate_all(blocks: &[Block]) -> (HashMap<Block, Block>, HashMap<Value, Value>) {
-        let (mut copies, mut values) = (HashMap::new(), HashMap::new());
+        Self::duplicate_into(blocks, blocks[0].function(), HashMap::new())
+    }
+
+    /// The same into any function, with `values` already replaced.
+    pub(crate) fn duplicate_into(
+        blocks: &[Block],
+        function: Value,
+        mut values: HashMap<Value, Value>,
+    ) -> (HashMap<Block, Block>, HashMap<Value, Value>) {
+        let mut copies = HashMap::new();
         for &block in blocks {
-            let copy = block.function().append_block();
+            let copy = function.append_block();
             copies.insert(block, copy);
             values.insert(block.as_value(), copy.as_value());
             let builder = Builder::at_end(copy);

@@ -297,6 +297,8 @@ functions! {
     LLVMGetEnumAttributeValue(P) -> u64;
     LLVMGetStringAttributeValue(P, *mut u32) -> Str;
     LLVMAddAttributeAtIndex(P, u32, P);
+    LLVMGetAttributeCountAtIndex(P, u32) -> u32;
+    LLVMGetAttributesAtIndex(P, u32, *mut P);
     LLVMGetEnumAttributeAtIndex(P, u32, u32) -> P;
     LLVMGetStringAttributeAtIndex(P, u32, Str, u32) -> P;
     LLVMRemoveEnumAttributeAtIndex(P, u32, u32);

@@ -140,6 +140,20 @@ impl Value {
         Block(call!(LLVMAppendBasicBlockInContext(self.context().0, self.0, UNNAMED)))
     }
 
+    /// An internal copy of a function, without line tables.
+    pub fn duplicate_function(self) -> Value {
+        let copy = self.module().add_function(&self.name(), self.value_type());
+        copy.set_linkage(Linkage::Internal);
+        copy.set_calling_convention(self.calling_convention());
+        copy.copy_attributes(self);
+        let parameters = self.parameters().into_iter().zip(copy.parameters()).collect();
+        Block::duplicate_into(&self.blocks(), copy, parameters);
+        for instruction in copy.instructions() {
+            instruction.set_debug_location(None);
+        }
+        copy
+    }
+
     /// The direct calls of a function.
     pub fn calls(self) -> Vec<Value> {
         let mut calls = self.users();

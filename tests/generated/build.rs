@@ -4,16 +4,22 @@
 mod plan;
 
 use std::path::Path;
-use std::{env, fs};
+use std::{env, fs, thread};
+
+const LINKS_AT_ONCE: usize = 4;
 
 fn main() {
     let plan = plan::Plan::from_environment();
     let seed = plan::setting("WARPSMITH_SEED", 1);
+    thread::scope(|scope| {
+        for first in 0..LINKS_AT_ONCE {
+            scope.spawn(move || (first..plan.shards).step_by(LINKS_AT_ONCE).for_each(compile));
+        }
+    });
+
     let mut tests = format!("const SEED: u64 = {seed};\nconst COUNT: usize = {};\n", plan.count);
     for shard in 0..plan.shards {
         let name = format!("shard{shard}");
-        let builder = warpsmith_builder::CudaBuilder::new("kernels").name(&name).features([&name]);
-        builder.fma_contraction(false).build().unwrap();
         let limit = if plan::is_portable(shard) { "" } else { ", except(Vulkan)" };
         let cases: String = plan
             .numbers(shard)
@@ -29,4 +35,11 @@ fn main() {
         );
     }
     fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("tests.rs"), tests).unwrap();
+}
+
+fn compile(shard: usize) {
+    let name = format!("shard{shard}");
+    let builder = warpsmith_builder::CudaBuilder::new("kernels").name(&name).features([&name]);
+    // Line tables are slow to compile, so only one shard has them.
+    builder.fma_contraction(false).line_info(shard == 1).build().unwrap();
 }

@@ -69,6 +69,26 @@ fn other_messages_are_formatted_on_the_device_at_no_cost_to_other_kernels() {
 }
 
 #[test]
+fn a_kernel_can_call_only_the_functions_whose_address_it_takes() {
+    let linked = compile(
+        "#[inline(never)] fn apply(f: fn(u32) -> u32, x: u32) -> u32 { core::hint::black_box(f)(x) }
+        fn double(x: u32) -> u32 { 2 * x }
+        fn square(x: u32) -> u32 { x * x }
+        kernels! {
+            fn first(out: *mut u32) { *out = apply(double, *out) }
+            fn second(out: *mut u32) { *out = apply(square, *out) }
+        }",
+    )
+    .link();
+    assert_lacks(linked.modules()[0], &["callprototype"]);
+    let bodies = linked.modules()[0].split("\n}").filter_map(|text| text.rsplit_once("\n{"));
+    let calls: Vec<_> =
+        bodies.map(|(_, body)| (body.contains("double"), body.contains("square"))).collect();
+    assert_eq!(calls.iter().filter(|call| call.0 != call.1).count(), 4, "{}", linked.modules()[0]);
+    assert!(!calls.contains(&(true, true)));
+}
+
+#[test]
 fn a_plain_kernel_has_no_hidden_parameters_and_traps() {
     let compiled = compile("kernels! { fn k(a: &[f32], b: *mut f32) { *b = a[9]; } }");
     let usual = compiled.link();

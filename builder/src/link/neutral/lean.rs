@@ -6,10 +6,11 @@
 
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::KernelOptions;
-use warpsmith_llvm::Module;
+use warpsmith_llvm::{Module, ValueKind};
 
-use super::entry;
 use super::records::Body;
+use super::{entry, inlining};
+use crate::link::graph::Graph;
 use crate::link::{Result, names};
 
 /// In a kernel with more instructions than this, the gain is not worth compiling it twice.
@@ -28,6 +29,22 @@ pub fn add_entries(module: &Module, kernels: &mut Vec<Kernel>, bodies: Vec<Body>
         kernels.push(lean);
     }
     Ok(())
+}
+
+/// A kernel that formats on the GPU is slow anyway, and each entry of it is slow to load. Call it
+/// once panics are rewritten.
+pub fn drop_formatting(module: &Module, kernels: &mut Vec<Kernel>) {
+    let graph = Graph::new(module);
+    let formats = |kernel: &mut Kernel| {
+        let mut reached = graph.reach(names::entry(module, kernel)).into_iter();
+        kernel.is_lean()
+            && reached.any(|global| {
+                global.kind() == ValueKind::Function && inlining::is_formatting(global)
+            })
+    };
+    for kernel in kernels.extract_if(.., formats).collect::<Vec<_>>() {
+        names::entry(module, &kernel).delete_global();
+    }
 }
 
 /// Call it once the entries are flattened.

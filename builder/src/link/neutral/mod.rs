@@ -59,6 +59,7 @@ pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Prog
     let kernels = add_entries(&module, options)?;
     let mut program = Program { module, kernels, sites: Sites::default(), checkable: None };
     optimize(&mut program, &machine, options)?;
+    lean::drop_formatting(&program.module, &mut program.kernels);
     program.sites.prune(&program.module);
     let remaining = checks::optimize(&program.module, &machine, options)?;
     facts::collect(&mut program, &remaining)?;

@@ -2,6 +2,7 @@
 
 mod atomics;
 mod barriers;
+mod dispatch;
 mod faults;
 mod markers;
 mod maths;
@@ -86,6 +87,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     machine.run(&module, "function(instsimplify,dce)")?;
     peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;
+    dispatch::make_direct(&module, kernels, sites)?;
     stack::guard(&module, kernels, sites, options);
     faults::lower(&module, kernels);
     validate::check(&module, kernels, arch, options)?;

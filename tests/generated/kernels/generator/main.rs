@@ -36,7 +36,7 @@ fn case(writer: &mut Writer, number: usize) -> String {
     let exchanges: Vec<_> = (0..writer.pick(&[0, 0, 1, 1, 2])).map(|_| exchange(writer)).collect();
     let mut text = format!("pub mod k{number} {{\nuse crate::*;\n");
     for index in 0..=exchanges.len() {
-        let body = writer.phase(index == exchanges.len(), 7 / (1 + exchanges.len()));
+        let body = writer.phase(index == exchanges.len(), 6 / (1 + exchanges.len()));
         text += &format!(
             "fn phase{index}(x: &[u32], p: &Params, t: u32, v: u32) -> u32 {{\n{body}}}\n"
         );
@@ -48,12 +48,17 @@ fn case(writer: &mut Writer, number: usize) -> String {
     let phases: String = (0..=exchanges.len()).map(|index| format!("phase{index}, ")).collect();
     // A fixed block changes what the compiler knows about indices.
     let options = if writer.chance(2) { "(block = BLOCK)" } else { "" };
+    // A `Disjoint` has the kernel compiled twice, so most do without.
+    let (out, store) = match writer.chance(10) {
+        true => ("mut out: Disjoint<u32>", "if let Some((_, out)) = out.mine() { *out = v; }"),
+        false => ("out: &[Atomic<u32>]", "out[t as usize].store(v, Ordering::Relaxed);"),
+    };
     text + &format!(
         "#[kernel{options}]
-pub fn k{number}(x: &[u32], p: Params, mut out: Disjoint<u32>) {{
+pub fn k{number}(x: &[u32], p: Params, {out}) {{
 let t = thread::index() as u32;
 let v = phase0(x, &p, t, t.wrapping_mul(0x9E37_79B9));
-{}if let Some((_, out)) = out.mine() {{ *out = v; }}
+{}{store}
 }}
 pub const CASE: Case = Case {{ number: {number}, phases: &[{phases}], exchanges: &[{}] }};
 }}\n",

@@ -85,7 +85,7 @@ impl Run {
     /// Adds `block` if it can be told at the head where it will branch.
     fn admit(&mut self, block: Block, doomed: &HashSet<Block>) -> bool {
         let (terminator, check) = (block.terminator(), Check::ending(block, doomed));
-        let Some(mut inputs) = check.map_or(Some(Vec::new()), |check| report_inputs(check)) else {
+        let Some(mut inputs) = check.map_or(Some(Vec::new()), report_inputs) else {
             return false;
         };
         inputs.extend(terminator.condition());
