@@ -52,12 +52,12 @@ pub fn indices(len: usize) -> impl Iterator<Item = usize> {
 #[inline(always)]
 pub fn pause(nanoseconds: u32) {
     let state = sys::launch_state();
-    // SAFETY: the state outlives the launch, and the device touches `claimed` only atomically.
-    if !state.is_null()
-        && unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) }.load(Ordering::Relaxed)
-            != 0
-    {
-        sys::exit();
+    if !state.is_null() {
+        // SAFETY: the state outlives the launch, and the device touches `claimed` only atomically.
+        let claimed = unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) };
+        if claimed.load(Ordering::Relaxed) != 0 {
+            sys::exit();
+        }
     }
     sys::sleep(nanoseconds);
 }

@@ -57,6 +57,7 @@ pub fn expand(function: ItemFn) -> syn::Result<TokenStream> {
             #[inline(always)]
             fn call(&self, (#(#parameters,)*): (#(#inputs,)*)) -> #output {
                 #[inline(always)]
+                #[allow(clippy::inline_always)]
                 #sig #block
                 #name #turbofish(#(self.#names),*)(#(#parameters),*)
             }

@@ -19,8 +19,9 @@ macro_rules! by_width {
     };
     (@one $unsigned:ident $with_sign:ident, $address:ident, $cell:ident, $signed:pat_param, $body:expr) => {{
         // SAFETY: the caller vouches for the address.
-        let ($cell, $signed) =
-            unsafe { ($unsigned::from_ptr($address.cast()), $with_sign::from_ptr($address.cast())) };
+        let $cell = unsafe { $unsigned::from_ptr($address.cast()) };
+        // SAFETY: as above.
+        let $signed = unsafe { $with_sign::from_ptr($address.cast()) };
         $body
     }};
 }

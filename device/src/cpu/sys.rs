@@ -1,7 +1,5 @@
 //! The CPU's side of [`crate::sys`], which documents each function.
 
-#![expect(clippy::missing_safety_doc, reason = "the markers of the same names say it")]
-
 use std::sync::LazyLock;
 use std::time::Instant;
 

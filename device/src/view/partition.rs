@@ -63,8 +63,8 @@ pub(super) mod sealed {
 
 /// The pieces of `N` elements that cover `len`.
 #[inline(always)]
+#[expect(clippy::manual_div_ceil, reason = "`len` is at most `isize::MAX`, and this is cheaper")]
 pub(super) fn pieces<const N: usize>(len: usize) -> usize {
     const { assert!(N > 0 && N <= u32::MAX as usize, "a chunk or a tile cannot have this size") };
-    // `len` is at most `isize::MAX`, so the sum fits, and this is cheaper than `div_ceil`.
     (len + (N - 1)) / N
 }

@@ -104,6 +104,7 @@ fn nested(
     );
     quote! {
         #inline
+        #[allow(clippy::inline_always)]
         #body
         #checks
 
