@@ -100,14 +100,14 @@ impl DeviceBlock {
     /// `stream` is a live stream of the device.
     pub(super) unsafe fn new(cuda: &'static Cuda, stream: CUstream, bytes: usize) -> Result<Self> {
         let pool = cuda.has_pools.then(|| Pool::of(cuda)).transpose()?;
-        let mut address = 0;
+        let (mut address, size) = (0, whole_words(bytes));
         // SAFETY: the handles are live, and `address` is writable.
         unsafe {
             match pool.map(|pool| pool.raw.0) {
                 Some(pool) => {
-                    call!(cuda.context, cuMemAllocFromPoolAsync(&mut address, bytes, pool, stream))
+                    call!(cuda.context, cuMemAllocFromPoolAsync(&mut address, size, pool, stream))
                 }
-                None => call!(cuda.context, cuMemAlloc_v2(&mut address, bytes)),
+                None => call!(cuda.context, cuMemAlloc_v2(&mut address, size)),
             }
         }?;
         Ok(Self { cuda, address, bytes, pool })
@@ -150,6 +150,11 @@ impl Drop for DeviceBlock {
     }
 }
 
+/// An atomic operation on one or two bytes reads and rewrites the 32-bit word around them.
+fn whole_words(bytes: usize) -> usize {
+    bytes.saturating_add(3) & !3
+}
+
 pub(super) fn unified(cuda: &'static Cuda, bytes: usize) -> Result<Box<dyn Block>> {
     if !cuda.has_unified_memory {
         let message = format!(
@@ -160,7 +165,7 @@ pub(super) fn unified(cuda: &'static Cuda, bytes: usize) -> Result<Box<dyn Block
     }
     let (mut address, flags) = (0, CUmemAttach_flags::CU_MEM_ATTACH_GLOBAL as u32);
     // SAFETY: `address` is writable.
-    unsafe { call!(cuda.context, cuMemAllocManaged(&mut address, bytes, flags)) }?;
+    unsafe { call!(cuda.context, cuMemAllocManaged(&mut address, whole_words(bytes), flags)) }?;
     Ok(Box::new(DeviceBlock { cuda, address, bytes, pool: None }))
 }
 
