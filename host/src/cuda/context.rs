@@ -43,7 +43,7 @@ impl Context {
     }
 
     /// Makes it the calling thread's context. Other code may have changed that since the last call.
-    #[inline]
+    #[inline(always)]
     pub(super) fn bind(&self) -> Result<CUcontext> {
         callback::forbid()?;
         if let Some(fault) = self.first_fault.get() {

@@ -51,6 +51,17 @@ pub(super) fn resolve(
         return Ok(None);
     }
     let mut dims = Dims { grid: [1; 3], block, shared_bytes: shape.shared_bytes as u32 };
+    let KernelOptions { cluster, flags, .. } = kernel.info.options;
+    let is_cooperative = flags & KernelOptions::COOPERATIVE != 0;
+    // The usual launch, in fewer steps.
+    if let Extent::Threads([count, 1, 1]) = shape.extent
+        && let Ok(count) = u32::try_from(count)
+        && cluster[0] == 0
+        && !is_cooperative
+    {
+        dims.grid[0] = count.div_ceil(block[0]).min(device.max_grid[0]);
+        return Ok(Some(dims));
+    }
     for axis in 0..3 {
         dims.grid[axis] = blocks_along(kernel, device, shape.extent, block, axis)?;
     }
@@ -59,7 +70,7 @@ pub(super) fn resolve(
         let problem = format!("a grid of {:?} has over 2^52 blocks; launch fewer", dims.grid);
         return Err(refuse(kernel, problem));
     }
-    if kernel.info.options.flags & KernelOptions::COOPERATIVE != 0 {
+    if is_cooperative {
         dims.grid = resident_grid(kernel, shape.extent, dims)?;
     }
     Ok(Some(dims))

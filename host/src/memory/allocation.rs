@@ -237,6 +237,17 @@ impl<'a> Span<'a> {
         Self { memory: Memory::of(memory), address, bytes, access }
     }
 
+    /// Like [`of_use`](Self::of_use), without asking again what the handle is.
+    ///
+    /// # Safety
+    /// [`Memory::of`] has accepted the use's handle.
+    #[inline]
+    pub(crate) unsafe fn of_checked_use(used: &Use<'a>) -> Self {
+        let Use { memory, address, bytes, access, .. } = *used;
+        // SAFETY: the handle is a `Memory`.
+        Self { memory: unsafe { &*std::ptr::from_ref(memory).cast() }, address, bytes, access }
+    }
+
     #[inline]
     pub(crate) fn touch(self) -> Touch<'a> {
         let Self { memory, address: start, bytes, access } = self;

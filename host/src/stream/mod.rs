@@ -145,7 +145,12 @@ impl Launcher for Stream {
         span!("launch", call.kernel().name);
         let Some(launch) = kernels::prepare(self.device(), call, shape)? else { return Ok(()) };
         // SAFETY: a call lists all that it uses, and `prepare` has checked it.
-        unsafe { self.run(&Command::Launch(launch), call.uses().iter().map(Span::of_use)) }
+        unsafe {
+            self.run(
+                &Command::Launch(launch),
+                call.uses().iter().map(|used| Span::of_checked_use(used)),
+            )
+        }
     }
 }
 
