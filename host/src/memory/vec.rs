@@ -12,6 +12,8 @@ use crate::{Device, Enqueue, Error, ErrorKind, Result, Stream, callback};
 
 /// Up to this size a vector lives in the pool, because the device maps memory in pages of 2 MiB.
 const SMALL_BYTES: usize = 1 << 20;
+/// Mapping costs much the same for any size, so growth maps up to this much more where it can.
+const SPARE_BYTES: usize = 30 << 20;
 
 /// A growable array in device memory: the device's `Vec<T>`.
 ///
@@ -69,7 +71,14 @@ impl<T: Plain> DeviceVec<T> {
         }
         let bytes = size_in_bytes::<T>(needed)?;
         // SAFETY: nothing lies beyond `bytes` yet.
-        if let Some(bytes) = unsafe { self.memory.resize(bytes) }? {
+        let grow = |bytes| unsafe { self.memory.resize(bytes) };
+        let ample = bytes + (bytes / 16).min(SPARE_BYTES);
+        let grown = match grow(ample) {
+            Ok(Some(bytes)) => Some(bytes),
+            Err(error) if error.kind() != ErrorKind::OutOfMemory => return Err(error),
+            _ => grow(bytes)?,
+        };
+        if let Some(bytes) = grown {
             self.capacity = bytes / size_of::<T>();
             return Ok(());
         }

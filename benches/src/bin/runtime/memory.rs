@@ -20,6 +20,8 @@ fn words(len: usize) -> Vec<u32> {
 }
 
 pub fn grow(Bench { suite, peers, stream, handle }: &Bench, case: &str) -> Result<()> {
+    // A vector maps memory for 16 such steps at once, so each sample pays for one mapping.
+    const STEPS: usize = 16;
     type Grow = unsafe extern "C" fn(Handle, *mut *mut u32, usize, *const u32, usize) -> i32;
     type Release = unsafe extern "C" fn(*mut u32) -> i32;
     // SAFETY: those are their signatures.
@@ -36,11 +38,14 @@ pub fn grow(Bench { suite, peers, stream, handle }: &Bench, case: &str) -> Resul
         anyhow::Ok(())
     };
     append(ours.as_ptr(), ours.len())?;
+    let mean = |grow: &mut dyn FnMut() -> Result<()>| {
+        wall_ms(|| (0..STEPS).try_for_each(|_| grow())).map(|total| total / STEPS as f64)
+    };
     suite.compare(
         case,
         "allocate + copy + free",
-        || wall_ms(|| ours.extend(stream, &tail).and_then(|()| stream.synchronize())),
-        || wall_ms(|| append(tail.as_ptr(), tail.len())),
+        || mean(&mut || Ok(ours.extend(stream, &tail).and_then(|()| stream.synchronize())?)),
+        || mean(&mut || append(tail.as_ptr(), tail.len())),
     )?;
 
     // SAFETY: the peer's allocation is this long, and is released only after these downloads.
