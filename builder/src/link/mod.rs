@@ -1,6 +1,6 @@
 //! The link step: an archive of unoptimised bitcode in, an image out.
 //!
-//! [`neutral`] makes one optimised module that suits every back end, and [`nvptx`] lowers a copy of
+//! `neutral` makes one optimised module that suits every back end, and `nvptx` lowers a copy of
 //! it for each architecture. `docs/compiler.md` explains the passes.
 
 mod archive;
