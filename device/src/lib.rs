@@ -18,7 +18,7 @@
 #![cfg_attr(
     target_arch = "nvptx64",
     allow(internal_features),
-    feature(const_type_name, link_llvm_intrinsics, repr_simd, rustc_attrs)
+    feature(asm_experimental_arch, const_type_name, link_llvm_intrinsics, repr_simd, rustc_attrs)
 )]
 
 #[cfg(not(target_arch = "nvptx64"))]
@@ -34,6 +34,7 @@ pub mod cpu;
 mod glam_types;
 mod global;
 pub mod grid;
+pub mod hardware;
 pub mod hint;
 #[doc(hidden)]
 mod kernel;

@@ -93,6 +93,11 @@ pub(crate) trait Module: Send + Sync {
 
 /// A kernel that is ready to launch.
 pub(crate) trait Function: Any + Send + Sync {
+    /// The NVIDIA architecture that the code was built for.
+    fn arch(&self) -> Option<warpsmith_image::Arch> {
+        None
+    }
+
     /// The most threads in a block that its resources allow.
     fn max_threads(&self) -> u32;
 

@@ -32,6 +32,22 @@ macro_rules! pair {
             /// The nearest pair to two `f32` values.
             #[inline(always)]
             pub fn from_f32([first, second]: [f32; 2]) -> Self {
+                // Two single conversions take eight times as long.
+                #[cfg(target_arch = "nvptx64")]
+                if sys::arch() >= 80 {
+                    let word;
+                    // SAFETY: it only computes, and the architecture has it.
+                    unsafe {
+                        core::arch::asm!(
+                            concat!("cvt.rn.", stringify!($half), "x2.f32 {}, {}, {};"),
+                            out(reg32) word,
+                            in(reg32) second,
+                            in(reg32) first,
+                            options(pure, nomem),
+                        );
+                    }
+                    return Self(word);
+                }
                 Self::new($half::from_f32(first), $half::from_f32(second))
             }
 

@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use warpsmith_device::launch::KernelInfo;
+use warpsmith_image::Arch;
 use warpsmith_image::abi::{KernelOptions, LaunchState, ParamKind};
 
 use super::Cuda;
@@ -25,6 +26,7 @@ pub(super) struct CudaFunction {
     pub(super) index: u64,
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
+    pub(super) arch: Option<Arch>,
     pub(super) is_cooperative: bool,
     attributes: Box<[LaunchAttribute]>,
     pub(super) max_threads: u32,
@@ -103,6 +105,7 @@ impl CudaFunction {
             offsets: param_offsets(info),
             is_cooperative,
             attributes: attributes.into_iter().flatten().collect(),
+            arch: None,
             max_threads,
             static_shared_bytes,
             has_large_shared: AtomicBool::new(false),
@@ -182,6 +185,10 @@ impl CudaFunction {
 }
 
 impl Function for CudaFunction {
+    fn arch(&self) -> Option<Arch> {
+        self.arch
+    }
+
     fn max_threads(&self) -> u32 {
         self.max_threads
     }

@@ -18,6 +18,7 @@ mod range;
 mod signature;
 mod spares;
 mod symbols;
+mod tensor_map;
 mod watch;
 
 use std::any::Any;
@@ -27,6 +28,7 @@ use cust::device::DeviceAttribute as Attribute;
 use cust::sys::CUdevice_attribute as RawAttribute;
 pub use foreign::{Args, ForeignKernel, ForeignModule, Signature};
 pub use interop::{borrow_stream, context_handle, stream_handle, synchronize};
+pub use tensor_map::TensorMap;
 use warpsmith_image::Image;
 
 use self::context::{Context, call};

@@ -158,6 +158,8 @@ impl Module for CudaModule {
         }
         let mut kernels = lock(&cuda.kernels);
         kernels.push(Named { image: self.image, kernel });
-        Ok(Box::new(CudaFunction::new(cuda, raw, info, kernels.len() as u64 - 1)?))
+        let mut function = CudaFunction::new(cuda, raw, info, kernels.len() as u64 - 1)?;
+        function.arch = Some(self.arch);
+        Ok(Box::new(function))
     }
 }

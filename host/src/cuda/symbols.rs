@@ -366,5 +366,6 @@ trampolines! {
 trampolines! {
     @ours
     cuFuncGetParamInfo(a: CUfunction, b: usize, c: *mut usize, d: *mut usize);
+    cuTensorMapEncodeTiled(a: *mut c_void, b: u32, c: u32, d: *mut c_void, e: *const u64, f: *const u64, g: *const u32, h: *const u32, i: u32, j: u32, k: u32, l: u32);
     cuLaunchKernelEx(a: *const c_void, b: CUfunction, c: *mut *mut c_void, d: *mut *mut c_void);
 }

@@ -2,6 +2,7 @@
 
 mod compare;
 mod dims;
+mod origin;
 mod registry;
 
 use std::borrow::Cow;

@@ -37,6 +37,8 @@ pub(crate) struct Resolved {
     pub(super) function: Box<dyn Function>,
     /// The entry for lean launches, which takes any block that the other does.
     lean: Option<Box<dyn Function>>,
+    /// The stored form of its image; empty for a kernel that runs from the host's build alone.
+    pub(super) image: &'static [u8],
     pub(super) static_shared_bytes: u32,
     pub(super) max_threads: u32,
     /// The block size for launches that name none.
@@ -47,7 +49,7 @@ pub(crate) struct Resolved {
 impl Resolved {
     /// Fills an empty link. The images' lock is held.
     fn insert(link: &Link, info: &'static KernelInfo, found: Found) -> Result<&'static Self> {
-        let Found { function, lean } = found;
+        let Found { function, lean, image } = found;
         let static_shared_bytes = function.static_shared_bytes();
         let max_threads = match info.options.max_threads {
             0 => function.max_threads(),
@@ -56,8 +58,16 @@ impl Resolved {
         let lean = lean.filter(|lean| lean.max_threads() >= max_threads);
         let best_threads = dims::best_threads(&*function, max_threads)?;
         let next = Link::new();
-        let kernel =
-            Resolved { info, function, lean, static_shared_bytes, max_threads, best_threads, next };
+        let kernel = Resolved {
+            info,
+            function,
+            lean,
+            image,
+            static_shared_bytes,
+            max_threads,
+            best_threads,
+            next,
+        };
         Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
     }
 
@@ -69,6 +79,7 @@ impl Resolved {
 }
 
 struct Found {
+    image: &'static [u8],
     function: Box<dyn Function>,
     lean: Option<Box<dyn Function>>,
 }
@@ -135,7 +146,7 @@ impl Registry {
     ) -> Result<()> {
         let _images = lock(&self.images);
         let Err(link) = self.lookup(info) else { return Ok(()) };
-        Resolved::insert(link, info, Found { function, lean: None }).map(drop)
+        Resolved::insert(link, info, Found { function, lean: None, image: &[] }).map(drop)
     }
 
     fn function(&self, images: &mut Vec<Entry>, info: &'static KernelInfo) -> Result<Found> {
@@ -149,7 +160,7 @@ impl Registry {
                 decode(images, kernels)?;
             }
             let Some(entry) = images.get_mut(index) else { break };
-            let image = entry.image;
+            let (image, bytes) = (entry.image, entry.bytes);
             let entry_of = |lean| {
                 image
                     .kernels
@@ -163,6 +174,7 @@ impl Registry {
                         let lean = entry_of(true).filter(|_| module.has_lean_entries());
                         return Ok(Found {
                             function: module.function(info, kernel)?,
+                            image: bytes,
                             lean: lean.map(|lean| module.function(info, lean)).transpose()?,
                         });
                     }
@@ -175,7 +187,7 @@ impl Registry {
         }
         let function = self.backend.host_function(info);
         let function = function.ok_or_else(|| not_found(images, instance))?;
-        Ok(Found { function, lean: None })
+        Ok(Found { function, lean: None, image: &[] })
     }
 
     fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {

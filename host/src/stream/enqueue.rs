@@ -114,8 +114,8 @@ pub trait Enqueue: Launcher<Error = Error> + Target + Sized {
                  the same shape"
             )));
         }
-        let (from, from_stride) = matrix_region(from)?;
-        let (to, to_stride) = matrix_region(to)?;
+        let (from, from_stride) = matrix_region(from, "copy")?;
+        let (to, to_stride) = matrix_region(to, "copy")?;
         let from = Span::new::<T>(from, Access::Read).on(self.device(), "copy")?;
         let to = Span::new::<T>(to, Access::Write).on(self.device(), "copy")?;
         if count == 0 || cols == 0 || size_of::<T>() == 0 {
@@ -135,7 +135,10 @@ pub trait Enqueue: Launcher<Error = Error> + Target + Sized {
 }
 
 /// A matrix's memory and stride, if its shape fits that memory.
-fn matrix_region<'a>(matrix: Shaped<impl Readable<'a>>) -> Result<(Region<'a>, usize)> {
+pub(crate) fn matrix_region<'a>(
+    matrix: Shaped<impl Readable<'a>>,
+    action: &str,
+) -> Result<(Region<'a>, usize)> {
     let (rows, cols) = matrix.shape();
     let (memory, stride) = matrix.into_parts();
     let region = memory.region();
@@ -148,7 +151,7 @@ fn matrix_region<'a>(matrix: Shaped<impl Readable<'a>>) -> Result<(Region<'a>, u
     let stride = stride.unwrap_or(cols);
     if !fits {
         return Err(Error::invalid(format!(
-            "cannot copy: {len} elements are not a {rows} x {cols} matrix with a stride of \
+            "cannot {action}: {len} elements are not a {rows} x {cols} matrix with a stride of \
              {stride}; correct the shape, or take a slice that suits it"
         )));
     }

@@ -1,6 +1,6 @@
 //! Streams: ordered queues of work on a device.
 
-mod enqueue;
+pub(crate) mod enqueue;
 mod event;
 mod lend;
 mod pending;

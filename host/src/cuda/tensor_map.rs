@@ -1,0 +1,119 @@
+//! Describes matrices to the tensor memory accelerator.
+
+use std::marker::PhantomData;
+
+use warpsmith_device::hardware::Tile;
+use warpsmith_device::hardware::tma::{RawTensorMap, Sink, Source};
+use warpsmith_device::launch::{Access, Region};
+use warpsmith_device::{AnyBits, Arg, Call, Readable, Shaped, Writable};
+
+use super::context::call;
+use super::interop::backend;
+use crate::memory::Memory;
+use crate::stream::enqueue::matrix_region;
+use crate::{Error, ErrorKind, Result};
+
+/// A matrix in the memory `B`, cut into tiles of `ROWS` by `COLS`: the argument for a kernel's
+/// [`Source`] or, if the memory is writable, [`Sink`].
+///
+/// The tile's size is inferred from the kernel: `kernel(TensorMap::new(x.matrix(rows, cols))?)`.
+#[derive(Clone, Copy)]
+pub struct TensorMap<'a, B, const ROWS: usize, const COLS: usize> {
+    raw: RawTensorMap,
+    region: Region<'a>,
+    borrow: PhantomData<B>,
+}
+
+impl<'a, B: Readable<'a>, const ROWS: usize, const COLS: usize> TensorMap<'a, B, ROWS, COLS> {
+    /// Describes `matrix`, which must be on a GPU of `sm_90` or later, not be empty, and have its
+    /// rows start at multiples of 16 bytes.
+    pub fn new(matrix: Shaped<B>) -> Result<Self> {
+        // The driver's codes for unsigned integers, which move any bits unchanged.
+        let element = const {
+            let size = size_of::<B::Item>();
+            assert!(matches!((ROWS, COLS), (1..=256, 1..=256)), "a tile's sides are 1 to 256");
+            assert!((COLS * size).is_multiple_of(16), "a tile's row is a multiple of 16 bytes");
+            match size {
+                1 => 0,
+                2 => 1,
+                4 => 2,
+                8 => 4,
+                _ => panic!("a tensor map's elements have 1, 2, 4 or 8 bytes"),
+            }
+        };
+        let (rows, cols) = matrix.shape();
+        let (region, stride) = matrix_region(matrix, "make a tensor map")?;
+        let (address, pitch) = (region.address, stride.saturating_mul(size_of::<B::Item>()) as u64);
+        let fits = |side| (1..=i32::MAX as usize).contains(&side);
+        if !(fits(rows) && fits(cols) && (address | pitch).is_multiple_of(16) && pitch < 1 << 40) {
+            return Err(Error::invalid(format!(
+                "cannot make a tensor map of a {rows} x {cols} matrix at {address:#x} with rows \
+                 {pitch} bytes apart; give it 1 to 2^31 - 1 rows and columns, and start each row \
+                 at a multiple of 16 bytes"
+            )));
+        }
+        let device = &Memory::of(region.memory).device;
+        if device.properties().compute_capability.is_none_or(|(major, _)| major < 9) {
+            let message = format!("{device} has no tensor maps; they need sm_90 or later");
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
+
+        const NOT_INTERLEAVED: u32 = 0;
+        const SWIZZLE_128: u32 = 3;
+        const FETCH_128_BYTES: u32 = 2;
+        const FILL_WITH_ZEROS: u32 = 0;
+        let swizzle = if Tile::<B::Item, ROWS, COLS>::IS_SWIZZLED { SWIZZLE_128 } else { 0 };
+        let mut raw =
+            RawTensorMap { encoded: [0; 16], address: address as usize, rows, cols, stride };
+        // SAFETY: `raw` starts with room for the map, aligned to 64, and the arrays suit two axes.
+        unsafe {
+            call!(
+                backend(device)?.context,
+                cuTensorMapEncodeTiled(
+                    raw.encoded.as_mut_ptr().cast(),
+                    element,
+                    2,
+                    std::ptr::with_exposed_provenance_mut(raw.address),
+                    [cols as u64, rows as u64].as_ptr(),
+                    &pitch,
+                    [COLS as u32, ROWS as u32].as_ptr(),
+                    [1, 1].as_ptr(),
+                    NOT_INTERLEAVED,
+                    swizzle,
+                    FETCH_128_BYTES,
+                    FILL_WITH_ZEROS,
+                )
+            )
+        }?;
+        Ok(Self { raw, region, borrow: PhantomData })
+    }
+}
+
+macro_rules! args {
+    ($($param:ident: $borrow:ident, $access:ident;)*) => {$(
+        // SAFETY: the map is for this type of tile, and for memory that is borrowed as the kernel
+        // uses it.
+        unsafe impl<'a, T: AnyBits, B: $borrow<'a, Item = T>, const ROWS: usize, const COLS: usize>
+            Arg<'a, $param<'static, T, ROWS, COLS>> for TensorMap<'a, B, ROWS, COLS>
+        {
+            unsafe fn bind(self, call: &mut Call<'a>) {
+                // The hardware clips a store to 16 bytes, and would write past the end of a row.
+                let (cols, bytes) = (self.raw.cols, self.raw.cols * size_of::<T>());
+                if Access::$access == Access::Write && !bytes.is_multiple_of(16) {
+                    call.reject(format!(
+                        "its rows of {cols} elements have {bytes} bytes, and TMA stores 16 at a \
+                         time; make the rows a multiple of that"
+                    ));
+                }
+                call.add_use::<T>(self.region, Access::$access);
+                // SAFETY: as above.
+                unsafe { call.push(self.raw) }
+            }
+        }
+    )*};
+}
+
+args! {
+    Source: Readable, Read;
+    Sink: Writable, Write;
+}
