@@ -10,6 +10,7 @@
 //! | hold data | [`DeviceBuffer`], [`DeviceVec`], [`PinnedBuffer`], [`UnifiedBuffer`] |
 //! | time work, or await it | [`Event`], [`Pending`] |
 //! | repeat work cheaply | [`Sequence`] |
+//! | find the fastest variant of a kernel | [`Tuner`] |
 //!
 //! ```
 //! use warpsmith::prelude::*;
@@ -29,6 +30,7 @@ mod manual;
 
 #[cfg(feature = "bytemuck")]
 pub use warpsmith_device::PlainPod;
+pub use warpsmith_device::hardware::Feature;
 pub use warpsmith_device::{
     AnyBits, Appender, Arg, Call, Launcher, Plain, Readable, Shape, Shaped, Size, Writable,
 };

@@ -22,6 +22,7 @@ mod sequence;
 mod stream;
 mod sync;
 mod trace;
+mod tune;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
@@ -34,3 +35,4 @@ pub use memory::{
 };
 pub use sequence::{Recorder, Sequence, Step};
 pub use stream::{Enqueue, Event, Lender, Pending, Priority, Stream};
+pub use tune::{Trial, Tuner};
