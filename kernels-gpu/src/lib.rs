@@ -2,7 +2,14 @@
 
 #![no_std]
 
+mod float;
+pub mod gemm;
+#[doc(hidden)]
+pub mod rows;
+
+pub use float::Float;
 use warpsmith_device::prelude::*;
+pub use warpsmith_device::{bf16, f16};
 
 /// Sets every element of `out` to `value`.
 #[kernel]

@@ -1,5 +1,6 @@
 //! Compiles the kernels for the GPU.
 
 fn main() {
-    warpsmith_builder::CudaBuilder::new("kernels").build().unwrap();
+    warpsmith_builder::CudaBuilder::new("kernels").arch("sm_75,sm_90a").build().unwrap();
+    warpsmith_builder::CudaBuilder::new("ampere").arch("sm_75,sm_80").build().unwrap();
 }

@@ -1,5 +1,10 @@
 //! The kernel library against plain Rust.
 
+mod gemm;
+mod hardware;
+mod rows;
+mod tuner;
+
 use warpsmith::prelude::*;
 
-harness::main!(include_kernels!("kernels"));
+harness::main!(include_kernels!("kernels"), include_kernels!("ampere"));

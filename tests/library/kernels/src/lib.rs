@@ -2,4 +2,6 @@
 
 #![no_std]
 
-use warpsmith_kernels as _;
+pub mod epilogues;
+pub mod hardware;
+pub mod tuned;

@@ -1,0 +1,79 @@
+//! Matrix products, with a closure fused in as the epilogue.
+//!
+//! Each kernel takes its factors as they are stored, and a [`Layout`] that says which way round.
+//! The layout is a value, not a type: it costs one uniform branch, and saves four-fold instances.
+
+mod epilogue;
+#[doc(hidden)]
+pub mod mma;
+#[doc(hidden)]
+pub mod portable;
+#[doc(hidden)]
+pub mod warpgroup;
+
+pub use epilogue::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
+use warpsmith_device::Plain;
+
+/// For each factor, whether the axis that the product sums over runs along its stored rows.
+#[doc(hidden)]
+#[derive(Clone, Copy, Plain)]
+pub struct Layout {
+    pub a_depth_major: bool,
+    pub b_depth_major: bool,
+}
+
+/// The row and column of tile `index` among `rows` by `cols`. Tiles go in bands of 8 rows, column
+/// by column and back again, so that those in flight together share their factors in the L2 cache.
+#[inline(always)]
+fn tile_position(index: u32, rows: u32, cols: u32) -> (u32, u32) {
+    const BAND: u32 = 8;
+    let band = index / BAND / cols.max(1);
+    let (within, height) = (index - band * BAND * cols, (rows - band * BAND).clamp(1, BAND));
+    let col = within / height;
+    (band * BAND + within % height, if band.is_multiple_of(2) { col } else { cols - 1 - col })
+}
+
+/// Compiles the kernels for a product of this crate's choosing into its image.
+///
+/// It takes the factors' type (`f32`, `f16` or `bf16`), the result's, and the epilogue's.
+///
+/// ```
+/// use warpsmith_device::{bf16, prelude::*};
+/// use warpsmith_kernels::{gemm::Entry, instantiate_gemm};
+///
+/// #[closure]
+/// pub fn bias_relu() -> impl Fn(&Entry) -> f32 {
+///     |entry| (entry.product() + entry.side()[entry.col()]).max(0.0)
+/// }
+///
+/// instantiate_gemm!(bf16 => bf16, BiasRelu);
+/// ```
+#[macro_export]
+macro_rules! instantiate_gemm {
+    (f32 => $out:ty, $epilogue:ty) => {
+        $crate::gemm::__instantiate!(unsafe
+            $crate::gemm::portable::gemm::<f32, $out, $epilogue, $crate::gemm::portable::Medium>,
+            $crate::gemm::portable::gemm::<f32, $out, $epilogue, $crate::gemm::portable::Large>,
+        );
+    };
+    ($half:ty => $out:ty, $epilogue:ty) => {
+        $crate::gemm::__instantiate!(unsafe
+            $crate::gemm::portable::gemm::<$half, $out, $epilogue, $crate::gemm::portable::Small>,
+            $crate::gemm::mma::gemm::<$half, $out, $epilogue>,
+            $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Small>,
+            $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Large>,
+        );
+    };
+}
+
+#[doc(hidden)]
+pub use warpsmith_device::instantiate as __instantiate;
+
+#[cfg(feature = "instances")]
+mod instances {
+    use crate::{bf16, f16};
+
+    instantiate_gemm!(f32 => f32, super::Product);
+    instantiate_gemm!(f16 => f16, super::Product);
+    instantiate_gemm!(bf16 => bf16, super::Product);
+}

@@ -1,0 +1,395 @@
+//! The product on the tensor cores of `sm_90a`, by TMA and `wgmma`.
+//!
+//! One block stays on each multiprocessor and takes tile after tile. One thread of its first
+//! warpgroup keeps a ring of stages full; each other warpgroup multiplies 64 rows, and hands them
+//! back through shared memory, so that their stores overlap the next tile. The blocks of a cluster
+//! take tiles one below the other, and each loads a share of `b` for all.
+
+use core::marker::PhantomData;
+
+use warpsmith_device::hardware::mma::Half;
+use warpsmith_device::hardware::tma::{self, Sink, Source};
+use warpsmith_device::hardware::warpgroup::{self, Operand, Square, Sums};
+use warpsmith_device::hardware::{Barrier, Feature, Tile, cluster};
+use warpsmith_device::prelude::*;
+
+use super::epilogue::Output;
+use super::{Epilogue, Layout, tile_position};
+use crate::float::Float;
+
+/// The size of a block's tile, in squares of 64 by 64, and of its buffers.
+pub trait Tiling: 'static {
+    /// The squares down: one for each multiplying warpgroup.
+    const HEIGHT: usize;
+    /// The squares across: 1, 2 or 4.
+    const WIDTH: usize;
+    /// The blocks in a cluster; it divides `WIDTH`.
+    const CLUSTER: usize;
+    /// The slabs in the ring.
+    const STAGES: usize;
+    /// The bytes in which each warp stages its results: 4 or 8 KiB.
+    const STAGING: usize;
+
+    const THREADS: usize = warpgroup::SIZE * (1 + Self::HEIGHT);
+    /// The rows and columns of a cluster's tile.
+    const ROWS: usize = 64 * Self::HEIGHT * Self::CLUSTER;
+    const COLS: usize = 64 * Self::WIDTH;
+    const STAGE_BYTES: usize = 8192 * (Self::HEIGHT + Self::WIDTH);
+    const SHARED_BYTES: usize = Self::STAGES * Self::STAGE_BYTES + 4 * Self::HEIGHT * Self::STAGING;
+}
+
+/// 64 by 128: enough tiles to fill a device with a small result.
+pub enum Small {}
+
+impl Tiling for Small {
+    const HEIGHT: usize = 1;
+    const WIDTH: usize = 2;
+    const CLUSTER: usize = 2;
+    const STAGES: usize = 8;
+    const STAGING: usize = 4096;
+}
+
+/// 128 by 256: the largest whose sums fit in registers, so the least traffic for each product.
+pub enum Large {}
+
+impl Tiling for Large {
+    const HEIGHT: usize = 2;
+    const WIDTH: usize = 4;
+    const CLUSTER: usize = 2;
+    const STAGES: usize = 4;
+    const STAGING: usize = 4096;
+}
+
+const MOST_STAGES: usize = 8;
+
+/// `c = epilogue(a * b)`.
+///
+/// # Safety
+/// The shapes agree under `layout`, but that `c` may have spare columns, which get zeros. No side
+/// is above 2^30, and the launch is along x alone.
+#[kernel(block = L::THREADS, min_blocks = 1, cluster = L::CLUSTER)]
+pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
+    a: Source<T, 64, 64>,
+    b: Source<T, 64, 64>,
+    layout: Layout,
+    c: Sink<O, 16, 64>,
+    epilogue: E,
+    side: &[f32],
+) {
+    assert!(Feature::Warpgroup.is_available(), "this kernel is not for this architecture");
+    let (squares, strips) = (shared![Tile<T, 64, 64>; ..], shared![Tile<O, 16, 64>; ..]);
+    let strips = &strips[..L::SHARED_BYTES / size_of::<Tile<O, 16, 64>>()];
+    let slots = shared![[u64; MOST_STAGES]; 3];
+    let ring = Ring::<T, L> {
+        squares: &squares[..L::STAGES * (L::HEIGHT + L::WIDTH)],
+        slots,
+        stage: 0,
+        lap: 0,
+        tiling: PhantomData,
+    };
+    let work = Work {
+        rows: c.rows().div_ceil(L::ROWS) as u32,
+        cols: c.cols().div_ceil(L::COLS) as u32,
+        slabs: if layout.a_depth_major { a.cols() } else { a.rows() }.div_ceil(64) as u32,
+        layout,
+    };
+
+    // SAFETY: one thread sets the barriers up, and the cluster meets before their use and before
+    // any block ends. Each role is one whole warpgroup, whose threads take the same branches.
+    unsafe {
+        if thread::rank() == 32 {
+            a.prefetch();
+            b.prefetch();
+            c.prefetch();
+        } else if thread::rank() == 64 {
+            ring.init();
+        }
+        if L::CLUSTER > 1 {
+            cluster::meet()
+        } else {
+            block::sync()
+        }
+        // The shuffle tells the compiler that the warp agrees, so it can use uniform registers.
+        let warp = warp::shuffle(thread::rank() as u32 / 32, 0) as usize % (L::THREADS / 32);
+        if warp < 4 {
+            if L::HEIGHT > 1 {
+                warpgroup::release_registers::<40>();
+            }
+            if thread::rank() == 0 {
+                produce(ring, work, a, b);
+            }
+        } else {
+            if L::HEIGHT > 1 {
+                warpgroup::claim_registers::<232>();
+            }
+            let (first, borrow) = (c.as_ptr().cast_mut(), PhantomData);
+            let (rows, stride) = (c.rows(), c.stride());
+            let cols = if layout.b_depth_major { b.rows() } else { b.cols() };
+            let output = Output { first, rows, cols, stride, epilogue, side, borrow };
+            let own = L::STAGES * L::STAGE_BYTES + (warp - 4) * L::STAGING;
+            let [start, len] = [own, L::STAGING].map(|bytes| bytes / size_of::<Tile<O, 16, 64>>());
+            let store = Store { output, sink: c, strips: &strips[start..][..len], warp: warp - 4 };
+            match L::WIDTH {
+                1 => consume::<T, O, E, L, 1>(ring, work, store),
+                2 => consume::<T, O, E, L, 2>(ring, work, store),
+                _ => consume::<T, O, E, L, 4>(ring, work, store),
+            }
+        }
+        if L::CLUSTER > 1 {
+            cluster::meet();
+        }
+    }
+}
+
+/// The product, counted in the tiles of clusters and in slabs of depth 64.
+#[derive(Clone, Copy)]
+struct Work {
+    rows: u32,
+    cols: u32,
+    slabs: u32,
+    layout: Layout,
+}
+
+impl Work {
+    /// The corners of this block's tiles.
+    #[inline(always)]
+    fn tiles<L: Tiling>(self) -> impl Iterator<Item = (usize, usize)> {
+        let mut index = (block::idx().x / L::CLUSTER) as u32;
+        core::iter::from_fn(move || {
+            let (down, across) = (index < self.rows * self.cols)
+                .then(|| tile_position(index, self.rows, self.cols))?;
+            index += (warpsmith_device::grid::dim().x / L::CLUSTER) as u32;
+            let top = down as usize * L::ROWS + block::idx().x % L::CLUSTER * 64 * L::HEIGHT;
+            Some((top, across as usize * L::COLS))
+        })
+    }
+}
+
+/// The stages, their barriers, and one role's place among them.
+struct Ring<'k, T, L> {
+    squares: &'k [Square<T>],
+    slots: &'k [[Shared<u64>; MOST_STAGES]; 3],
+    stage: u32,
+    lap: u32,
+    tiling: PhantomData<L>,
+}
+
+impl<'k, T: Half, L: Tiling> Ring<'k, T, L> {
+    /// Ends a phase when a stage has been loaded.
+    const FULL: usize = 0;
+    /// Ends a phase when all the cluster's multiplying warps have finished with a stage.
+    const EMPTY: usize = 1;
+    /// Ends a phase when no thread of a warpgroup has panicked in a tile's epilogue.
+    const ALIVE: usize = 2;
+
+    #[inline(always)]
+    fn barrier(&self, kind: usize, index: u32) -> Barrier<'k> {
+        // SAFETY: the kernel calls `init` and syncs before all else.
+        unsafe { Barrier::at(&self.slots[kind][index as usize % MOST_STAGES]) }
+    }
+
+    /// # Safety
+    /// The barriers are not in use.
+    #[inline(always)]
+    unsafe fn init(&self) {
+        // SAFETY: the caller's promise.
+        unsafe {
+            for stage in 0..L::STAGES as u32 {
+                self.barrier(Self::FULL, stage).init(1);
+                self.barrier(Self::EMPTY, stage).init((4 * L::HEIGHT * L::CLUSTER) as u32);
+            }
+            (0..L::HEIGHT as u32).for_each(|group| self.barrier(Self::ALIVE, group).init(4));
+        }
+    }
+
+    /// The current stage's squares of `a` and of `b`.
+    #[inline(always)]
+    fn slabs(&self) -> (&'k [Square<T>], &'k [Square<T>]) {
+        let (len, start) = (L::HEIGHT + L::WIDTH, self.stage as usize * (L::HEIGHT + L::WIDTH));
+        // SAFETY: `advance` keeps the stage within the ring.
+        unsafe { self.squares.get_unchecked(start..start + len) }.split_at(L::HEIGHT)
+    }
+
+    #[inline(always)]
+    fn advance(&mut self) {
+        self.stage += 1;
+        if self.stage == L::STAGES as u32 {
+            (self.stage, self.lap) = (0, self.lap ^ 1);
+        }
+    }
+
+    /// Tells each block's producer that this warp has finished with `stage`.
+    ///
+    /// # Safety
+    /// The warp does so once in each lap.
+    #[inline(always)]
+    unsafe fn release(&self, stage: u32) {
+        let (empty, lane) = (self.barrier(Self::EMPTY, stage), thread::rank() % 32);
+        if lane < L::CLUSTER {
+            // SAFETY: the caller's promise; no block ends before the cluster's last meeting.
+            unsafe { if L::CLUSTER > 1 { empty.arrive_in(lane) } else { empty.arrive() } }
+        }
+    }
+}
+
+/// Waits for a phase. After a panic in an epilogue it may never end; then the whole cluster stops
+/// first, since no block may end while another still reaches into it.
+#[inline(always)]
+fn wait(barrier: Barrier<'_>, phase: u32) {
+    barrier.wait_or(phase, cluster::meet);
+}
+
+/// # Safety
+/// One thread of each block calls it, beside [`consume`].
+#[inline(always)]
+unsafe fn produce<T: Half, L: Tiling>(
+    mut ring: Ring<T, L>,
+    work: Work,
+    a: Source<T, 64, 64>,
+    b: Source<T, 64, 64>,
+) {
+    let share = L::WIDTH / L::CLUSTER;
+    let first = block::idx().x % L::CLUSTER * share;
+    for (top, left) in work.tiles::<L>() {
+        for slab in 0..work.slabs {
+            hint::unroll::<1>();
+            let corner = |place: usize, is_depth_major| match is_depth_major {
+                true => (place as i32, 64 * slab as i32),
+                false => (64 * slab as i32, place as i32),
+            };
+            // In the first lap this is the phase before the first, which counts as ended.
+            wait(ring.barrier(Ring::<T, L>::EMPTY, ring.stage), ring.lap ^ 1);
+            let (full, (a_slab, b_slab)) =
+                (ring.barrier(Ring::<T, L>::FULL, ring.stage), ring.slabs());
+            // SAFETY: the stage is free in every block, each of which expects a whole stage.
+            unsafe {
+                full.arrive_expecting(L::STAGE_BYTES);
+                for (i, square) in a_slab.iter().enumerate() {
+                    a.load(corner(top + 64 * i, work.layout.a_depth_major), square, full);
+                }
+                for (i, square) in b_slab[first..][..share].iter().enumerate() {
+                    let corner = corner(left + 64 * (first + i), work.layout.b_depth_major);
+                    match L::CLUSTER {
+                        1 => b.load(corner, square, full),
+                        _ => b.multicast(corner, square, full, (1 << L::CLUSTER) - 1),
+                    }
+                }
+            }
+            ring.advance();
+        }
+    }
+}
+
+/// # Safety
+/// Each multiplying warpgroup calls it together, beside [`produce`].
+#[inline(always)]
+unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>(
+    mut ring: Ring<T, L>,
+    work: Work,
+    store: Store<O, E>,
+) {
+    let (group, mut sums) = (store.warp / 4, [[0.0; 32]; WIDTH]);
+    for (turn, (top, left)) in work.tiles::<L>().enumerate() {
+        let (ring, sums, row) = (&mut ring, &mut sums, top + 16 * store.warp);
+        // SAFETY: the caller's promise. A thread that panics in the epilogue ends, so the rest go
+        // on to act together only when `ALIVE` has shown that they are all there.
+        unsafe {
+            match (work.layout.a_depth_major, work.layout.b_depth_major) {
+                (true, true) => multiply::<T, L, WIDTH, true, true>(ring, work, group, sums),
+                (true, false) => multiply::<T, L, WIDTH, true, false>(ring, work, group, sums),
+                (false, true) => multiply::<T, L, WIDTH, false, true>(ring, work, group, sums),
+                (false, false) => multiply::<T, L, WIDTH, false, false>(ring, work, group, sums),
+            }
+            let alive = ring.barrier(Ring::<T, L>::ALIVE, group as u32);
+            store.tile(row, left, sums);
+            if warp::ballot(true) == u32::MAX && thread::rank().is_multiple_of(32) {
+                alive.arrive();
+            }
+            wait(alive, turn as u32);
+        }
+    }
+    tma::wait_read::<0>();
+}
+
+/// Multiplies one tile. One slab's products stay in flight while the next is awaited.
+///
+/// # Safety
+/// As for [`consume`].
+#[inline(always)]
+unsafe fn multiply<T: Half, L: Tiling, const WIDTH: usize, const A: bool, const B: bool>(
+    ring: &mut Ring<T, L>,
+    work: Work,
+    group: usize,
+    sums: &mut Sums<WIDTH>,
+) {
+    let mut previous = 0;
+    // SAFETY: the caller's promise; a stage is released once, after its products have finished.
+    unsafe {
+        // A tensor map is never empty.
+        core::hint::assert_unchecked(work.slabs > 0);
+        for slab in 0..work.slabs {
+            hint::unroll::<1>();
+            ring.barrier(Ring::<T, L>::FULL, ring.stage).wait_or(ring.lap, || {
+                warpgroup::wait::<0>();
+                cluster::meet();
+            });
+            let (a, b) = ring.slabs();
+            let a = Operand::<T, 1, A>::new(core::array::from_ref(&a[group % L::HEIGHT]));
+            let b = Operand::<T, WIDTH, B>::new(&b.as_chunks().0[0]);
+            warpgroup::multiply(sums, a, b, slab > 0);
+            warpgroup::wait::<1>();
+            if slab > 0 {
+                ring.release(previous);
+            }
+            previous = ring.stage;
+            ring.advance();
+        }
+        warpgroup::finish(sums);
+        ring.release(previous);
+    }
+}
+
+/// One warp's way out for its 16 rows of each tile.
+struct Store<'k, O, E> {
+    output: Output<'k, O, E>,
+    sink: Sink<'k, O, 16, 64>,
+    strips: &'k [Shared<Tile<O, 16, 64>>],
+    /// Its number among the multiplying warps.
+    warp: usize,
+}
+
+impl<O: Float, E: Epilogue> Store<'_, O, E> {
+    /// # Safety
+    /// The elements are this warp's, which calls [`tma::wait_read`] before it ends.
+    #[inline(always)]
+    unsafe fn tile<const WIDTH: usize>(&self, top: usize, left: usize, sums: &Sums<WIDTH>) {
+        let lane = thread::rank() % 32;
+        for (square, sums) in sums.iter().enumerate() {
+            hint::unroll_fully();
+            let (strip, left) = (&self.strips[square % self.strips.len()], left + 64 * square);
+            match WIDTH.min(self.strips.len()) {
+                1 => tma::wait_read::<0>(),
+                2 => tma::wait_read::<1>(),
+                _ => tma::wait_read::<3>(),
+            }
+            warp::sync();
+            for (i, &[first, second]) in sums.as_chunks().0.iter().enumerate() {
+                hint::unroll_fully();
+                let (row, col) = (lane / 4 + i % 2 * 8, i / 2 * 8 + lane % 4 * 2);
+                // SAFETY: the caller's promise.
+                let (first, second) = unsafe {
+                    let first = self.output.finish(top + row, left + col, first);
+                    (first, self.output.finish(top + row, left + col + 1, second))
+                };
+                strip.store(row, col, O::narrow_pair([first, second]));
+            }
+            tma::publish();
+            warp::sync();
+            if lane == 0 {
+                // SAFETY: the caller's promise.
+                unsafe { self.sink.store((top as i32, left as i32), strip) };
+                tma::commit();
+            }
+        }
+    }
+}

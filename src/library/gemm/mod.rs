@@ -1,0 +1,214 @@
+//! Matrix products.
+
+use warpsmith_device::{bf16, f16};
+use warpsmith_kernels::Float;
+use warpsmith_kernels::gemm::Layout;
+use warpsmith_kernels::gemm::portable::{self, Tiling};
+pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
+
+use super::{invalid, offer_kernels};
+use crate::{
+    Call, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
+    Writable,
+};
+
+#[cfg(feature = "cuda")]
+mod tensor_cores;
+
+/// Matrix products. Matrices are row-major, and sums are kept in `f32`.
+pub trait Gemm: Enqueue {
+    /// Sets `c` to `a * b`. Either factor may be [`transposed`].
+    ///
+    /// ```
+    /// use warpsmith::library::gemm::transposed;
+    /// use warpsmith::prelude::*;
+    ///
+    /// let stream = Device::best()?.stream()?;
+    /// let a = stream.upload(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0f32])?;
+    /// let mut c = stream.zeros(4)?;
+    /// stream.gemm(a.matrix(2, 3), transposed(a.matrix(2, 3)), c.matrix_mut(2, 2))?;
+    /// assert_eq!(stream.download(&c)?, [14.0, 32.0, 32.0, 77.0]);
+    /// # warpsmith::Result::<()>::Ok(())
+    /// ```
+    fn gemm<'a, 'b, 'c, T: Element>(
+        &self,
+        a: impl Into<Factor<'a, T>>,
+        b: impl Into<Factor<'b, T>>,
+        c: Shaped<impl Writable<'c, Item = T>>,
+    ) -> Result<()> {
+        self.gemm_with(a, b, c, product(), None)
+    }
+
+    /// Sets each element of `c` to `epilogue` of its [`Entry`] in `a * b`, in the same pass. The
+    /// epilogue can read `side`.
+    ///
+    /// A loaded kernel crate must have named these types in
+    /// [`instantiate_gemm!`](warpsmith_kernels::instantiate_gemm).
+    fn gemm_with<'a, 'b, 'c, T: Element, O: Float>(
+        &self,
+        a: impl Into<Factor<'a, T>>,
+        b: impl Into<Factor<'b, T>>,
+        c: Shaped<impl Writable<'c, Item = O>>,
+        epilogue: impl Epilogue,
+        side: Option<DeviceSlice<'_, f32>>,
+    ) -> Result<()> {
+        offer_kernels(self);
+        let (a, b, (rows, cols)) = (a.into(), b.into(), c.shape());
+        let ((m, k), (depth, n)) = (a.shape(), b.shape());
+        if k != depth {
+            return Err(invalid(format!(
+                "cannot multiply a {m} x {k} matrix by a {depth} x {n} one; the first needs as \
+                 many columns as the second has rows, so one may have to be `transposed`"
+            )));
+        }
+        if (rows, cols) != (m, n) {
+            return Err(invalid(format!(
+                "cannot put the product of a {m} x {k} and a {k} x {n} matrix in one of {rows} x \
+                 {cols}; make that {m} x {n}"
+            )));
+        }
+        let nothing = self.zeros(0)?;
+        T::multiply(
+            self,
+            Job {
+                a: a.stored,
+                b: b.stored,
+                layout: Layout { a_depth_major: !a.is_transposed, b_depth_major: b.is_transposed },
+                c: Stored::new(c, DeviceSliceMut::from_writable),
+                epilogue,
+                side: side.unwrap_or(nothing.as_slice()),
+            },
+        )
+    }
+}
+
+impl<Q: Enqueue> Gemm for Q {}
+
+/// One side of a product: `buffer.matrix(rows, cols)`, or that [`transposed`].
+#[derive(Clone, Copy)]
+pub struct Factor<'a, T> {
+    stored: Stored<DeviceSlice<'a, T>>,
+    is_transposed: bool,
+}
+
+impl<T> Factor<'_, T> {
+    fn shape(&self) -> (usize, usize) {
+        let Stored { rows, cols, .. } = self.stored;
+        if self.is_transposed { (cols, rows) } else { (rows, cols) }
+    }
+}
+
+impl<'a, B: Readable<'a>> From<Shaped<B>> for Factor<'a, B::Item> {
+    fn from(matrix: Shaped<B>) -> Self {
+        Self { stored: Stored::new(matrix, DeviceSlice::from_readable), is_transposed: false }
+    }
+}
+
+/// The transpose of `matrix`, as a factor. Nothing is copied.
+pub fn transposed<'a, B: Readable<'a>>(matrix: Shaped<B>) -> Factor<'a, B::Item> {
+    Factor { is_transposed: true, ..matrix.into() }
+}
+
+/// The type of a factor's elements: `f32`, `f16` or `bf16`.
+pub trait Element: Float {
+    #[doc(hidden)]
+    fn multiply<O: Float>(on: &impl Enqueue, job: Job<'_, Self, O, impl Epilogue>) -> Result<()>;
+}
+
+impl Element for f32 {
+    fn multiply<O: Float>(
+        on: &impl Enqueue,
+        mut job: Job<'_, Self, O, impl Epilogue>,
+    ) -> Result<()> {
+        let (device, large) =
+            (on.device(), job.tiles(portable::Large::ROWS, portable::Large::COLS));
+        let fills_device = large >= 3 * device.properties().multiprocessors as usize / 2;
+        match device.kind() == DeviceKind::Cuda && fills_device {
+            true => job.run_portable::<portable::Large>(on),
+            false => job.run_portable::<portable::Medium>(on),
+        }
+    }
+}
+
+macro_rules! halves {
+    ($($half:ty),*) => {$(
+        impl Element for $half {
+            fn multiply<O: Float>(on: &impl Enqueue, mut job: Job<'_, Self, O, impl Epilogue>) -> Result<()> {
+                #[cfg(feature = "cuda")]
+                if let Some(path) = tensor_cores::Path::choose(on, &mut job)? {
+                    return path.run(on, job);
+                }
+                job.run_portable::<portable::Small>(on)
+            }
+        }
+    )*};
+}
+halves!(f16, bf16);
+
+/// A [`Shaped`] whose parts can be seen.
+#[derive(Clone, Copy)]
+struct Stored<M> {
+    memory: M,
+    rows: usize,
+    cols: usize,
+    stride: Option<usize>,
+}
+
+impl<M> Stored<M> {
+    fn new<B>(matrix: Shaped<B>, convert: impl FnOnce(B) -> M) -> Self {
+        let ((rows, cols), (memory, stride)) = (matrix.shape(), matrix.into_parts());
+        Self { memory: convert(memory), rows, cols, stride }
+    }
+
+    fn shaped(self) -> Shaped<M> {
+        let matrix = Shaped::new(self.memory, self.rows, self.cols);
+        match self.stride {
+            Some(stride) => matrix.stride(stride),
+            None => matrix,
+        }
+    }
+}
+
+impl<T: Plain> Stored<DeviceSliceMut<'_, T>> {
+    fn reborrow(&mut self) -> Stored<DeviceSliceMut<'_, T>> {
+        let Self { rows, cols, stride, .. } = *self;
+        Stored { memory: self.memory.as_mut_slice(), rows, cols, stride }
+    }
+}
+
+mod job {
+    use super::{DeviceSlice, DeviceSliceMut, Layout, Stored};
+
+    /// A product whose shapes agree under its layout.
+    pub struct Job<'a, T, O, E> {
+        pub(super) a: Stored<DeviceSlice<'a, T>>,
+        pub(super) b: Stored<DeviceSlice<'a, T>>,
+        pub(super) layout: Layout,
+        pub(super) c: Stored<DeviceSliceMut<'a, O>>,
+        pub(super) epilogue: E,
+        pub(super) side: DeviceSlice<'a, f32>,
+    }
+}
+
+use job::Job;
+
+impl<T: Float, O: Float, E: Epilogue> Job<'_, T, O, E> {
+    /// The tiles of `rows` by `cols` that cover the result.
+    fn tiles(&self, rows: usize, cols: usize) -> usize {
+        self.c.rows.div_ceil(rows).saturating_mul(self.c.cols.div_ceil(cols))
+    }
+
+    /// # Safety
+    /// The call is launched with a block for each tile, or not at all.
+    unsafe fn portable<L: Tiling>(&mut self) -> Call<'_> {
+        let (a, b, c) = (self.a.shaped(), self.b.shaped(), self.c.reborrow().shaped());
+        // SAFETY: the shapes agree; the rest is the caller's promise.
+        unsafe { portable::gemm::<T, O, E, L>(a, b, self.layout, c, self.epilogue, self.side) }
+    }
+
+    fn run_portable<L: Tiling>(&mut self, on: &impl Enqueue) -> Result<()> {
+        let shape = Shape::blocks(self.tiles(L::ROWS, L::COLS)).shared_bytes(L::SHARED_BYTES);
+        // SAFETY: there is a block for each tile.
+        unsafe { self.portable::<L>() }.launch(on, shape)
+    }
+}

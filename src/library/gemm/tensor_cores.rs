@@ -1,0 +1,139 @@
+//! Chooses and launches the kernels for 16-bit factors.
+
+use warpsmith_device::hardware::Feature;
+use warpsmith_device::hardware::mma::Half;
+use warpsmith_kernels::Float;
+use warpsmith_kernels::gemm::warpgroup::{self, Large, Small, Tiling};
+use warpsmith_kernels::gemm::{Epilogue, mma, portable};
+
+use super::{Job, Stored};
+use crate::cuda::TensorMap;
+use crate::{DeviceBuffer, DeviceSlice, Enqueue, Plain, Result, Shape};
+
+/// The bytes to which the tensor cores' copies need each row aligned.
+const ALIGN: usize = 16;
+
+pub(super) enum Path {
+    Mma,
+    Warpgroup,
+}
+
+impl Path {
+    /// The best that the image with this job's kernels has for the device.
+    pub(super) fn choose<T: Half + Float, O: Float>(
+        on: &impl Enqueue,
+        job: &mut Job<'_, T, O, impl Epilogue>,
+    ) -> Result<Option<Self>> {
+        if !(suits(job.a) && suits(job.b)) {
+            return Ok(None);
+        }
+        // SAFETY: it is not launched.
+        let call = unsafe { job.portable::<portable::Small>() };
+        // A launch without blocks checks the arguments, before any of them is copied.
+        call.launch(on, Shape::blocks(0))?;
+        Ok(if on.device().has_feature(&call, Feature::Warpgroup)? {
+            Some(Self::Warpgroup)
+        } else {
+            on.device().has_feature(&call, mma::feature::<T>())?.then_some(Self::Mma)
+        })
+    }
+
+    pub(super) fn run<T: Half, O: Float, E: Epilogue>(
+        self,
+        on: &impl Enqueue,
+        job: Job<'_, T, O, E>,
+    ) -> Result<()>
+    where
+        T: Float,
+    {
+        let (a, b) = (Padded::if_needed(on, job.a, 0)?, Padded::if_needed(on, job.b, 0)?);
+        let a = a.as_ref().map_or(job.a, Padded::stored);
+        let mut job = Job { a, b: b.as_ref().map_or(job.b, Padded::stored), ..job };
+        if let Self::Mma = self {
+            let shape = Shape::blocks(job.tiles(mma::SIDE, mma::SIDE));
+            let Job { a, b, layout, c, epilogue, side } = job;
+            let (a, b, c) = (a.shaped(), b.shaped(), c.shaped());
+            // SAFETY: the shapes agree, the rows are aligned, and there is a block for each tile.
+            return unsafe { mma::gemm::<T, O, E>(a, b, layout, c, epilogue, side) }
+                .launch(on, shape);
+        }
+
+        let Stored { rows, cols, stride, .. } = job.c;
+        let c = Stored { memory: job.c.memory.as_slice(), rows, cols, stride };
+        let Some(mut padded) = Padded::if_needed(on, c, cols)? else {
+            return run_warpgroup(on, job);
+        };
+        let (memory, cols) = (padded.buffer.as_mut_slice(), padded.stride);
+        let c = Stored { memory, rows, cols, stride: None };
+        run_warpgroup(on, Job { c, ..job })?;
+        on.copy_2d(padded.stored().shaped(), job.c.reborrow().shaped())
+    }
+}
+
+/// Whether a factor is neither empty, nor too large for 32-bit positions, nor overlaps itself.
+fn suits<M>(Stored { rows, cols, stride, .. }: Stored<M>) -> bool {
+    [rows, cols].iter().all(|side| (1..=1 << 30).contains(side))
+        && stride.is_none_or(|stride| (cols..1 << 32).contains(&stride))
+}
+
+fn run_warpgroup<T: Half + Float, O: Float, E: Epilogue>(
+    on: &impl Enqueue,
+    job: Job<'_, T, O, E>,
+) -> Result<()> {
+    let multiprocessors = on.device().properties().multiprocessors as usize;
+    let rounds = |rows, cols, cluster| job.tiles(rows, cols).div_ceil(multiprocessors / cluster);
+    // A large tile is four times the work of a small one, and takes about three times as long.
+    let large = 3 * rounds(Large::ROWS, Large::COLS, Large::CLUSTER);
+    match large <= rounds(Small::ROWS, Small::COLS, Small::CLUSTER) {
+        true => launch_warpgroup::<T, O, E, Large>(on, job, multiprocessors),
+        false => launch_warpgroup::<T, O, E, Small>(on, job, multiprocessors),
+    }
+}
+
+fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
+    on: &impl Enqueue,
+    job: Job<'_, T, O, E>,
+    multiprocessors: usize,
+) -> Result<()> {
+    let clusters = job.tiles(L::ROWS, L::COLS).min(multiprocessors / L::CLUSTER);
+    let Job { a, b, layout, c, epilogue, side } = job;
+    let (a, b) = (TensorMap::new(a.shaped())?, TensorMap::new(b.shaped())?);
+    let c = TensorMap::new(c.shaped())?;
+    // SAFETY: the shapes agree and suit the kernel, and the launch is along x.
+    unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) }
+        .launch(on, Shape::blocks(clusters * L::CLUSTER).shared_bytes(L::SHARED_BYTES))
+}
+
+/// A copy of a matrix, with aligned rows.
+struct Padded<T: Plain> {
+    buffer: DeviceBuffer<T>,
+    rows: usize,
+    cols: usize,
+    stride: usize,
+}
+
+impl<T: Plain> Padded<T> {
+    /// A copy, unless each row is aligned both at its start and `end` elements on.
+    fn if_needed(
+        on: &impl Enqueue,
+        matrix: Stored<DeviceSlice<'_, T>>,
+        end: usize,
+    ) -> Result<Option<Self>> {
+        let Stored { memory, rows, cols, stride } = matrix;
+        let pitch = (stride.unwrap_or(cols) | end).wrapping_mul(size_of::<T>());
+        if (memory.as_ptr().addr() | pitch).is_multiple_of(ALIGN) {
+            return Ok(None);
+        }
+        // Whole cache lines load faster than the least alignment would.
+        let stride = cols.next_multiple_of(128 / size_of::<T>());
+        // SAFETY: the copy fills the matrix, and nothing reads the padding.
+        let mut buffer = unsafe { on.uninit(rows * stride) }?;
+        on.copy_2d(matrix.shaped(), buffer.matrix_mut(rows, cols).stride(stride))?;
+        Ok(Some(Self { buffer, rows, cols, stride }))
+    }
+
+    fn stored(&self) -> Stored<DeviceSlice<'_, T>> {
+        let Self { rows, cols, stride, .. } = *self;
+        Stored { memory: self.buffer.as_slice(), rows, cols, stride: Some(stride) }
+    }
+}

@@ -1,0 +1,78 @@
+//! Small kernels on the hardware wrappers.
+
+use warpsmith_device::hardware::tma::{self, Sink, Source};
+use warpsmith_device::hardware::{self, Barrier, Feature, Tile, async_copy, cluster};
+use warpsmith_device::prelude::*;
+
+/// Reports the architecture, and whether it has `wgmma`.
+#[kernel]
+pub fn architecture(out: Disjoint<[u32; 2]>) {
+    for (_, out) in out {
+        *out = [hardware::arch(), Feature::Warpgroup.is_available().into()];
+    }
+}
+
+/// Reverses the order of 32 runs of 4 values, counting those past the end of `x` as zeros.
+#[kernel(block = 32)]
+pub fn reverse_runs(x: &[u32], out: Disjoint<[u32; 4]>) {
+    assert!(Feature::AsyncCopy.is_available() || cfg!(not(target_arch = "nvptx64")));
+    let (runs, own) = (shared![[u32; 4]; 32], thread::rank());
+    async_copy::start(&runs[own], x.get(4 * own..).unwrap_or_default());
+    async_copy::commit();
+    async_copy::wait::<0>();
+    block::sync();
+    for (i, out) in out {
+        *out = runs[31 - i].each_ref().map(Shared::get);
+    }
+}
+
+/// Adds to each element of one tile its column, through a load and a store by TMA.
+///
+/// # Safety
+/// The launch has one block.
+#[kernel(block = 32)]
+pub unsafe fn add_column<const COLS: usize>(x: Source<u32, 8, COLS>, out: Sink<u32, 8, COLS>) {
+    assert!(Feature::Tma.is_available());
+    let (tile, slot, col) = (shared![Tile<u32, 8, COLS>], shared![u64], thread::rank());
+    // SAFETY: one thread sets the barrier up, starts each copy, and waits for its end.
+    unsafe {
+        let loaded = Barrier::at(slot);
+        if col == 0 {
+            loaded.init(1);
+            loaded.arrive_expecting(Tile::<u32, 8, COLS>::BYTES);
+            x.load((0, 0), tile, loaded);
+        }
+        block::sync();
+        loaded.wait(0);
+        for row in (0..8).filter(|_| col < COLS) {
+            tile.at(row, col).update(|value| value + col as u32);
+        }
+        tma::publish();
+        block::sync();
+        if col == 0 {
+            out.store((0, 0), tile);
+            tma::commit();
+            tma::wait_read::<0>();
+        }
+    }
+}
+
+instantiate!(unsafe add_column::<32>, add_column::<16>);
+
+/// Each block gives the next of its cluster its number, and reads what the one after that got.
+#[kernel(block = 1, cluster = 4)]
+pub fn pass_round(out: Disjoint<u32>) {
+    assert!(Feature::Cluster.is_available());
+    let (cell, after) = (shared![u32], |steps| (cluster::rank() + steps) % cluster::size());
+    cluster::sync();
+    // SAFETY: the ranks exist, and each access lies between two syncs.
+    let found = unsafe {
+        cluster::write(cell, after(1), block::rank() as u32);
+        cluster::sync();
+        cluster::read(cell, after(2))
+    };
+    cluster::sync();
+    for (_, out) in out {
+        *out = found;
+    }
+}

@@ -1,0 +1,255 @@
+//! Matrix products. The inputs are small integers, so every order of summing gives the same bits.
+
+use fastrand::Rng;
+use harness::Kind;
+use kernels::epilogues::mix;
+use warpsmith::library::gemm::{Element, Factor, product, scale_add, transposed};
+use warpsmith::library::{Float, bf16, f16};
+use warpsmith::prelude::*;
+use warpsmith::{ErrorKind, Result, Shaped};
+use warpsmith_kernels::gemm::{Layout, mma};
+
+/// A matrix somewhere in a larger buffer, on both sides.
+struct Placed<T: Float> {
+    values: Vec<f32>,
+    buffer: DeviceBuffer<T>,
+    shape: (usize, usize),
+    start: usize,
+    stride: usize,
+    is_transposed: bool,
+}
+
+impl<T: Float> Placed<T> {
+    /// A matrix that has `shape` once it is transposed, or not. All around it is NaN.
+    fn new(
+        on: &Stream,
+        rng: &mut Rng,
+        shape: (usize, usize),
+        flip: bool,
+        aligned: bool,
+    ) -> Result<Self> {
+        let (rows, cols) = if flip { (shape.1, shape.0) } else { shape };
+        let (start, stride) = match aligned {
+            true => (8, cols.next_multiple_of(8) + 8 * rng.usize(..2)),
+            false => (rng.usize(..4), cols + rng.usize(..4)),
+        };
+        let mut values = vec![f32::NAN; start + rows * stride + 8];
+        for row in 0..rows {
+            values[start + row * stride..][..cols].fill_with(|| rng.i8(-3..=3).into());
+        }
+        let buffer = on.upload(&values.iter().map(|&x| T::narrow(x)).collect::<Vec<_>>())?;
+        Ok(Self { values, buffer, shape: (rows, cols), start, stride, is_transposed: flip })
+    }
+
+    fn index(&self, row: usize, col: usize) -> usize {
+        let (row, col) = if self.is_transposed { (col, row) } else { (row, col) };
+        self.start + row * self.stride + col
+    }
+
+    fn stored(&self) -> Shaped<DeviceSlice<'_, T>> {
+        let (rows, cols) = self.shape;
+        self.buffer.slice(self.start..).unwrap().matrix(rows, cols).stride(self.stride)
+    }
+
+    fn factor(&self) -> Factor<'_, T> {
+        if self.is_transposed { transposed(self.stored()) } else { self.stored().into() }
+    }
+
+    fn result(&mut self) -> Shaped<DeviceSliceMut<'_, T>> {
+        let (rows, cols) = self.shape;
+        Shaped::new(self.buffer.slice_mut(self.start..).unwrap(), rows, cols).stride(self.stride)
+    }
+}
+
+struct Problem<T: Float, O: Float> {
+    a: Placed<T>,
+    b: Placed<T>,
+    c: Placed<O>,
+    sizes: [usize; 3],
+}
+
+impl<T: Float, O: Float> Problem<T, O> {
+    /// The three bits of `form` transpose `a`, transpose `b`, and spoil the alignment.
+    fn new(on: &Stream, sizes @ [m, n, k]: [usize; 3], form: usize) -> Result<Self> {
+        let (rng, aligned) = (&mut Rng::with_seed((m ^ n << 16 ^ k << 32) as u64), form & 4 == 0);
+        let a = Placed::new(on, rng, (m, k), form & 1 != 0, aligned)?;
+        let b = Placed::new(on, rng, (k, n), form & 2 != 0, aligned)?;
+        Ok(Self { a, b, c: Placed::new(on, rng, (m, n), false, aligned)?, sizes })
+    }
+
+    /// Checks all of the result's buffer. `epilogue` takes the product, old value, row and column.
+    fn check(self, on: &Stream, epilogue: impl Fn(f32, f32, usize, usize) -> f32) -> Result<()> {
+        let Self { a, b, c, sizes: sizes @ [m, n, k] } = self;
+        let mut expected = c.values.clone();
+        for (row, col) in (0..m * n).map(|i| (i / n, i % n)) {
+            let sum = (0..k).map(|l| a.values[a.index(row, l)] * b.values[b.index(l, col)]).sum();
+            let value = &mut expected[c.index(row, col)];
+            *value = O::narrow(epilogue(sum, *value, row, col)).widen();
+        }
+        for (i, (found, expected)) in on.download(&c.buffer)?.iter().zip(expected).enumerate() {
+            let (found, flips) = (found.widen(), (a.is_transposed, b.is_transposed));
+            assert!(
+                found == expected || (found.is_nan() && expected.is_nan()),
+                "{sizes:?}, transposed {flips:?}, result at {} with stride {}: element {i} is \
+                 {found}, not {expected}",
+                c.start,
+                c.stride
+            );
+        }
+        Ok(())
+    }
+}
+
+/// Sizes around the edges of tiles and slabs, each with some forms.
+fn cases() -> Vec<([usize; 3], usize)> {
+    let mut cases = Vec::from_iter((0..8).map(|form| ([67, 9, 35], form)));
+    cases.extend([[0, 5, 3], [5, 0, 3], [3, 5, 0], [1, 1, 1]].map(|sizes| (sizes, 0)));
+    cases.extend([([64, 64, 48], 0), ([64, 64, 48], 3), ([2, 129, 17], 6), ([577, 2, 3], 1)]);
+    if harness::kind() == Kind::Cuda {
+        let mut rng = Rng::with_seed(6);
+        let mut size = || [63, 64, 65, 127, 128, 129, 255, 256, 257, 131][rng.usize(..10)];
+        cases.extend((0..8).map(|form| ([size(), size(), size()], form)));
+        // Laps of the ring; then enough tiles for the large ones, and for several to a block.
+        cases.extend((0..4).map(|form| ([65, 24, 1201], form)));
+        cases.push(([4100, 1030, 1], 0));
+    }
+    cases
+}
+
+fn products<T: Element>(stream: &Stream) -> Result<()> {
+    cases().into_iter().try_for_each(|(sizes, form)| {
+        let mut problem = Problem::<T, T>::new(stream, sizes, form)?;
+        stream.gemm(problem.a.factor(), problem.b.factor(), problem.c.result())?;
+        problem.check(stream, |sum, _, _, _| sum)
+    })
+}
+
+#[harness::test]
+fn f32_products_are_exact(stream: &Stream) -> Result<()> {
+    products::<f32>(stream)
+}
+
+#[harness::test]
+fn f16_products_are_exact(stream: &Stream) -> Result<()> {
+    products::<f16>(stream)
+}
+
+#[harness::test]
+fn bf16_products_are_exact(stream: &Stream) -> Result<()> {
+    products::<bf16>(stream)
+}
+
+/// Freivalds's check, which sees every element in quadratic time: `c * x` is `a * (b * x)`.
+#[harness::test(only(Cuda))]
+fn large_products_are_exact(device: &Device) -> Result<()> {
+    fn check<T: Element>(stream: &Stream, form: usize) -> Result<()> {
+        let [m, n, k] = [2040, 2024, 200];
+        let Problem { a, b, mut c, .. } = Problem::<T, T>::new(stream, [m, n, k], form)?;
+        stream.gemm(a.factor(), b.factor(), c.result())?;
+        c.values = stream.download(&c.buffer)?.into_iter().map(T::widen).collect();
+        let times = |matrix: &Placed<T>, rows: usize, x: &[f64]| {
+            let at = |row, col| f64::from(matrix.values[matrix.index(row, col)]);
+            Vec::from_iter(
+                (0..rows).map(|row| (0..x.len()).map(|i| at(row, i) * x[i]).sum::<f64>()),
+            )
+        };
+        let x = Vec::from_iter((0..n).map(|i| (i * i % 1009 + 1) as f64));
+        assert!(times(&c, m, &x) == times(&a, m, &times(&b, k, &x)), "form {form}");
+        Ok(())
+    }
+    std::thread::scope(|scope| {
+        let start = |form| {
+            [check::<f32>, check::<f16>]
+                .map(|check| scope.spawn(move || check(&device.stream()?, form)))
+        };
+        let threads = [0, 1, 2, 7].map(start);
+        threads.into_iter().flatten().try_for_each(|thread| thread.join().unwrap())
+    })
+}
+
+#[harness::test(only(Cuda))]
+fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
+    cases().into_iter().try_for_each(|(sizes, form)| {
+        let mut problem = Problem::<bf16, f32>::new(stream, sizes, form)?;
+        let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+        stream.gemm_with(a, b, c, product(), None)?;
+        problem.check(stream, |sum, _, _, _| sum)
+    })
+}
+
+#[harness::test(only(Cpu, Check))]
+fn the_mma_kernel_is_exact_under_emulation(stream: &Stream) -> Result<()> {
+    for (form, sizes @ [m, n, _]) in
+        [[130, 9, 5], [70, 41, 35], [9, 130, 5], [17, 17, 66]].into_iter().enumerate()
+    {
+        let mut problem = Problem::<f16, f32>::new(stream, sizes, form)?;
+        let layout = Layout { a_depth_major: form & 1 == 0, b_depth_major: form & 2 != 0 };
+        let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
+        let tiles = Shape::blocks(m.div_ceil(mma::SIDE) * n.div_ceil(mma::SIDE));
+        let side = stream.zeros(0)?;
+        // SAFETY: the shapes agree, the rows are aligned, and there is a block for each tile.
+        unsafe { mma::gemm::<f16, f32, _>(a, b, layout, c, product(), &side) }
+            .launch(stream, tiles)?;
+        problem.check(stream, |sum, _, _, _| sum)?;
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn an_epilogue_sees_its_entry(stream: &Stream) -> Result<()> {
+    cases().into_iter().step_by(2).try_for_each(|(sizes, form)| {
+        let bias = Vec::from_iter((0..sizes[1]).map(|col| (col % 7) as f32));
+        let (mut problem, side) =
+            (Problem::<bf16, f32>::new(stream, sizes, form)?, stream.upload(&bias)?);
+        let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+        stream.gemm_with(a, b, c, mix(0.5), Some(side.as_slice()))?;
+        problem
+            .check(stream, |sum, old, row, col| (0.5 * sum + bias[col]).max(0.0) + old + row as f32)
+    })
+}
+
+#[harness::test]
+fn a_sequence_repeats_a_product(stream: &Stream) -> Result<()> {
+    let mut problem = Problem::<f32, f32>::new(stream, [9, 13, 21], 5)?;
+    let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+    let (mut sequence, ()) =
+        stream.record(|on| on.gemm_with(a, b, c, scale_add(3.0, 2.0), None))?;
+    sequence.replay(stream)?;
+    sequence.replay(stream)?;
+    problem.check(stream, |sum, old, _, _| 9.0 * sum + 4.0 * old)?;
+
+    let mut problem = Problem::<f16, f16>::new(stream, [9, 13, 21], 5)?;
+    let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+    stream.record(|on| on.gemm(a, b, c))?.0.replay(stream)?;
+    problem.check(stream, |sum, _, _, _| sum)
+}
+
+#[harness::test]
+fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()> {
+    let side = if harness::kind() == Kind::Cuda { 4096 } else { 16 };
+    let (a, mut c) = (stream.zeros::<bf16>(side * 8)?, stream.zeros::<f32>(side * side)?);
+    let bias = stream.zeros(side)?;
+    for len in [0, 3, side - 1, side] {
+        let (a, b, c) = (a.matrix(side, 8), a.matrix(8, side), c.matrix_mut(side, side));
+        stream.gemm_with(a, b, c, mix(1.0), Some(bias.slice(..len)?))?;
+        let failure = stream.synchronize().err().map(|error| error.kind());
+        assert_eq!(failure, (len < side).then_some(ErrorKind::Panic));
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn shapes_that_do_not_fit_are_printed(stream: &Stream) -> Result<()> {
+    let (x, mut c) = (stream.zeros::<bf16>(6)?, stream.zeros(4)?);
+    let mut refusal =
+        |a, b, rows| stream.gemm(a, b, c.matrix_mut(rows, 2)).unwrap_err().to_string();
+    let cases = [
+        (refusal(x.matrix(2, 3), x.matrix(2, 3), 2), "a 2 x 3 matrix by a 2 x 3"),
+        (refusal(x.matrix(2, 3), x.matrix(3, 2), 1), "a 2 x 3 and a 3 x 2 matrix in one of 1 x 2"),
+        (refusal(x.matrix(2, 4), x.matrix(4, 2), 2), "spans 8 elements, but its memory has 6"),
+    ];
+    for (message, part) in cases {
+        assert!(message.contains(part), "{message}");
+    }
+    Ok(())
+}

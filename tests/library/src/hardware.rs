@@ -1,0 +1,97 @@
+//! The hardware wrappers. Those for tensor cores are tested through GEMM.
+
+use kernels::hardware::{add_column, architecture, pass_round, reverse_runs};
+use warpsmith::cuda::TensorMap;
+use warpsmith::prelude::*;
+use warpsmith::{ErrorKind, Feature, Result};
+
+/// Whether this suite's image has `feature` on the device.
+fn has(stream: &Stream, feature: Feature) -> Result<bool> {
+    stream.device().has_feature(&architecture(&mut stream.zeros(0)?), feature)
+}
+
+fn need(stream: &Stream, feature: Feature) -> Result<()> {
+    if !has(stream, feature)? {
+        harness::skip(format!("needs {feature:?}"));
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn loading_picks_the_best_architecture(stream: &Stream) -> Result<()> {
+    let mut out = stream.zeros(1)?;
+    architecture(&mut out).launch(stream, 1)?;
+    let expected = match stream.device().properties().compute_capability {
+        Some((9, 0)) => [90, 1],
+        Some(_) => [75, 0],
+        None => [0, 0],
+    };
+    assert_eq!(stream.download(&out)?, [expected]);
+    assert_eq!(has(stream, Feature::Warpgroup)?, expected[1] == 1);
+    Ok(())
+}
+
+#[harness::test(except(Vulkan))]
+fn async_copies_fill_with_zeros_and_refuse_misalignment(stream: &Stream) -> Result<()> {
+    if harness::kind() == harness::Kind::Cuda {
+        need(stream, Feature::AsyncCopy)?;
+    }
+    let (x, mut out) = (stream.upload(&Vec::from_iter(1..=102))?, stream.zeros(32)?);
+    reverse_runs(&x, &mut out).launch(stream, 32)?;
+    let run = |i: u32| [1, 2, 3, 4].map(|j| Some(4 * i + j).filter(|&x| x <= 102).unwrap_or(0));
+    assert_eq!(stream.download(&out)?, Vec::from_iter((0..32).rev().map(run)));
+
+    reverse_runs(x.slice(1..)?, &mut out).launch(stream, 32)?;
+    let error = stream.synchronize().unwrap_err();
+    assert!(error.to_string().contains("source of `cp.async` is misaligned"), "{error}");
+    Ok(())
+}
+
+#[harness::test(only(Cuda))]
+fn tiles_are_clipped_to_their_matrix(stream: &Stream) -> Result<()> {
+    fn check<const COLS: usize>(stream: &Stream) -> Result<()> {
+        let x = stream.upload(&Vec::from_iter((0..6 * 12).map(|i| 1000 * i)))?;
+        let mut out = stream.filled(8 * 20, 7)?;
+        let (from, to) = (x.matrix(6, 11).stride(12), out.matrix_mut(7, 12).stride(20));
+        // SAFETY: there is one block.
+        unsafe { add_column::<COLS>(TensorMap::new(from)?, TensorMap::new(to)?) }
+            .launch(stream, 32)?;
+        let expected = (0..8 * 20).map(|i| match (i / 20, i % 20) {
+            (row @ ..6, col @ ..11) => 1000 * (12 * row + col) + col,
+            (..7, col @ ..12) => col,
+            _ => 7,
+        });
+        assert_eq!(stream.download(&out)?, Vec::from_iter(expected));
+
+        let ragged = TensorMap::new(out.matrix_mut(7, 13).stride(20))?;
+        // SAFETY: as above.
+        let refused =
+            unsafe { add_column::<COLS>(TensorMap::new(from)?, ragged) }.launch(stream, 32);
+        assert!(refused.is_err_and(|error| error.to_string().contains("stores 16 at a time")));
+        Ok(())
+    }
+    need(stream, Feature::Tma)?;
+    check::<32>(stream)?;
+    check::<16>(stream)
+}
+
+#[harness::test]
+fn a_tensor_map_refuses_what_the_hardware_cannot_take(stream: &Stream) -> Result<()> {
+    let x = stream.zeros::<u32>(60)?;
+    let refusal = |matrix| TensorMap::<_, 8, 16>::new(matrix).err().map(|error| error.kind());
+    for matrix in [x.matrix(6, 10), x.matrix(8, 8), x.slice(1..17)?.matrix(4, 4)] {
+        assert_eq!(refusal(matrix), Some(ErrorKind::InvalidInput));
+    }
+    let is_recent = stream.device().properties().compute_capability >= Some((9, 0));
+    assert_eq!(refusal(x.matrix(5, 12)), (!is_recent).then_some(ErrorKind::Unsupported));
+    Ok(())
+}
+
+#[harness::test(only(Cuda))]
+fn a_cluster_shares_its_memory(stream: &Stream) -> Result<()> {
+    need(stream, Feature::Cluster)?;
+    let mut out = stream.zeros(8)?;
+    pass_round(&mut out).launch(stream, 8)?;
+    assert_eq!(stream.download(&out)?, [1, 2, 3, 0, 5, 6, 7, 4]);
+    Ok(())
+}

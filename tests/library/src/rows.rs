@@ -1,0 +1,129 @@
+//! Softmax and layer norm, against `f64`.
+
+use fastrand::Rng;
+use warpsmith::library::{Float, bf16, f16};
+use warpsmith::prelude::*;
+use warpsmith::{Result, Shaped};
+
+const UNTOUCHED: f32 = 77.0;
+
+/// Shapes around each size of team, and beyond what a team can hold.
+fn shapes() -> Vec<(usize, usize)> {
+    let mut shapes = vec![(0, 5), (5, 0), (1, 1), (37, 2), (3, 7), (70, 64), (5, 131), (2, 4201)];
+    if harness::kind() == harness::Kind::Cuda {
+        shapes.extend([(1100, 127), (300, 1023), (9, 1024), (7, 1025), (2, 32768), (3, 50257)]);
+    }
+    shapes
+}
+
+fn upload<T: Float>(stream: &Stream, values: &[f64]) -> Result<DeviceBuffer<T>> {
+    stream.upload(&values.iter().map(|&x| T::narrow(x as f32)).collect::<Vec<_>>())
+}
+
+/// Values around `centre` that a `T` holds exactly.
+fn random<T: Float>(rng: &mut Rng, len: usize, centre: f32) -> Vec<f64> {
+    (0..len).map(|_| T::narrow(centre + 8.0 * rng.f32() - 4.0).widen().into()).collect()
+}
+
+/// Runs `ours` on strided rows at odd addresses, and compares each row with `reference` of it.
+fn compare<T: Float>(
+    stream: &Stream,
+    (rows, cols): (usize, usize),
+    centre: f32,
+    is_close: impl Fn(f64, f64) -> bool,
+    ours: impl for<'a> FnOnce(Shaped<DeviceSlice<'a, T>>, Shaped<DeviceSliceMut<'a, T>>) -> Result<()>,
+    reference: impl Fn(&[f64]) -> Vec<f64>,
+) -> Result<()> {
+    let rng = &mut Rng::with_seed((rows * cols) as u64);
+    let [(x_start, x_stride), (start, stride)] =
+        [(); 2].map(|()| (rng.usize(..4), cols + rng.usize(..3)));
+    let values = random::<T>(rng, x_start + rows * x_stride, centre);
+    let mut expected = vec![f64::from(UNTOUCHED); start + rows * stride + 4];
+    let (x, mut out) = (upload::<T>(stream, &values)?, upload::<T>(stream, &expected)?);
+    let to = Shaped::new(out.slice_mut(start..)?, rows, cols).stride(stride);
+    ours(x.slice(x_start..)?.matrix(rows, cols).stride(x_stride), to)?;
+    for row in 0..rows {
+        let result = reference(&values[x_start + row * x_stride..][..cols]);
+        expected[start + row * stride..][..cols].copy_from_slice(&result);
+    }
+    for (i, (found, expected)) in stream.download(&out)?.iter().zip(expected).enumerate() {
+        let found = f64::from(found.widen());
+        assert!(
+            is_close(found, expected),
+            "{rows} x {cols}: element {i} is {found}, not {expected}"
+        );
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn softmax_is_accurate_and_does_not_overflow(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream, tolerance: f64, floor: f64) -> Result<()> {
+        let is_close =
+            |found: f64, expected: f64| (found - expected).abs() <= tolerance * expected + floor;
+        let reference = |row: &[f64]| {
+            let sum: f64 = row.iter().map(|x| x.exp()).sum();
+            row.iter().map(|x| x.exp() / sum).collect()
+        };
+        shapes().into_iter().try_for_each(|shape| {
+            compare::<T>(stream, shape, 100.0, is_close, |x, out| stream.softmax(x, out), reference)
+        })
+    }
+    check::<f32>(stream, 1e-5, 0.0)?;
+    check::<f16>(stream, 1e-3, 1e-7)?;
+    check::<bf16>(stream, 1e-2, 0.0)
+}
+
+#[harness::test]
+fn softmax_masks_and_spreads_nan_within_a_row(stream: &Stream) -> Result<()> {
+    let (inf, nan) = (f32::INFINITY, f32::NAN);
+    let x = stream.upload(&[3.0, -inf, 3.0, 1.0, nan, 2.0, -inf, -inf, -inf, 1.0, inf, 2.0])?;
+    let mut out = stream.zeros(12)?;
+    stream.record(|on| on.softmax(x.matrix(4, 3), out.matrix_mut(4, 3)))?.0.replay(stream)?;
+    let out = stream.download(&out)?;
+    assert_eq!(out[..3], [0.5, 0.0, 0.5]);
+    assert!(out[3..].iter().all(|x| x.is_nan()), "{out:?}");
+    Ok(())
+}
+
+#[harness::test]
+fn layer_norm_is_accurate_around_a_large_mean(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream, centre: f32, tolerance: f64) -> Result<()> {
+        let is_close = |found: f64, expected: f64| {
+            (found - expected).abs() <= tolerance * expected.abs().max(1.0)
+        };
+        shapes().into_iter().try_for_each(|shape @ (_, cols)| {
+            let rng = &mut Rng::with_seed(1);
+            let [weight, bias] = [(); 2].map(|()| random::<T>(rng, cols, 0.0));
+            let reference = |row: &[f64]| {
+                let mean = row.iter().sum::<f64>() / cols as f64;
+                let variance = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / cols as f64;
+                let scale = (variance + 0.25).sqrt().recip();
+                (0..cols).map(|i| (row[i] - mean) * scale * weight[i] + bias[i]).collect()
+            };
+            let (weight, bias) = (upload::<T>(stream, &weight)?, upload::<T>(stream, &bias)?);
+            compare::<T>(
+                stream,
+                shape,
+                centre,
+                is_close,
+                |x, out| stream.layer_norm(x, &weight, &bias, 0.25, out),
+                reference,
+            )
+        })
+    }
+    check::<f32>(stream, 1000.0, 1e-3)?;
+    check::<f16>(stream, 10.0, 1e-3)?;
+    check::<bf16>(stream, 10.0, 1e-2)
+}
+
+#[harness::test]
+fn shapes_that_do_not_fit_are_printed(stream: &Stream) -> Result<()> {
+    let (x, mut out) = (stream.zeros::<f32>(6)?, stream.zeros(6)?);
+    let error = stream.softmax(x.matrix(2, 3), out.matrix_mut(3, 2)).unwrap_err().to_string();
+    assert!(error.contains("a 2 x 3 matrix in one of 3 x 2"), "{error}");
+    let error = stream.layer_norm(x.matrix(2, 3), &x, x.slice(..3)?, 0.0, out.matrix_mut(2, 3));
+    let error = error.unwrap_err().to_string();
+    assert!(error.contains("a 2 x 3 matrix with 6 weights and 3 biases"), "{error}");
+    Ok(())
+}
