@@ -7,7 +7,7 @@
 //! The CPU emulates [`async_copy`] and [`mma`], and panics at the rest.
 
 // The host's build leaves out the assembly, which is the only user of most values.
-#![cfg_attr(not(target_arch = "nvptx64"), allow(unused))]
+#![cfg_attr(not(target_arch = "nvptx64"), allow(unused, clippy::if_same_then_else))]
 
 use crate::sys;
 
@@ -85,7 +85,9 @@ impl Feature {
         #[cfg(target_arch = "nvptx64")]
         sys::require_arch(level, specific, name.as_ptr(), name.len());
         let suffix = if specific { "a" } else { " or later" };
-        assert!(!EMULATED, "{name} needs sm_{level}{suffix}, and the CPU does not emulate it");
+        if EMULATED {
+            panic!("{name} needs sm_{level}{suffix}, and the CPU does not emulate it");
+        }
     }
 
     /// The architecture, whether only its `a` variant will do, and the name for errors.

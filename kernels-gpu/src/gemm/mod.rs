@@ -71,9 +71,7 @@ pub use warpsmith_device::instantiate as __instantiate;
 
 #[cfg(feature = "instances")]
 mod instances {
-    use crate::{bf16, f16};
-
     instantiate_gemm!(f32 => f32, super::Product);
-    instantiate_gemm!(f16 => f16, super::Product);
-    instantiate_gemm!(bf16 => bf16, super::Product);
+    instantiate_gemm!(crate::f16 => crate::f16, super::Product);
+    instantiate_gemm!(crate::bf16 => crate::bf16, super::Product);
 }

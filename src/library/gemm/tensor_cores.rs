@@ -38,14 +38,11 @@ impl Path {
         })
     }
 
-    pub(super) fn run<T: Half, O: Float, E: Epilogue>(
+    pub(super) fn run<T: Half + Float, O: Float, E: Epilogue>(
         self,
         on: &impl Enqueue,
         job: Job<'_, T, O, E>,
-    ) -> Result<()>
-    where
-        T: Float,
-    {
+    ) -> Result<()> {
         let (a, b) = (Padded::if_needed(on, job.a, 0)?, Padded::if_needed(on, job.b, 0)?);
         let a = a.as_ref().map_or(job.a, Padded::stored);
         let mut job = Job { a, b: b.as_ref().map_or(job.b, Padded::stored), ..job };

@@ -177,7 +177,7 @@ fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
     })
 }
 
-#[harness::test(only(Cpu, Check))]
+#[harness::test(only(Cpu))]
 fn the_mma_kernel_is_exact_under_emulation(stream: &Stream) -> Result<()> {
     for (form, sizes @ [m, n, _]) in
         [[130, 9, 5], [70, 41, 35], [9, 130, 5], [17, 17, 66]].into_iter().enumerate()

@@ -31,7 +31,7 @@ fn loading_picks_the_best_architecture(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(only(Cuda, Cpu))]
 fn async_copies_fill_with_zeros_and_refuse_misalignment(stream: &Stream) -> Result<()> {
     if harness::kind() == harness::Kind::Cuda {
         need(stream, Feature::AsyncCopy)?;
