@@ -25,7 +25,7 @@ pub struct Checker {
     pub memory: Memory,
     settings: Settings,
     compiler: compile::Compiler,
-    /// The kernels of which it has been said that they are not checked.
+    /// The kernels of which it has been said that they are not checked, or not all.
     warned: Mutex<HashSet<&'static str>>,
 }
 
@@ -77,7 +77,7 @@ impl Checker {
         Ok(Self { memory, settings: Settings::from_env()?, compiler, warned })
     }
 
-    /// Runs a launch to its end, and gives its memory report if the settings ask for one.
+    /// Runs a launch to its end, and gives what is to be printed: warnings and the memory report.
     ///
     /// # Safety
     /// The builder made the image, `launch.params` agree with the kernel's, and `launch.args` are
@@ -86,14 +86,20 @@ impl Checker {
         &self,
         compiled: Option<(&'static Image, &'static Kernel)>,
         launch: &Launch,
-    ) -> Result<Option<String>, Failure> {
+    ) -> Result<Vec<String>, Failure> {
         let reason = match compiled {
             None => {
                 "no loaded image has it; load its crate with `device.load(include_kernels!(..))`"
             }
             Some((image, kernel)) => match self.compiler.get(image, kernel, &self.settings)? {
-                // SAFETY: the caller's promise.
-                Ok(program) => return unsafe { run::launch(self, program, launch) },
+                Ok(program) => {
+                    // SAFETY: the caller's promise.
+                    let mut texts = Vec::from_iter(unsafe { run::launch(self, program, launch) }?);
+                    if program.skips_assembly && lock(&self.warned).insert(launch.name) {
+                        texts.insert(0, report::partly_seen(launch.name));
+                    }
+                    return Ok(texts);
+                }
                 Err(reason) => reason,
             },
         };

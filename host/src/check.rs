@@ -27,8 +27,8 @@ impl Engine for Checker {
         let launch = Launch { name, params, args: arguments.as_ptr(), grid, block, shared_bytes };
         // SAFETY: the caller vouches for the arguments, and the image agrees with the host on them.
         let failure = match unsafe { self.check(function.compiled, &launch) } {
-            Ok(report) => {
-                report.inspect(|text| tell(text));
+            Ok(texts) => {
+                texts.iter().for_each(|text| tell(text));
                 return Ok(());
             }
             Err(failure) => failure,

@@ -234,11 +234,6 @@ impl Value {
         call!(LLVMGetFastMathFlags(self.0)) & licence as u32 != 0
     }
 
-    /// Takes all licences from a floating-point instruction.
-    pub fn make_exact(self) {
-        call!(LLVMSetFastMathFlags(self.0, 0));
-    }
-
     /// Whether an `add`, `sub`, `mul` or `shl` is `nuw`.
     pub fn has_no_unsigned_wrap(self) -> bool {
         call!(LLVMGetNUW(self.0)) != 0

@@ -15,7 +15,13 @@ import sys
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
 
-TOOLS = ["memcheck", "racecheck", "initcheck", "synccheck"]
+# Each tool, with the options that let it find the most.
+TOOLS: dict[str, list[str]] = {
+    "memcheck": ["--padding", "256", "--track-stream-ordered-races", "all"],
+    "racecheck": ["--racecheck-deadlock-timeout", "1000"],
+    "initcheck": [],
+    "synccheck": [],
+}
 # The kinds of fault that may hang a process or kill its device, and how many cases share a process.
 RISKY = {"deadlock": 2, "bounds": 4, "misaligned": 1}
 METRICS = {
@@ -53,6 +59,7 @@ def sanitize(corpus: str, tool: str, mode: str, names: list[str]) -> Outcome:
     outcome = Outcome()
     while names:
         options = ["--tool", tool, "--print-limit", "0", "--show-backtrace", "no"]
+        options += TOOLS[tool]
         text = run(["compute-sanitizer", *options, corpus, mode, *names])
         started = re.findall(r"^(\w+) starts$", text, re.MULTILINE)
         if not started:

@@ -72,8 +72,11 @@ impl Instrumenter {
             instruction.drop_poison_flags();
             let builder = Builder::before(instruction);
             match instruction.opcode() {
-                // As on the CPU device, each operation rounds.
-                Opcode::FAdd | Opcode::FSub | Opcode::FMul => instruction.make_exact(),
+                // A new one has no licence to fuse, so it rounds as on the CPU device.
+                opcode @ (Opcode::FAdd | Opcode::FSub | Opcode::FMul) => {
+                    let [left, right] = [0, 1].map(|index| instruction.operand(index));
+                    instruction.replace_with(builder.binary(opcode, left, right));
+                }
                 Opcode::Fence => {
                     let site = self.site(instruction, super::accesses::ordering_of(instruction));
                     call_hook(&builder, hooks::fence as _, &[site]);

@@ -32,6 +32,12 @@ pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llv
     Ok(())
 }
 
+/// Whether this is inline PTX. `black_box` is an empty piece, which suits any processor.
+pub fn is_assembly(instruction: Value) -> bool {
+    instruction.opcode() == Opcode::Call
+        && instruction.callee().asm_text().is_some_and(|text| !text.trim().is_empty())
+}
+
 /// The host's function for one of libdevice's or of the GPU's approximations.
 fn host_maths(name: &str) -> Option<String> {
     let name = match name {
@@ -49,11 +55,8 @@ fn host_maths(name: &str) -> Option<String> {
 impl Instrumenter {
     /// Fails with what the call is, if the checker cannot run it.
     pub(super) fn lower_call(&mut self, call: Value) -> Result<(), String> {
-        match call.callee().asm_text() {
-            Some(text) if !text.trim().is_empty() => return Err("inline PTX".into()),
-            // `black_box`, whose constraints are the same everywhere.
-            Some(_) => return Ok(()),
-            None => {}
+        if call.callee().asm_text().is_some() {
+            return if is_assembly(call) { Err("inline PTX".into()) } else { Ok(()) };
         }
         let Some(name) = call.called_function().filter(|f| f.is_declaration()).map(Value::name)
         else {

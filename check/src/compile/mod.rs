@@ -13,7 +13,7 @@ use std::sync::{Arc, Mutex};
 
 use warpsmith_image::abi::{KernelOptions, LaunchState};
 use warpsmith_image::{Checkable, Image, Kernel, PanicSite};
-use warpsmith_llvm::{Context, Jit, Linkage, Module, TargetMachine};
+use warpsmith_llvm::{Context, Jit, Linkage, Module, TargetMachine, Value};
 
 use self::instrument::Instrumenter;
 pub use self::variables::{SharedArray, Static};
@@ -30,6 +30,8 @@ pub struct Program {
     /// Runs one thread.
     pub entry: unsafe extern "C" fn(args: *const *const u8, state: *mut LaunchState),
     pub is_cooperative: bool,
+    /// Whether it has inline PTX on paths that only some GPUs take.
+    pub skips_assembly: bool,
     pub sites: Vec<Site>,
     /// The dynamic array comes first.
     pub shared: Vec<SharedArray>,
@@ -129,6 +131,8 @@ fn compile(
     let function = module.function(&name).expect("it was extracted");
 
     let mut instrumenter = Instrumenter::new(function, entry::owners(function, kernel));
+    let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
+    let skips_assembly = instructions.any(markers::is_assembly);
     markers::fold_constants(&module, &machine)?;
     let shared = variables::place_shared(&module, &mut instrumenter);
     if let Err(reason) = instrumenter.run(&module, sees_branches) {
@@ -160,7 +164,15 @@ fn compile(
     };
     statics.iter_mut().zip(starts).for_each(|(variable, start)| variable.start = start);
     let is_cooperative = kernel.options.flags & KernelOptions::COOPERATIVE != 0;
-    Ok(Ok(Program { entry, is_cooperative, sites: instrumenter.sites, shared, statics, source }))
+    Ok(Ok(Program {
+        entry,
+        is_cooperative,
+        skips_assembly,
+        sites: instrumenter.sites,
+        shared,
+        statics,
+        source,
+    }))
 }
 
 /// A module of the function `name` and what it needs. Other functions' bodies are never read.

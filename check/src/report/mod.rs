@@ -17,3 +17,11 @@ pub fn unseen(kernel: &str, reason: &str) -> String {
         .element(Level::NOTE.message("it runs as on the device `cpu`, and its faults go unseen"));
     Renderer::plain().render(&[warning])
 }
+
+/// The warning about a kernel whose paths for particular GPUs are left out.
+pub fn partly_seen(kernel: &str) -> String {
+    let warning = Level::WARNING
+        .primary_title(format!("only the portable path of kernel `{kernel}` is checked"))
+        .element(Level::NOTE.message("on some GPUs it takes another, which has inline PTX"));
+    Renderer::plain().render(&[warning])
+}

@@ -296,9 +296,14 @@ pub extern "C" fn free(address: u64, site: u64) -> u64 {
     })
 }
 
-/// The device crate formats its text itself, and prints it as one string.
-pub extern "C" fn print(_format: u64, arguments: *const *const c_char) -> u64 {
-    // SAFETY: it passes one string, which ends with a NUL and lies on the running thread's stack.
-    print!("{}", unsafe { CStr::from_ptr(arguments.read()) }.to_string_lossy());
+/// The device crate formats its text itself, and prints it as one string. Any other format is
+/// printed as it stands.
+pub extern "C" fn print(format: *const c_char, arguments: *const *const c_char) -> u64 {
+    // SAFETY: this is `vprintf`, whose format and strings end with a NUL.
+    let text = unsafe {
+        let format = CStr::from_ptr(format);
+        if format == c"%s" { CStr::from_ptr(arguments.read()) } else { format }
+    };
+    print!("{}", text.to_string_lossy());
     0
 }

@@ -3,8 +3,8 @@
 //! - `corpus list` prints each case with the code of its finding.
 //! - `corpus faulty NAME..` and `corpus mended NAME..` run cases, and print how each ends. They stop
 //!   at one that hangs or kills the device.
-//! - `corpus transposes` runs the three transposes; `order`, `divergence` and `assembly` each run
-//!   one kernel, and print what it writes.
+//! - `corpus transposes` runs the three transposes; `order`, `divergence`, `assembly` and `tuned`
+//!   each run one kernel, and print what it writes.
 
 use std::time::Duration;
 use std::{env, process};
@@ -94,6 +94,7 @@ fn other(name: &str, stream: &Stream) -> Result<()> {
         "order" => others::arrival_order(&mut count, &mut out),
         "divergence" => others::odd_lanes(&mut out),
         "assembly" => others::with_assembly(&mut out),
+        "tuned" => others::with_tuned_path(&mut out),
         _ => fail(USAGE),
     };
     call.launch(stream, Shape::new(2, 64))?;

@@ -64,6 +64,22 @@ pub fn read_calls(out: &[Global<u32>]) {
     out[0].set(CALLS.load(Ordering::Relaxed));
 }
 
+/// Has inline PTX on a path that only some GPUs take.
+#[kernel]
+pub fn with_tuned_path(out: Disjoint<u32>) {
+    #[cfg(target_arch = "nvptx64")]
+    if warpsmith_device::sys::arch() >= 80 {
+        unsafe { core::arch::asm!("membar.cta;") };
+    }
+    out.into_iter().for_each(|(_, out)| *out = 6);
+}
+
+/// Rounds a product and then a sum.
+#[kernel]
+pub fn multiply_and_add(a: f32, b: f32, out: &[Global<f32>]) {
+    out[0].set(a * a + b);
+}
+
 /// Has an instruction that the checker cannot run.
 #[kernel]
 pub fn with_assembly(out: Disjoint<u32>) {

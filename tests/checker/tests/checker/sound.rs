@@ -78,3 +78,11 @@ fn too_many_threads_are_refused(stream: &Stream) -> Result<()> {
     assert!(error.to_string().contains("launch it on a smaller input"), "{error}");
     Ok(())
 }
+
+#[harness::test(only(Check))]
+fn each_operation_rounds_as_on_the_cpu(stream: &Stream) -> Result<()> {
+    let (a, mut out) = (1.0 + f32::EPSILON, stream.filled(1, 9.0)?);
+    others::multiply_and_add(a, -(a * a), &mut out).launch(stream, Shape::new(1, 1))?;
+    assert_eq!(stream.download(&out)?, [0.0]);
+    Ok(())
+}

@@ -71,6 +71,12 @@ fn a_kernel_that_cannot_be_seen_is_run_with_a_warning() {
 }
 
 #[harness::test(only(Check))]
+fn a_path_that_is_left_out_gets_a_warning() {
+    let (_, warnings) = corpus(&["tuned"], &[]);
+    assert!(warnings.starts_with("warning: only the portable path"), "{warnings}");
+}
+
+#[harness::test(only(Check))]
 fn the_limit_and_bad_settings_give_errors_with_a_cure() {
     for (name, value, cure) in [
         ("WARPSMITH_CHECK_LIMIT", "0", "launch it on a smaller input or with fewer blocks"),
