@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod checker;
 pub mod indexed;
 pub mod runtime;
 pub mod twins;

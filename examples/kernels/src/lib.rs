@@ -2,6 +2,7 @@
 
 #![no_std]
 
+pub mod find_race;
 pub mod grow;
 pub mod logistic_regression;
 pub mod mandelbrot;
