@@ -47,6 +47,11 @@ pub fn run(mpi: bool) -> Result<()> {
         if program.kind == Kind::Example {
             let dir = programs::target_dir()?;
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
+            if chosen.is_none() {
+                let mut checked = Command::new(&path);
+                checked.current_dir(&dir).env("WARPSMITH_DEVICE", "check");
+                step(format!("{program} on check"), &mut || run_example(&mut checked));
+            }
             if mpi && program.name == "distributed" {
                 step(format!("{program} under mpirun"), &mut || run_two_ranks(&path));
             }
