@@ -5,8 +5,7 @@
 
 #![no_std]
 #![cfg_attr(target_arch = "nvptx64", feature(asm_experimental_arch))]
-#![expect(clippy::missing_safety_doc, reason = "the unsafe kernels are unsound on purpose")]
-#![expect(clippy::undocumented_unsafe_blocks, reason = "the same")]
+#![expect(clippy::undocumented_unsafe_blocks, reason = "the unsafe kernels are unsound on purpose")]
 
 /// Compiles both forms of each kernel.
 macro_rules! twins {
