@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
 
 use super::point::{Epoch, Point, Source};
 use super::waiters::Waiters;
@@ -19,6 +19,8 @@ pub(crate) struct Timeline {
     pub(super) id: u64,
     pub(crate) device: Device,
     pub(crate) waiters: Waiters,
+    /// Alive while the program has a handle on the stream.
+    pub(super) handles: Weak<dyn Send + Sync>,
     /// The work up to here is done, and any panic in it has been reported.
     settled: AtomicU64,
     state: Mutex<State>,
@@ -37,7 +39,11 @@ pub(crate) struct State {
 }
 
 impl Timeline {
-    pub(crate) fn new(device: Device, mut queue: Box<dyn Queue>) -> Result<Arc<Self>> {
+    pub(crate) fn new(
+        device: Device,
+        mut queue: Box<dyn Queue>,
+        handles: Weak<dyn Send + Sync>,
+    ) -> Result<Arc<Self>> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(1);
         let epoch = new_epoch(&mut *queue)?;
         let (upstream, recent, seen) = Default::default();
@@ -45,6 +51,7 @@ impl Timeline {
             id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
             device,
             waiters: Waiters::default(),
+            handles,
             settled: AtomicU64::new(0),
             state: Mutex::new(State { queue, position: 0, epoch, upstream, recent, seen }),
         }))

@@ -179,7 +179,9 @@ impl History {
         if readers >= 16 && readers.is_power_of_two() && !self.reads.contains_key(&reader.id) {
             self.reads.retain(|_, Entry { timeline, stamp }| {
                 let is_done = || timeline.point_after(stamp.position)?.marker.is_done();
-                stamp.position > timeline.settled() && !is_done().unwrap_or(false)
+                // Asking costs an event, so it is kept for streams that nobody can settle any more.
+                let is_over = || timeline.handles.strong_count() == 0 && is_done().unwrap_or(false);
+                stamp.position > timeline.settled() && !is_over()
             });
         }
     }

@@ -52,7 +52,9 @@ pub enum Priority {
 
 impl Stream {
     pub(crate) fn new(device: Device, queue: Box<dyn Queue>) -> Result<Self> {
-        Ok(Self { timeline: Timeline::new(device, queue)?, attachment: Arc::default() })
+        let attachment = Arc::new(Mutex::new(None));
+        let handles = Arc::downgrade(&attachment);
+        Ok(Self { timeline: Timeline::new(device, queue, handles)?, attachment })
     }
 
     /// Where the kernel library keeps its scratch memory for as long as the stream lives.

@@ -57,15 +57,10 @@ pub fn buffers(bench: &Bench, case: &str) -> Result<()> {
 /// Each operation launches on the next stream, reading a buffer that all of them share.
 pub fn streams(bench: &Bench, case: &str) -> Result<()> {
     compare(bench, case, 100, |stream, count| {
-        let (zero, one) = (stream.zeros(1)?, stream.filled(1, 1)?);
+        let one = stream.filled(1, 1)?;
         let lane = |_| Ok((stream.device().stream()?, stream.zeros(1)?));
         let mut lanes = (0..count).map(lane).collect::<Result<Vec<_>>>()?;
         Ok(Box::new(move || {
-            // Untimed, so that no stream's timed launches follow its download of the last round.
-            for (lane, total) in &mut lanes {
-                scale_add(1, &zero, total).launch(lane, 1)?;
-                lane.synchronize()?;
-            }
             let millis = wall_ms(|| {
                 (0..OPERATIONS).try_for_each(|index| {
                     let (lane, total) = &mut lanes[index % count];
