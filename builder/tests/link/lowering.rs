@@ -196,6 +196,24 @@ fn floating_point_options() {
 }
 
 #[test]
+fn the_low_bits_of_a_float_are_not_stored_from_its_own_register() {
+    let linked = compile(
+        "kernels! { fn k(x: u32, out: *mut u32) {
+            out.write_volatile((x as f64).to_bits() as u32);
+            out.cast::<u16>().write_volatile((x as f32).to_bits() as u16);
+            out.cast::<u8>().write_volatile((x as f32).to_bits() as u8);
+        } }",
+    )
+    .link();
+    let stores: Vec<_> =
+        linked.entry("k").lines().filter(|line| line.contains("st.volatile")).collect();
+    assert_eq!(stores.len(), 3);
+    for store in stores {
+        assert_has(store, &["cvt.u", "], %low0;"]);
+    }
+}
+
+#[test]
 fn nothing_is_left_to_a_library() {
     let linked = compile(
         "unsafe extern \"C\" { #[link_name = \"llvm.sin.f64\"] fn sin(x: f64) -> f64; fn cbrtf(x: f32) -> f32; }

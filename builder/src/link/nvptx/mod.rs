@@ -102,6 +102,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     module.verify()?;
 
     let ptx = text::without_debug_sections(&machine.assembly(&module)?);
+    let ptx = text::without_truncating_stores(&ptx);
     if let Some(ptxas) = &options.ptxas {
         ptxas::check(ptxas, &ptx, arch)?;
     }

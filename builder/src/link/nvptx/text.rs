@@ -18,3 +18,43 @@ pub fn without_debug_sections(ptx: &str) -> String {
     }
     kept
 }
+
+/// Gives each store that writes only the low part of a register an integer register of its own.
+///
+/// If a float instruction made the register, ptxas would convert the number instead of cutting the
+/// bits, so `x.to_bits() as u8` would store `x as u8`. The added conversions cost nothing.
+pub fn without_truncating_stores(ptx: &str) -> String {
+    let lines = ptx.lines().map(|line| truncate_first(line).unwrap_or_else(|| line.to_owned()));
+    lines.map(|line| line + "\n").collect()
+}
+
+fn truncate_first(line: &str) -> Option<String> {
+    let statement =
+        line.trim().strip_suffix(';').filter(|s| s.starts_with("st.") && !s.contains(';'))?;
+    let ty = statement.split_whitespace().next()?.rsplit('.').next()?;
+    let stored: u32 = ty.strip_prefix(['b', 'u', 's'])?.parse().ok()?;
+    let (target, operands) = statement.split_once("],")?;
+    let end = operands.find('}').or(operands.find(',')).unwrap_or(operands.len());
+    let (sources, rest) = operands.split_at(end);
+
+    let mut setup = String::new();
+    let sources = sources.split(',').enumerate().map(|(index, source)| {
+        let register = source.trim_matches([' ', '\t', '{']);
+        let width = match register.trim_end_matches(|c: char| c.is_ascii_digit()) {
+            "%rs" => 16,
+            "%r" => 32,
+            "%rd" => 64,
+            _ => 0,
+        };
+        if width <= stored {
+            return source.to_owned();
+        }
+        // There are no registers of 8 bits, and a conversion to the same width would be dropped.
+        let own = if stored == 32 || width == 16 { 32 } else { 16 };
+        setup +=
+            &format!(".reg .b{own} %low{index}; cvt.u{own}.u{width} %low{index}, {register}; ");
+        source.replace(register, &format!("%low{index}"))
+    });
+    let sources = sources.collect::<Vec<_>>().join(",");
+    (!setup.is_empty()).then(|| format!("\t{{ {setup}{target}],{sources}{rest}; }}"))
+}
