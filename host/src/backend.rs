@@ -40,6 +40,11 @@ pub(crate) trait Backend: Any + Send + Sync {
 
     fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>>;
 
+    /// As `load`, for an image of which few kernels may ever be launched.
+    fn load_on_demand(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
+        self.load(image)
+    }
+
     /// The host's own build of a kernel that no image has, if this device can run that.
     fn host_function(&'static self, _info: &'static KernelInfo) -> Option<Box<dyn Function>> {
         None

@@ -20,6 +20,8 @@ pub struct Image {
     pub kernels: Vec<Kernel>,
     /// The places that can panic, which a fault names by index.
     pub sites: Vec<PanicSite>,
+    /// Whether its kernels have no static that changes, so that each can be loaded alone.
+    pub is_stateless: bool,
     /// The code, once for each target.
     pub code: Vec<Code>,
     /// The kernels for Vulkan, if the builder had its `vulkan` feature.

@@ -61,6 +61,7 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
         Ok(Image {
             kernels,
             sites,
+            is_stateless: neutral::memory::is_stateless(&program.module),
             code: code?,
             checkable: program.checkable,
             #[cfg(feature = "vulkan")]

@@ -13,6 +13,7 @@ mod interop;
 mod launch;
 mod memory;
 mod module;
+mod ptx;
 mod queue;
 mod range;
 mod signature;
@@ -171,7 +172,11 @@ impl Backend for Cuda {
     }
 
     fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
-        module::load(self, image)
+        module::load(self, image, false)
+    }
+
+    fn load_on_demand(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
+        module::load(self, image, image.is_stateless)
     }
 
     fn reaches(&self, other: &dyn Backend) -> bool {

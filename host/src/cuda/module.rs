@@ -7,10 +7,10 @@ use cust::sys::{CUfunction, CUjit_option, CUlimit, CUmodule};
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::{Arch, Code, Image, Kernel};
 
-use super::Cuda;
 use super::context::{Handle, call};
 use super::driver::NOT_FOUND;
 use super::launch::CudaFunction;
+use super::{Cuda, ptx};
 use crate::backend::{Function, Module};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
@@ -30,20 +30,32 @@ pub(super) struct Named {
 /// It stays loaded, as its device stays open.
 struct CudaModule {
     cuda: &'static Cuda,
-    raw: Handle<CUmodule>,
+    /// `None` if each kernel is compiled alone, when it is first launched.
+    whole: Option<Handle<CUmodule>>,
+    text: &'static str,
     image: &'static Image,
     arch: Arch,
 }
 
-pub(super) fn load(cuda: &'static Cuda, image: &'static Image) -> Result<Box<dyn Module>> {
-    let refuse = |problem: String| {
-        Error::new(ErrorKind::Image, format!("cannot load the image `{}`: {problem}", image.name))
-    };
-    let (arch, text) = best_code(cuda, image).map_err(refuse)?;
+pub(super) fn load(
+    cuda: &'static Cuda,
+    image: &'static Image,
+    one_by_one: bool,
+) -> Result<Box<dyn Module>> {
+    let (arch, text) = best_code(cuda, image).map_err(|problem| refusal(image, problem))?;
+    let whole = if one_by_one { None } else { Some(compile(cuda, image, text)?) };
+    Ok(Box::new(CudaModule { cuda, whole, text, image, arch }))
+}
+
+fn refusal(image: &Image, problem: String) -> Error {
+    Error::new(ErrorKind::Image, format!("cannot load the image `{}`: {problem}", image.name))
+}
+
+fn compile(cuda: &Cuda, image: &Image, text: &str) -> Result<Handle<CUmodule>> {
+    let refuse = |problem| refusal(image, problem);
     let text = CString::new(text).map_err(|_| refuse("it is damaged; build it again".into()))?;
     // SAFETY: it is text that ends in a NUL.
-    let raw = unsafe { load_raw(cuda, text.as_bytes_with_nul(), refuse) }?;
-    Ok(Box::new(CudaModule { cuda, raw, image, arch }))
+    unsafe { load_raw(cuda, text.as_bytes_with_nul(), refuse) }
 }
 
 /// # Safety
@@ -105,10 +117,15 @@ fn best_code<'i>(cuda: &Cuda, image: &'i Image) -> Result<(Arch, &'i str), Strin
 impl CudaModule {
     fn entry(&self, kernel: &Kernel) -> Result<CUfunction> {
         let symbol = CString::new(&*kernel.symbol).unwrap_or_default();
+        let module = match &self.whole {
+            Some(whole) => whole.0,
+            None => {
+                compile(self.cuda, self.image, &ptx::with_one_entry(self.text, &kernel.symbol))?.0
+            }
+        };
         let (context, mut raw) = (&self.cuda.context, ptr::null_mut());
         // SAFETY: the module is loaded, the name ends in a NUL, and `raw` is writable.
-        match unsafe { call!(context, cuModuleGetFunction(&mut raw, self.raw.0, symbol.as_ptr())) }
-        {
+        match unsafe { call!(context, cuModuleGetFunction(&mut raw, module, symbol.as_ptr())) } {
             Err(error) if error.kind() == (ErrorKind::Driver { code: NOT_FOUND as i32 }) => {
                 let message = format!(
                     "cannot launch `{}`: the image's code for {} lacks it; it needs a newer GPU",

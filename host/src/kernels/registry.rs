@@ -13,6 +13,7 @@ use crate::{Error, ErrorKind, Result};
 
 const BUCKET_BITS: u32 = 9;
 
+type Load = fn(&'static dyn Backend, &'static Image) -> Result<Box<dyn Module>>;
 type Link = OnceLock<&'static Resolved>;
 
 pub(crate) struct Registry {
@@ -93,7 +94,7 @@ impl Registry {
     pub(crate) fn load(&self, kernels: Kernels) -> Result<()> {
         let mut images = lock(&self.images);
         let index = decode(&mut images, kernels)?;
-        if let Err(error) = self.module(&mut images[index]) {
+        if let Err(error) = self.module(&mut images[index], Backend::load) {
             images.remove(index);
             return Err(error);
         }
@@ -170,7 +171,7 @@ impl Registry {
             if let Some(kernel) = entry_of(false) {
                 match compare::check(info, kernel, &image.name) {
                     Ok(()) => {
-                        let module = self.module(entry)?;
+                        let module = self.module(entry, Backend::load_on_demand)?;
                         let lean = entry_of(true).filter(|_| module.has_lean_entries());
                         return Ok(Found {
                             function: module.function(info, kernel)?,
@@ -190,12 +191,12 @@ impl Registry {
         Ok(Found { function, lean: None, image: &[] })
     }
 
-    fn module<'e>(&self, entry: &'e mut Entry) -> Result<&'e dyn Module> {
+    fn module<'e>(&self, entry: &'e mut Entry, load: Load) -> Result<&'e dyn Module> {
         let module = match entry.module.take() {
             Some(module) => module,
             None => {
                 crate::trace::span!("load", entry.image.name);
-                self.backend.load(entry.image)?
+                load(self.backend, entry.image)?
             }
         };
         Ok(&**entry.module.insert(module))
