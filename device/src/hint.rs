@@ -13,3 +13,11 @@ pub fn unroll<const TIMES: u32>() {
 pub fn unroll_fully() {
     sys::unroll(0);
 }
+
+/// Starts to bring the memory around `element` into the GPU's L2 cache, and does not wait for it.
+#[inline(always)]
+pub fn prefetch<T>(element: &T) {
+    if sys::arch() > 0 {
+        sys::prefetch(core::ptr::from_ref(element).cast());
+    }
+}

@@ -130,8 +130,8 @@ impl<T> Lease<[Shared<T>]> {
     where
         T: AnyBits,
     {
-        const { assert!(size_of::<T>() > 0 && align_of::<T>() <= 1024, "unfit element type") };
-        let len = sys::dynamic_shared_bytes() as usize / size_of::<T>();
+        const { assert!(align_of::<T>() <= 1024, "unfit element type") };
+        let len = (sys::dynamic_shared_bytes() as usize).checked_div(size_of::<T>()).unwrap_or(0);
         Self(core::ptr::slice_from_raw_parts(sys::dynamic_shared().cast(), len), PhantomData)
     }
 }

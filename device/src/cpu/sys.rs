@@ -125,6 +125,9 @@ pub fn dynamic_shared_bytes() -> u32 {
 #[inline(always)]
 pub fn unroll(_times: u32) {}
 
+#[inline(always)]
+pub fn prefetch(_address: *const u8) {}
+
 pub fn sleep(_nanoseconds: u32) {
     Current::with(|current| current.block().map(Block::stall));
 }

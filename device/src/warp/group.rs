@@ -157,7 +157,12 @@ impl Group {
         let mut same = if size_of::<T>() == 0 { self.ballot(true) } else { u32::MAX };
         Words::map(value, |word| {
             // SAFETY: the mask has this lane.
-            same &= unsafe { sys::match_any(self.mask, word.into(), 32) };
+            same &= unsafe {
+                match size_of::<T>() == 1 && sys::arch() > 0 {
+                    true => sys::match_any(self.mask, word.into(), 8),
+                    false => sys::match_any(self.mask, word.into(), 32),
+                }
+            };
             word
         });
         same

@@ -51,15 +51,29 @@ define i32 @__warpsmith_ballot(i32 %mask, i1 zeroext %predicate) #1 {
 }
 
 define i32 @__warpsmith_match_any(i32 %mask, i64 %value, i32 %bits) #1 {
-  %is_wide = icmp eq i32 %bits, 64
-  br i1 %is_wide, label %wide, label %narrow
+  %low = trunc i64 %value to i32
+  switch i32 %bits, label %narrow [ i32 8, label %byte  i32 64, label %wide ]
+byte:
+  ; `match` takes a turn for each different value, so for a byte a vote on each bit is faster.
+  %live = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 true)
+  %same0 = call i32 @__warpsmith_agreeing(i32 %mask, i32 %low, i32 1, i32 2, i32 %live)
+  %same1 = call i32 @__warpsmith_agreeing(i32 %mask, i32 %low, i32 4, i32 8, i32 %same0)
+  %same2 = call i32 @__warpsmith_agreeing(i32 %mask, i32 %low, i32 16, i32 32, i32 %same1)
+  %same3 = call i32 @__warpsmith_agreeing(i32 %mask, i32 %low, i32 64, i32 128, i32 %same2)
+  ret i32 %same3
 wide:
   %by_wide = call i32 @llvm.nvvm.match.any.sync.i64(i32 %mask, i64 %value)
   ret i32 %by_wide
 narrow:
-  %low = trunc i64 %value to i32
   %by_narrow = call i32 @llvm.nvvm.match.any.sync.i32(i32 %mask, i32 %low)
   ret i32 %by_narrow
+}
+
+; Those of `lanes` that agree with this one on two bits, in half the instructions that LLVM would
+; choose. Each `mad` is a bitwise not, on the multiplier, which is otherwise idle.
+define internal i32 @__warpsmith_agreeing(i32 %mask, i32 %value, i32 %one, i32 %other, i32 %lanes) #1 {
+  %agreeing = call i32 asm sideeffect "{ .reg .pred p, q; .reg .b32 a, b; and.b32 a, $1, $2; setp.ne.u32 p, a, 0; and.b32 b, $1, $3; setp.ne.u32 q, b, 0; vote.sync.ballot.b32 a, p, $4; vote.sync.ballot.b32 b, q, $4; @!p mad.lo.s32 a, a, -1, -1; @!q mad.lo.s32 b, b, -1, -1; lop3.b32 $0, $5, a, b, 0x80; }", "=r,r,r,r,r,r"(i32 %value, i32 %one, i32 %other, i32 %mask, i32 %lanes) convergent nounwind memory(inaccessiblemem: readwrite)
+  ret i32 %agreeing
 }
 
 define i32 @__warpsmith_warp_reduce(i32 %op, i32 %mask, i32 %value) #1 {
@@ -105,6 +119,11 @@ define i32 @__warpsmith_dynamic_shared_bytes() #0 {
 
 define void @__warpsmith_sleep(i32 %nanoseconds) #0 {
   call void @llvm.nvvm.nanosleep(i32 %nanoseconds)
+  ret void
+}
+
+define void @__warpsmith_prefetch(ptr %address) #0 {
+  call void asm sideeffect "prefetch.L2 [$0];", "l"(ptr %address) nounwind memory(inaccessiblemem: readwrite)
   ret void
 }
 
