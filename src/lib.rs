@@ -39,7 +39,6 @@ pub use warpsmith_host::*;
 /// What most programs need.
 pub mod prelude {
     #[cfg(feature = "library")]
-    #[allow(unused_imports)]
     pub use crate::library::prelude::*;
     pub use crate::{
         Device, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, Enqueue, Event, PinnedBuffer,

@@ -4,32 +4,27 @@
 //! through the traits in [`prelude`]. The library loads itself on a device when it is first used.
 
 pub mod gemm;
+mod primitives;
 mod rows;
 
-pub use warpsmith_kernels::{Float, bf16, f16, instantiate_gemm};
+pub use primitives::*;
+pub use warpsmith_kernels::{Float, Philox, bf16, f16, instantiate_gemm, instantiate_primitives};
 
-use crate::{Enqueue, Error, ErrorKind, Kernels, include_kernels};
+use crate::{Enqueue, Error, ErrorKind, include_kernels};
 
 /// The traits that hold the library's operations.
 pub mod prelude {
     pub use super::gemm::Gemm;
     pub use super::rows::Normalize;
+    pub use super::{Histogram, Moves, Random, Reduce, Scan, Select, Sort};
 }
 
-/// The library's compiled kernels, for a program that wants to [load](crate::Device::load) them
-/// ahead of their first use.
-pub fn kernels() -> Kernels {
-    include_kernels!("warpsmith-kernels")
-}
-
-/// Lets launches on `on` find the library's kernels. Each operation starts with this.
-#[allow(dead_code)]
+/// Lets launches on `on` find the matrix kernels. Each of their operations starts with this.
 fn offer_kernels(on: &impl Enqueue) {
-    on.device().load_lazily(kernels());
+    on.device().load_lazily(include_kernels!("warpsmith-kernels"));
 }
 
 #[cold]
-#[allow(dead_code)]
 fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }

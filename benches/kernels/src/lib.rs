@@ -4,5 +4,7 @@
 
 pub mod checker;
 pub mod indexed;
+#[cfg(feature = "library")]
+pub mod library;
 pub mod runtime;
 pub mod twins;

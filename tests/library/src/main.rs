@@ -2,6 +2,7 @@
 
 mod gemm;
 mod hardware;
+mod primitives;
 mod rows;
 mod tuner;
 

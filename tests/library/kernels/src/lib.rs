@@ -4,4 +4,5 @@
 
 pub mod epilogues;
 pub mod hardware;
+pub mod primitives;
 pub mod tuned;

@@ -1,0 +1,141 @@
+//! Histograms, counted in shared memory.
+//!
+//! Each bin has up to 32 copies side by side, one to a bank, and a lane uses only its own. So a
+//! warp's additions never conflict, however skewed the samples are. Bins that are too many for
+//! shared memory are counted in global memory.
+
+use warpsmith_device::prelude::*;
+
+use super::tiling::{rank, shape, unrolled, warp_index, warps, with_shape};
+
+/// The runs that a thread loads at a time.
+const RUNS: usize = 4;
+
+/// The samples that a thread loads at a time.
+pub const fn per_turn<T>() -> usize {
+    shape::<T>().0 * RUNS
+}
+
+/// The dynamic shared memory for this many copies of `bins` counters, and of one for strays.
+pub const fn shared_bytes(bins: usize, copies: u32) -> usize {
+    (bins + 1) * copies as usize * size_of::<u32>()
+}
+
+/// Adds 1 to `counts[bin_of(sample)]` for each sample that has such a bin. `copies` is a power of
+/// two, or 0 for none in shared memory. A block must get fewer than 2^32 samples.
+#[kernel(max_threads = 1024)]
+pub fn histogram<T: AnyBits, F: Fn(T) -> usize>(
+    samples: &[T],
+    bin_of: F,
+    counts: &[Atomic<u64>],
+    copies: u32,
+) {
+    if copies > 0 {
+        return count(samples, counts, copies, |sample, tally| tally.add(bin_of(sample)));
+    }
+    for index in thread::indices(samples.len()) {
+        hint::unroll::<1>();
+        if let Some(count) = counts.get(bin_of(samples[index])) {
+            count.fetch_add(1, Ordering::Relaxed);
+        }
+    }
+}
+
+/// One thread's copy of its block's counters.
+pub(super) struct Tally<'a> {
+    /// Has `bins * copies + 1` elements or more.
+    counters: &'a [Shared<u32>],
+    bins: u32,
+    copies: u32,
+}
+
+impl Tally<'_> {
+    #[inline(always)]
+    pub(super) fn add(&self, bin: usize) {
+        let bin = u32::try_from(bin).unwrap_or(u32::MAX).min(self.bins);
+        // SAFETY: the index is at most `bins * copies`. A check would cost as much as all the rest.
+        let counter = unsafe { self.counters.get_unchecked((bin * self.copies) as usize) };
+        counter.atomic().fetch_add(1, Ordering::Relaxed);
+    }
+}
+
+/// Calls `add` for each sample of this block's share, and adds the tallies to `counts`.
+#[inline(always)]
+pub(super) fn count<T: AnyBits>(
+    samples: &[T],
+    counts: &[Atomic<u64>],
+    copies: u32,
+    add: impl Fn(T, &Tally<'_>),
+) {
+    let memory = shared![u32; ..];
+    let (bins, threads) = (counts.len().min(1 << 24), block::dim().x);
+    let copies = copies.clamp(1, 32) as usize;
+    let counters = &memory[..(bins + 1) * copies];
+    let mut index = rank();
+    while let Some(counter) = counters.get(index) {
+        hint::unroll::<1>();
+        counter.set(0);
+        index += threads;
+    }
+    block::sync();
+
+    let own = &counters[warp::lane() & (copies - 1)..];
+    let tally = Tally { counters: own, bins: bins as u32, copies: copies as u32 };
+    with_shape!(T, N, _RUNS => visit::<T, N>(samples, |sample| add(sample, &tally)));
+    block::sync();
+
+    let mut bin = rank();
+    while bin < bins {
+        hint::unroll::<1>();
+        let (row, mut total) = (&counters[bin * copies..][..copies], 0);
+        for turn in 0..copies {
+            hint::unroll::<4>();
+            // Each thread starts at another copy, and so at another bank.
+            total += u64::from(row[(bin + turn) & (copies - 1)].get());
+        }
+        if total > 0 {
+            counts[bin].fetch_add(total, Ordering::Relaxed);
+        }
+        bin += threads;
+    }
+}
+
+/// Calls `f` for each of this thread's samples.
+#[inline(always)]
+fn visit<T: AnyBits, const N: usize>(samples: &[T], f: impl Fn(T)) {
+    let stretch = warp::size() * N * RUNS;
+    let (stretches, mut next) = (samples.len() / stretch, warp_index());
+    let load = |next: usize| {
+        let start = next * stretch + warp::lane() * N;
+        samples.load_runs_or::<N, RUNS>(start, warp::size(), T::from_words(|| 0))
+    };
+    while next < stretches {
+        hint::unroll::<1>();
+        let runs = load(next);
+        unrolled!(for sample in runs.as_flattened() => {
+            f(*sample);
+        });
+        next += grid::dim().x * warps();
+    }
+    let rest = &samples[stretches * stretch..];
+    for index in thread::indices(rest.len()) {
+        hint::unroll::<1>();
+        f(rest[index]);
+    }
+}
+
+/// The bin that has a sample's own number.
+#[closure]
+pub fn own_bin<T: Into<u32>>() -> impl Fn(T) -> usize {
+    |sample| sample.into() as usize
+}
+
+/// The bin of a sample among `bins` that divide `start..end` evenly.
+#[closure]
+pub fn even_bin(start: f32, end: f32, scale: f32, bins: u32) -> impl Fn(f32) -> usize {
+    move |sample| {
+        // Rounding may take a sample just below the end to one past the last bin.
+        let bin = (((sample - start) * scale) as u32).min(bins - 1);
+        (if (start..end).contains(&sample) { bin } else { bins }) as usize
+    }
+}

@@ -1,0 +1,20 @@
+//! The kernels of the general primitives. Their host calls are in the `warpsmith` crate.
+//!
+//! All are generic, so that a kernel crate that depends on this one compiles only those it names.
+
+pub mod board;
+pub mod chain;
+pub mod histogram;
+#[cfg(feature = "primitives")]
+mod instances;
+mod instantiate;
+pub mod moves;
+pub mod order;
+pub mod random;
+pub mod reduce;
+pub mod scan;
+pub mod select;
+pub mod sort;
+pub mod tiling;
+
+pub use warpsmith_device::instantiate;

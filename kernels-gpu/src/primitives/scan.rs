@@ -1,0 +1,59 @@
+//! Inclusive and exclusive scans in a single pass.
+//!
+//! A block loads nothing while it waits for those before it, so the memory stays busy only if many
+//! bytes are resident: each thread holds 128 in registers, and no shared memory limits the blocks.
+
+use warpsmith_device::prelude::*;
+
+use super::chain::Chain;
+use super::tiling::{fold, last_lane, prefetch_tile, scan_lanes, unrolled, warp_index, with_shape};
+
+/// Sets each element of `output` to `op` over the elements of `input` before it, and the one at
+/// its own place too if `inclusive`.
+#[kernel(max_threads = 1024)]
+pub fn scan<T: AnyBits, F: Fn(T, T) -> T>(
+    input: &[T],
+    output: &[Global<T>],
+    identity: T,
+    op: F,
+    inclusive: bool,
+    board: &[Atomic<u64>],
+    chain: Chain,
+) {
+    with_shape!(T, N, RUNS => {
+        let start = (warp_index() * RUNS * warp::size() + warp::lane()) * N;
+        let mut runs = input.load_runs_or::<N, RUNS>(start, warp::size(), identity);
+        prefetch_tile(input, N * RUNS, chain.ahead);
+        let total = scan_warp(&mut runs, identity, &op, inclusive);
+        if let Some(before) = chain.before_warp(board, total, identity, &op) {
+            unrolled!(for value in runs.as_flattened_mut() => {
+                *value = op(before, *value);
+            });
+            output.store_runs_clipped(start, warp::size(), runs);
+        }
+    });
+}
+
+/// Scans the warp's runs in place, and gives their total.
+#[inline(always)]
+fn scan_warp<T: AnyBits, const N: usize, const RUNS: usize>(
+    runs: &mut [[T; N]; RUNS],
+    identity: T,
+    op: impl Fn(T, T) -> T,
+    inclusive: bool,
+) -> T {
+    let mut total = identity;
+    unrolled!(for run in runs => {
+        let through_lane = op(total, scan_lanes(fold(*run, &op), &op));
+        // The last lane's result is of no use to another, so it brings the first lane its start.
+        let offered = if warp::lane() == warp::size() - 1 { total } else { through_lane };
+        let mut running = warp::shuffle(offered, warp::lane() + warp::size() - 1);
+        total = last_lane(through_lane);
+        unrolled!(for value in run => {
+            let through = op(running, *value);
+            *value = if inclusive { through } else { running };
+            running = through;
+        });
+    });
+    total
+}

@@ -1,0 +1,173 @@
+//! Map, gather, scatter and transpose.
+
+use warpsmith_device::Closure;
+use warpsmith_kernels::primitives::moves::{self as kernel, PER_THREAD, TILE};
+
+use super::erase::{by_size, retype, retype_mut};
+use super::offer_kernels;
+use super::same_len;
+use crate::library::invalid;
+use crate::{
+    AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped, Writable,
+};
+
+/// `u32`, `u64` or `usize`.
+pub trait Index: AnyBits + Sealed {}
+
+pub trait Sealed {
+    type Unsigned: kernel::Index;
+}
+
+macro_rules! indices {
+    ($($index:ty: $unsigned:ty),*) => {$(
+        impl Index for $index {}
+        impl Sealed for $index {
+            type Unsigned = $unsigned;
+        }
+    )*};
+}
+indices!(u32: u32, u64: u64, usize: u64);
+
+/// Operations that move each element once. To fill a buffer, see [`Enqueue::fill`].
+///
+/// A type whose size is its alignment, up to 8 bytes, needs nothing more. Another needs `moves<T>`
+/// in [`instantiate_primitives!`](crate::library::instantiate_primitives).
+///
+/// ```
+/// use warpsmith::prelude::*;
+///
+/// let stream = Device::best()?.stream()?;
+/// let (table, mut picked) = (stream.upload(&[0.5, 1.5, 2.5])?, stream.zeros::<f64>(2)?);
+/// stream.gather(&table, &stream.upload(&[2u32, 0])?, &mut picked)?;
+/// assert_eq!(stream.download(&picked)?, [2.5, 0.5]);
+/// # warpsmith::Result::<()>::Ok(())
+/// ```
+pub trait Moves: Enqueue {
+    /// Sets `output[i]` to `f(input[i])`, for a `#[closure]` `f`. It needs `map<T, U, F>` in
+    /// [`instantiate_primitives!`](crate::library::instantiate_primitives).
+    fn map<'a, 'b, T: Plain, U: Plain, F: Closure<(T,), Output = U>>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        f: F,
+        output: impl Writable<'b, Item = U>,
+    ) -> Result<()> {
+        let (input, output) =
+            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        same_len("map", ("input", input.len()), ("output", output.len()))?;
+        kernel::map::<T, U, F>(input, f, output).launch(self, input.len().div_ceil(PER_THREAD))
+    }
+
+    /// Sets `output[i]` to `input[indices[i]]`. An index out of bounds is a kernel's panic.
+    fn gather<'a, 'b, 'c, T: AnyBits, I: Index>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        indices: impl Readable<'b, Item = I>,
+        output: impl Writable<'c, Item = T>,
+    ) -> Result<()> {
+        let (input, output) =
+            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        let indices = retype::<I, I::Unsigned>(DeviceSlice::from_readable(indices));
+        same_len("gather", ("indices", indices.len()), ("output", output.len()))?;
+        offer_kernels(self);
+        by_size!(T as U => gather::<T, U, _>(self, input, indices, output))
+    }
+
+    /// Sets `output[indices[i]]` to `input[i]`. An index out of bounds is a kernel's panic. One
+    /// that occurs twice is a race, which the checker reports.
+    fn scatter<'a, 'b, 'c, T: AnyBits, I: Index>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        indices: impl Readable<'b, Item = I>,
+        output: impl Writable<'c, Item = T>,
+    ) -> Result<()> {
+        let (input, output) =
+            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        let indices = retype::<I, I::Unsigned>(DeviceSlice::from_readable(indices));
+        same_len("scatter", ("input", input.len()), ("indices", indices.len()))?;
+        offer_kernels(self);
+        by_size!(T as U => scatter::<T, U, _>(self, input, indices, output))
+    }
+
+    /// Makes each row of `input` a column of `output`, as in
+    /// `stream.transpose(a.matrix(2, 3), b.matrix_mut(3, 2))`. Either may have a stride.
+    fn transpose<'a, 'b, T: AnyBits>(
+        &self,
+        input: Shaped<impl Readable<'a, Item = T>>,
+        output: Shaped<impl Writable<'b, Item = T>>,
+    ) -> Result<()> {
+        let ((rows, cols), (output_rows, output_cols)) = (input.shape(), output.shape());
+        if (output_rows, output_cols) != (cols, rows) {
+            return Err(invalid(format!(
+                "cannot transpose a {rows} x {cols} matrix into one of {output_rows} x \
+                 {output_cols}; make the output {cols} x {rows}"
+            )));
+        }
+        let ((input, input_stride), (output, output_stride)) =
+            (input.into_parts(), output.into_parts());
+        let (input, output) =
+            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        let strides = [
+            fitting_stride("input", input.len(), [rows, cols], input_stride)?,
+            fitting_stride("output", output.len(), [cols, rows], output_stride)?,
+        ];
+        offer_kernels(self);
+        by_size!(T as U => transpose::<T, U>(self, input, output, [rows, cols], strides))
+    }
+}
+
+impl<E: Enqueue> Moves for E {}
+
+fn gather<T: AnyBits, U: AnyBits, I: kernel::Index>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    indices: DeviceSlice<'_, I>,
+    output: DeviceSliceMut<'_, T>,
+) -> Result<()> {
+    kernel::gather::<U, I>(retype::<T, U>(input), indices, retype_mut::<T, U>(output))
+        .launch(on, indices.len().div_ceil(PER_THREAD))
+}
+
+fn scatter<T: AnyBits, U: AnyBits, I: kernel::Index>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    indices: DeviceSlice<'_, I>,
+    output: DeviceSliceMut<'_, T>,
+) -> Result<()> {
+    kernel::scatter::<U, I>(retype::<T, U>(input), indices, retype_mut::<T, U>(output))
+        .launch(on, indices.len().div_ceil(PER_THREAD))
+}
+
+fn transpose<T: AnyBits, U: AnyBits>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    output: DeviceSliceMut<'_, T>,
+    [rows, cols]: [usize; 2],
+    [input_stride, output_stride]: [usize; 2],
+) -> Result<()> {
+    let input = retype::<T, U>(input).matrix(rows, cols).stride(input_stride);
+    let most_rows = on.device().properties().max_grid[1] as usize;
+    let shape = Shape::blocks([cols.div_ceil(TILE), rows.div_ceil(TILE).min(most_rows)]);
+    kernel::transpose::<U>(input, retype_mut::<T, U>(output), output_stride).launch(on, shape)
+}
+
+/// The stride of a matrix, if its shape fits its `len` elements.
+fn fitting_stride(
+    name: &str,
+    len: usize,
+    [rows, cols]: [usize; 2],
+    given: Option<usize>,
+) -> Result<usize> {
+    let stride = given.unwrap_or(cols);
+    let span = (rows.saturating_sub(1) as u128) * stride as u128 + cols as u128;
+    let fits = match given {
+        None => rows as u128 * cols as u128 == len as u128,
+        Some(_) => rows == 0 || cols == 0 || (stride >= cols && span <= len as u128),
+    };
+    if fits {
+        return Ok(stride);
+    }
+    Err(invalid(format!(
+        "cannot transpose: the {len} elements of `{name}` are not a {rows} x {cols} matrix with a \
+         stride of {stride}; correct the shape, or take a slice that suits it"
+    )))
+}

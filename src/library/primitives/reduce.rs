@@ -1,0 +1,126 @@
+//! Reductions.
+
+use warpsmith_device::Closure;
+use warpsmith_kernels::primitives::board::words;
+use warpsmith_kernels::primitives::reduce::{self as kernel, First, Fold, IndexOfFirst, Reducer};
+
+use super::erase::{retype, retype_mut};
+use super::offer_kernels;
+use super::scratch::with_board;
+use super::{Number, block_size, multiprocessors, single};
+use crate::library::invalid;
+use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable};
+
+/// Reductions of a buffer to one element, which is written to `result`.
+///
+/// On one device, the same input gives the same bits on every run.
+///
+/// ```
+/// use warpsmith::prelude::*;
+///
+/// let stream = Device::best()?.stream()?;
+/// let (numbers, mut total) = (stream.upload(&[1.5, 2.0, 4.0])?, stream.zeros::<f32>(1)?);
+/// stream.sum(&numbers, &mut total)?;
+/// assert_eq!(stream.download(&total)?, [7.5]);
+/// # warpsmith::Result::<()>::Ok(())
+/// ```
+pub trait Reduce: Enqueue {
+    /// The sum, which wraps around for integers.
+    fn sum<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        result: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let sum = Fold::<_, _, true> { identity: T::Addend::default(), op: T::ADD };
+        let result = retype_mut(DeviceSliceMut::from_writable(result));
+        run(self, retype(DeviceSlice::from_readable(input)), sum, result)
+    }
+
+    /// The least element. NaN counts only if there is nothing else, and -0 is less than +0.
+    /// An empty `input` is an error.
+    fn min<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        result: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let result = retype_mut(DeviceSliceMut::from_writable(result));
+        run(self, candidates(input)?, First(T::order(false)), result)
+    }
+
+    /// The greatest element, with the rules of [`min`](Self::min).
+    fn max<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        result: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let result = retype_mut(DeviceSliceMut::from_writable(result));
+        run(self, candidates(input)?, First(T::order(true)), result)
+    }
+
+    /// The first index of the element that [`min`](Self::min) finds.
+    fn arg_min<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        result: impl Writable<'b, Item = usize>,
+    ) -> Result<()> {
+        let result = DeviceSliceMut::from_writable(result);
+        run(self, candidates(input)?, IndexOfFirst(T::order(false)), result)
+    }
+
+    /// The first index of the element that [`max`](Self::max) finds.
+    fn arg_max<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        result: impl Writable<'b, Item = usize>,
+    ) -> Result<()> {
+        let result = DeviceSliceMut::from_writable(result);
+        run(self, candidates(input)?, IndexOfFirst(T::order(true)), result)
+    }
+
+    /// Combines the elements in order. `op` is an associative `#[closure]` that need not commute,
+    /// and leaves any element unchanged when it combines it with `identity`.
+    ///
+    /// It needs `reduce<T, F>` in [`instantiate_primitives!`](crate::library::instantiate_primitives).
+    fn reduce<'a, 'b, T: AnyBits, F: Closure<(T, T), Output = T>>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        identity: T,
+        op: F,
+        result: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let (fold, result) =
+            (Fold::<_, _, false> { identity, op }, DeviceSliceMut::from_writable(result));
+        run(self, DeviceSlice::from_readable(input), fold, result)
+    }
+}
+
+impl<E: Enqueue> Reduce for E {}
+
+/// The numbers among which an extreme is sought, as bits.
+fn candidates<'a, T: Number>(
+    input: impl Readable<'a, Item = T>,
+) -> Result<DeviceSlice<'a, T::Bits>> {
+    let input = DeviceSlice::from_readable(input);
+    if input.is_empty() {
+        let message = "cannot find the least or greatest of no elements; check the length first";
+        return Err(invalid(message.to_owned()));
+    }
+    Ok(retype(input))
+}
+
+fn run<T: AnyBits, R: Reducer<T>>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    reducer: R,
+    result: DeviceSliceMut<'_, R::Output>,
+) -> Result<()> {
+    single("reduce", "result", result.len())?;
+    offer_kernels(on);
+    let threads = block_size(on.device(), 512);
+    let turns = input.len().div_ceil(threads * kernel::per_turn::<T>());
+    let blocks = turns.clamp(1, 2 * multiprocessors(on.device()));
+    with_board(on, 1 + blocks * words::<R::Partial>(), |board, tag| {
+        kernel::reduce::<T, R>(input, reducer, result, board, tag)
+            .launch(on, Shape::new(blocks, threads))
+    })
+}

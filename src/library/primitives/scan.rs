@@ -1,0 +1,107 @@
+//! Scans.
+
+use warpsmith_device::Closure;
+use warpsmith_kernels::primitives::chain::words_per_block;
+use warpsmith_kernels::primitives::scan::scan;
+use warpsmith_kernels::primitives::tiling::per_thread;
+
+use super::erase::{retype, retype_mut};
+use super::offer_kernels;
+use super::scratch::chained;
+use super::{Number, chained_block_size, prefetch_distance, same_len};
+use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable};
+
+/// Running totals. `input` and `output` have one length.
+///
+/// How the elements are grouped depends on timing, so the last bits of a float sum can differ
+/// between runs.
+///
+/// ```
+/// use warpsmith::prelude::*;
+///
+/// let stream = Device::best()?.stream()?;
+/// let (lengths, mut starts) = (stream.upload(&[3u32, 1, 4])?, stream.zeros(3)?);
+/// stream.exclusive_sum(&lengths, &mut starts)?;
+/// assert_eq!(stream.download(&starts)?, [0, 3, 4]);
+/// # warpsmith::Result::<()>::Ok(())
+/// ```
+pub trait Scan: Enqueue {
+    /// Sets `output[i]` to the sum of `input[..=i]`, which wraps around for integers.
+    fn inclusive_sum<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        output: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        sum(self, DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output), true)
+    }
+
+    /// Sets `output[i]` to the sum of `input[..i]`, which wraps around for integers.
+    fn exclusive_sum<'a, 'b, T: Number>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        output: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        sum(self, DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output), false)
+    }
+
+    /// Sets `output[i]` to what [`reduce`](super::Reduce::reduce) gives for `input[..=i]`.
+    ///
+    /// It needs `scan<T, F>` in [`instantiate_primitives!`](crate::library::instantiate_primitives).
+    fn inclusive_scan<'a, 'b, T: AnyBits, F: Closure<(T, T), Output = T>>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        identity: T,
+        op: F,
+        output: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let output = DeviceSliceMut::from_writable(output);
+        run(self, DeviceSlice::from_readable(input), identity, op, output, true)
+    }
+
+    /// As [`inclusive_scan`](Self::inclusive_scan), for `input[..i]`.
+    fn exclusive_scan<'a, 'b, T: AnyBits, F: Closure<(T, T), Output = T>>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        identity: T,
+        op: F,
+        output: impl Writable<'b, Item = T>,
+    ) -> Result<()> {
+        let output = DeviceSliceMut::from_writable(output);
+        run(self, DeviceSlice::from_readable(input), identity, op, output, false)
+    }
+}
+
+impl<E: Enqueue> Scan for E {}
+
+fn sum<T: Number>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    output: DeviceSliceMut<'_, T>,
+    inclusive: bool,
+) -> Result<()> {
+    run(on, retype(input), T::Addend::default(), T::ADD, retype_mut(output), inclusive)
+}
+
+fn run<T: AnyBits, F: Closure<(T, T), Output = T>>(
+    on: &impl Enqueue,
+    input: DeviceSlice<'_, T>,
+    identity: T,
+    op: F,
+    mut output: DeviceSliceMut<'_, T>,
+    inclusive: bool,
+) -> Result<()> {
+    same_len("scan", ("input", input.len()), ("output", output.len()))?;
+    offer_kernels(on);
+    let threads = chained_block_size::<T>(on.device(), input.len());
+    let blocks = input.len().div_ceil(threads * per_thread::<T>());
+    chained(
+        on,
+        blocks,
+        words_per_block::<T>(),
+        prefetch_distance::<T>(on.device()),
+        |board, chain| {
+            scan::<T, F>(input, &mut output, identity, op, inclusive, board, chain)
+                .launch(on, Shape::new(blocks, threads))
+        },
+    )
+}
