@@ -155,16 +155,22 @@ fn barriers_are_aligned_only_if_all_live_threads_reach_the_same_ones() {
 }
 
 #[test]
-fn inclusive_ranges_are_unrolled() {
+fn inclusive_ranges_are_counted_loops() {
     let linked = compile(
         "kernels! {
-            fn up(r: i32, out: *mut i32) { for i in -r..=r { out.write_volatile(i) } }
-            fn down(a: u32, b: u32, out: *mut u32) { for i in (a..=b).rev() { out.write_volatile(i) } }
+            fn up(r: i32, out: *mut i32) { for i in -r..=r { sys::unroll(4); out.write_volatile(i) } }
+            fn down(a: u32, b: u32, out: *mut u32) { for i in (a..=b).rev() { sys::unroll(4); out.write_volatile(i) } }
         }",
     )
     .link();
     for name in ["up", "down"] {
-        assert!(linked.entry(name).matches("st.volatile").count() >= 4, "{}", linked.entry(name));
+        // Only a loop whose count is known beforehand is unrolled without a test after each turn.
+        let mut stretches = linked.entry(name).split("bra");
+        assert!(
+            stretches.any(|code| code.matches("st.volatile").count() == 4),
+            "{}",
+            linked.entry(name)
+        );
     }
 }
 
