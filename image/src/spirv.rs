@@ -163,6 +163,8 @@ pub enum Extra {
     Fma(u8),
     /// `shaderBufferFloatNAtomicAdd`, of `VK_EXT_shader_atomic_float`; 32 or 64.
     AtomicAdd(u8),
+    /// The device is no CPU. Vulkan lets `Fma` round twice, which software renderers do.
+    Hardware,
 }
 
 /// What a pipeline is specialised for.

@@ -3,6 +3,7 @@
 mod bundle;
 mod performance;
 mod programs;
+mod shaders;
 mod test;
 
 use std::os::unix::process::CommandExt;

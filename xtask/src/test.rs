@@ -65,6 +65,7 @@ pub fn run(mpi: bool) -> Result<()> {
         }
     }
 
+    step("spirv-val".into(), &mut crate::shaders::validate);
     step("build-ptx".into(), &mut || build_ptx::Args::default().run(&root().join("kernels-gpu")));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");

@@ -3,6 +3,7 @@
 #![no_std]
 
 pub mod checker;
+pub mod glsl;
 pub mod indexed;
 #[cfg(feature = "library")]
 pub mod library;

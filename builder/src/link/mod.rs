@@ -56,7 +56,7 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
             |&arch| Ok(Code::Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
         let code: Result<_> = options.architectures.iter().map(lower).collect();
         #[cfg(feature = "vulkan")]
-        let spirv = shaders.map(|finish| finish()).transpose();
+        let spirv = shaders.map(|finish| finish());
         let (kernels, sites) = (program.kernels, program.sites.into_vec());
         Ok(Image {
             kernels,
@@ -65,7 +65,7 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
             code: code?,
             checkable: program.checkable,
             #[cfg(feature = "vulkan")]
-            spirv: spirv?,
+            spirv,
             ..Image::default()
         })
     })

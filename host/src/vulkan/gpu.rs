@@ -49,6 +49,7 @@ pub(super) struct Limits {
     pub(super) tick_nanoseconds: f64,
     subgroup_operations: vk::SubgroupFeatureFlags,
     exact_floats: Vec<Extra>,
+    is_hardware: bool,
 }
 
 /// A call's failure on a device that lives on.
@@ -124,6 +125,7 @@ impl Gpu {
             Extra::AtomicAdd(bits) => {
                 self.features.contains(&format!("shaderBufferFloat{bits}AtomicAdd"))
             }
+            Extra::Hardware => self.limits.is_hardware,
             _ => self.limits.exact_floats.contains(&extra),
         }
     }
@@ -226,6 +228,7 @@ fn describe(
         tick_nanoseconds: limits.timestamp_period.into(),
         subgroup_operations: v11.subgroup_supported_operations,
         exact_floats: exact_floats(&v12),
+        is_hardware: core.device_type != vk::PhysicalDeviceType::CPU,
     };
     Ok((properties, limits))
 }

@@ -52,6 +52,10 @@ pub(super) fn load(gpu: &'static Gpu, image: &'static Image) -> Result<Box<dyn M
 }
 
 impl Module for VulkanModule {
+    fn has_lean_entries(&self) -> bool {
+        true
+    }
+
     fn function(
         &self,
         info: &'static KernelInfo,

@@ -48,6 +48,7 @@ pub struct Test {
     body: fn(&Device) -> Result<(), String>,
     only: &'static [Kind],
     except: &'static [Kind],
+    refused_by_vulkan: bool,
     faults: bool,
     alone: bool,
 }
@@ -57,7 +58,15 @@ inventory::collect!(Test);
 impl Test {
     #[doc(hidden)]
     pub const fn new(path: &'static str, body: fn(&Device) -> Result<(), String>) -> Self {
-        Self { path, body, only: &[], except: &[], faults: false, alone: false }
+        Self {
+            path,
+            body,
+            only: &[],
+            except: &[],
+            refused_by_vulkan: false,
+            faults: false,
+            alone: false,
+        }
     }
 
     /// `only(Cuda, Cpu)`: it needs one of these devices.
@@ -68,6 +77,11 @@ impl Test {
     /// `except(Vulkan)`: it cannot run on these.
     pub const fn except(self, except: &'static [Kind]) -> Self {
         Self { except, ..self }
+    }
+
+    /// `refused_by_vulkan`: there its kernel must fail to launch, and it is skipped for that reason.
+    pub const fn refused_by_vulkan(self) -> Self {
+        Self { refused_by_vulkan: true, ..self }
     }
 
     /// `faults`: it runs a wrong program on purpose, so it is left out under a sanitizer.

@@ -73,6 +73,12 @@ impl Test {
         let _alone = self.alone.then(|| COMPANY.write().unwrap_or_else(PoisonError::into_inner));
         let _among = (!self.alone).then(|| COMPANY.read().unwrap_or_else(PoisonError::into_inner));
         match panic::catch_unwind(AssertUnwindSafe(|| (self.body)(device))) {
+            Ok(result) if self.refused_by_vulkan && kind() == Kind::Vulkan => match result {
+                Err(error) if error.contains("cannot run on Vulkan: ") => {
+                    Ok(Completion::ignored_with(error))
+                }
+                other => Err(format!("Vulkan should refuse the kernel, and gave {other:?}").into()),
+            },
             Ok(result) => Ok(result.map(|()| Completion::Completed)?),
             Err(payload) => match payload.downcast::<Skip>() {
                 Ok(skip) => Ok(Completion::ignored_with(skip.0)),

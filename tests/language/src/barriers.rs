@@ -37,7 +37,7 @@ fn counting_forms(stream: &Stream) -> Result<()> {
 }
 
 /// The language calls this a mistake, though one that must not hang.
-#[harness::test(faults, only(Cuda, Cpu))]
+#[harness::test(faults, only(Cuda, Cpu, Vulkan))]
 fn nobody_waits_for_threads_that_returned(stream: &Stream) -> Result<()> {
     assert_eq!(
         output(stream, 40, |out| after_some_return(40, out).launch(stream, block(96)))?,
@@ -82,7 +82,7 @@ fn reductions_and_scans_keep_the_order(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn the_grid_waits_for_all_its_blocks(stream: &Stream) -> Result<()> {
     let (mut values, mut spare) = (Vec::from_iter(0..1000), stream.zeros::<u32>(1000)?);
     for shape in [Shape::threads(1000).block(64), Shape::new([2, 2], 33), Shape::new(1, 5)] {
@@ -105,5 +105,23 @@ fn a_panic_frees_those_at_a_grid_barrier(stream: &Stream) -> Result<()> {
         assert_eq!(panic_of(stream, run(culprit)).message, "left the grid");
         assert_eq!(run(usize::MAX)?, [1; 128]);
     }
+    Ok(())
+}
+
+#[harness::test(faults)]
+fn threads_leave_a_loop_one_by_one(stream: &Stream) -> Result<()> {
+    let found = output(stream, 45, |out| uneven_turns(out).launch(stream, block(45)))?;
+    assert_eq!(found, Vec::from_iter((0..45).map(|n| (1..=n).map(|turn| 45 - turn).sum::<u32>())));
+    Ok(())
+}
+
+#[harness::test(faults)]
+fn a_loop_ends_when_all_its_threads_have_panicked(stream: &Stream) -> Result<()> {
+    let values = stream.upload(&[1; 100])?;
+    let run = |turns| {
+        output(stream, 40, |out| run_off_the_end(&values, turns, out).launch(stream, block(40)))
+    };
+    assert_eq!(run(61)?, [61; 40]);
+    assert_contains(&panic_of(stream, run(1 << 60)).message, &["the len is 100"]);
     Ok(())
 }

@@ -4,7 +4,7 @@ use ordinary::calls::*;
 
 use crate::support::*;
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn recursion(stream: &Stream) -> Result<()> {
     assert_eq!(output(stream, 4, |out| recurse(2, 0, out).launch(stream, 4))?, [3, 5, 7, 9]);
     assert_eq!(value(stream, |out| recurse(3, 2, out).launch(stream, 1))?, 29);
@@ -17,21 +17,21 @@ fn recursion_beyond_the_stack_is_a_panic(stream: &Stream) {
     assert_contains(&panic_of(stream, deep).message, &["stack overflow", "recursion_bytes"]);
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn indirect_calls(stream: &Stream) -> Result<()> {
     let found = output(stream, 3, |out| dynamic(50, out).launch(stream, 3))?;
     assert_eq!(found, [[2, 51, 50], [100, 7, 50], [2, 50_u32.reverse_bits(), 52]]);
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn a_barrier_in_a_function_that_is_not_inlined(stream: &Stream) -> Result<()> {
     let found = output(stream, 45, |out| barrier_in_a_call(out).launch(stream, Shape::new(1, 45)))?;
     assert_eq!(found, [45 + 990; 45]);
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn an_atomic_may_be_a_local_variable(stream: &Stream) -> Result<()> {
     let mut global = stream.upload(&[100_u32])?;
     let found = output(stream, 2, |out| atomic_on_the_stack(&mut global, out).launch(stream, 2))?;
@@ -39,7 +39,7 @@ fn an_atomic_may_be_a_local_variable(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn destructors_run_in_order(stream: &Stream) -> Result<()> {
     assert_eq!(value(stream, |out| drop_order(false, out).launch(stream, 1))?, 21);
     assert_eq!(value(stream, |out| drop_order(true, out).launch(stream, 1))?, 12);

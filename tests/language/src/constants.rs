@@ -11,7 +11,7 @@ fn tables_of_every_kind(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn a_constant_parameter_changes_between_launches(stream: &Stream) -> Result<()> {
     let signal = random(400, |rng| rng.i32(-99..99));
     let input = stream.upload(&signal)?;

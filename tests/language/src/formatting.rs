@@ -25,7 +25,7 @@ fn messages_carry_their_values(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn writing_into_a_buffer(stream: &Stream) -> Result<()> {
     let reading @ Reading { value: x, count, .. } =
         Reading { place: Some('\n'), value: 0.1 + 0.2, count: 1 << 70 };

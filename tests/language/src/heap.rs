@@ -4,14 +4,14 @@ use ordinary::heap::*;
 
 use crate::support::*;
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn a_vector_grows(stream: &Stream) -> Result<()> {
     assert_eq!(value(stream, |out| push_and_sum(3, out).launch(stream, alone()))?, 6);
     assert_eq!(output(stream, 200, |out| push_and_sum(100, out).launch(stream, 200))?, [5050; 200]);
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn maps_strings_and_aligned_boxes(stream: &Stream) -> Result<()> {
     let values = stream.upload(&[Vec::from_iter(100..140), vec![123; 2]].concat())?;
     let found =
@@ -20,7 +20,7 @@ fn maps_strings_and_aligned_boxes(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(faults, except(Vulkan))]
+#[harness::test(faults, refused_by_vulkan)]
 fn a_full_heap_can_be_asked(stream: &Stream) -> Result<()> {
     let fits = |bytes| value(stream, |out| try_to_allocate(bytes, out).launch(stream, alone()));
     assert_eq!([fits(1000)?, fits(1 << 60)?], [1, 0]);

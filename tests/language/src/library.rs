@@ -33,7 +33,7 @@ fn arithmetic_in_128_bits(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(refused_by_vulkan)]
 fn slice_methods(stream: &Stream) -> Result<()> {
     for (cols, by) in [(9, 2), (150, 37)] {
         let mut values = random(20 * cols, |rng| rng.u32(..1000));
@@ -46,7 +46,7 @@ fn slice_methods(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn strings_are_parsed(stream: &Stream) -> Result<()> {
     let text = stream.upload("12, -5 ,naïve, 9000000000,λ".as_bytes())?;
     assert_eq!(value(stream, |out| sum_words(&text, out).launch(stream, 1))?, [9_000_000_007, 6]);

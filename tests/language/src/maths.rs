@@ -28,7 +28,12 @@ macro_rules! compare {
             for (source, ($found, $expected)) in
                 $table::SOURCE.iter().zip(found.into_iter().zip($table::all(x, y)))
             {
-                if !($within || $found.is_nan() && $expected.is_nan()) {
+                // A Vulkan device may take subnormal numbers for zero, also in correction terms.
+                let tiny = if size_of_val(&x) == 4 { 1e-31 } else { 1e-290 };
+                let is_tiny = |size: f64| 0.0 < size && size < tiny;
+                let may_flush = harness::kind() == harness::Kind::Vulkan
+                    && [x, y, $expected].iter().any(|value| is_tiny(value.abs().into()));
+                if !($within || may_flush || $found.is_nan() && $expected.is_nan()) {
                     wrong.entry(source).or_insert(format!(
                         "{:e}, not {:e}, for {x:e} and {y:e}",
                         $found, $expected
@@ -93,6 +98,21 @@ fn the_remainder_is_exact(stream: &Stream) -> Result<()> {
     let doubles = stream.upload(&[[1e17, 3.0], [-5.5, 2.0], [5.0, f64::INFINITY]])?;
     let found = output(stream, 3, |out| remainders(&singles, &doubles, out).launch(stream, 3))?;
     assert_eq!(found, [(1.0, 1.0), (-1.5, -1.5), (5.0, 5.0)]);
+    Ok(())
+}
+
+#[harness::test]
+fn division_and_roots_are_rounded_correctly(stream: &Stream) -> Result<()> {
+    // Shifted bits are often subnormal.
+    let draw =
+        |rng: &mut fastrand::Rng| f32::from_bits(rng.u32(..) >> [0, 0, 0, 9][rng.usize(..4)]);
+    let pairs = random(50_000, |rng| [draw(rng), draw(rng)]);
+    let (input, len) = (stream.upload(&pairs)?, pairs.len());
+    let results = output(stream, len, |out| divide_and_root(&input, out).launch(stream, len))?;
+    let bits = |all: [f32; 3]| all.map(|x| (!x.is_nan()).then_some(x.to_bits()));
+    for ([a, b], found) in pairs.into_iter().zip(results) {
+        assert_eq!(bits(found), bits([a / b, a.sqrt(), a % b]), "for {a:e} and {b:e}");
+    }
     Ok(())
 }
 

@@ -4,14 +4,14 @@ use ordinary::statics::*;
 
 use crate::support::*;
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn one_that_points_at_another(stream: &Stream) -> Result<()> {
     assert_eq!(value(stream, |out| follow(3, out).launch(stream, 1))?, 2);
     assert_eq!(value(stream, |out| follow(4, out).launch(stream, 1))?, 1);
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn a_table_of_strings(stream: &Stream) -> Result<()> {
     assert_eq!(
         output(stream, 3, |out| last_letters(out).launch(stream, 3))?,
@@ -20,7 +20,7 @@ fn a_table_of_strings(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test]
 fn an_atomic_lasts_between_launches(stream: &Stream) -> Result<()> {
     for first in [5, 69] {
         let mut tickets =

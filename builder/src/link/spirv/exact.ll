@@ -1,6 +1,6 @@
-; Correctly rounded `f32` division, square root and remainder. Vulkan's may be some units off, so
-; each starts from that estimate and settles the last bits in integers, which depends neither on
-; fused multiplication nor on the device keeping subnormal numbers.
+; Correctly rounded `f32` division and square root, and exact remainders. Vulkan's may be some units
+; off, so the last bits are settled in integers, which depends neither on fused multiplication nor
+; on the device keeping subnormal numbers.
 
 define internal i32 @magnitude(float %x) alwaysinline {
   %bits = bitcast float %x to i32
@@ -200,4 +200,71 @@ finish:
   %sign = bitcast float %a to i32
   %result = call float @pack(i32 %significand, i32 %exponent, i32 %sign)
   ret float %result
+}
+
+; A significand with bit 52 set, and its biased exponent.
+define internal { i64, i64 } @unpack_double(i64 %magnitude) alwaysinline {
+  %zeros = call i64 @llvm.ctlz.i64(i64 %magnitude, i1 true)
+  %shift = call i64 @llvm.usub.sat.i64(i64 %zeros, i64 11)
+  %normal = shl i64 %magnitude, %shift
+  %fraction = and i64 %normal, u0xfffffffffffff
+  %significand = or i64 %fraction, u0x10000000000000
+  %field = lshr i64 %normal, 52
+  %exponent = sub i64 %field, %shift
+  %half = insertvalue { i64, i64 } poison, i64 %significand, 0
+  %both = insertvalue { i64, i64 } %half, i64 %exponent, 1
+  ret { i64, i64 } %both
+}
+
+define double @exact.remainder_double(double %a, double %b) nounwind willreturn memory(none) {
+  %a_bits = bitcast double %a to i64
+  %b_bits = bitcast double %b to i64
+  %a_size = and i64 %a_bits, u0x7fffffffffffffff
+  %b_size = and i64 %b_bits, u0x7fffffffffffffff
+  %a_special = icmp uge i64 %a_size, u0x7ff0000000000000
+  %b_below = sub i64 %b_size, 1
+  %b_special = icmp uge i64 %b_below, u0x7ff0000000000000
+  %is_nan = or i1 %a_special, %b_special
+  %is_less = icmp ult i64 %a_size, %b_size
+  %is_known = or i1 %is_nan, %is_less
+  br i1 %is_known, label %known, label %start
+known:
+  %same = select i1 %is_nan, double 0x7FF8000000000000, double %a
+  ret double %same
+start:
+  %a_parts = call { i64, i64 } @unpack_double(i64 %a_size)
+  %b_parts = call { i64, i64 } @unpack_double(i64 %b_size)
+  %dividend = extractvalue { i64, i64 } %a_parts, 0
+  %divisor = extractvalue { i64, i64 } %b_parts, 0
+  %a_exponent = extractvalue { i64, i64 } %a_parts, 1
+  %b_exponent = extractvalue { i64, i64 } %b_parts, 1
+  %difference = sub i64 %a_exponent, %b_exponent
+  br label %divide
+divide:
+  %digits = phi i64 [ %dividend, %start ], [ %rest, %divide ]
+  %places = phi i64 [ %difference, %start ], [ %left, %divide ]
+  %step = call i64 @llvm.umin.i64(i64 %places, i64 11)
+  %shifted = shl i64 %digits, %step
+  %rest = urem i64 %shifted, %divisor
+  %left = sub i64 %places, %step
+  %is_done = icmp eq i64 %left, 0
+  br i1 %is_done, label %finish, label %divide
+finish:
+  ; Nothing is rounded: a subnormal result has room for all its bits.
+  %zeros = call i64 @llvm.ctlz.i64(i64 %rest, i1 false)
+  %shift = sub i64 %zeros, 11
+  %significand = shl i64 %rest, %shift
+  %exponent = sub i64 %b_exponent, %shift
+  %lack = sub i64 1, %exponent
+  %under = call i64 @llvm.smax.i64(i64 %lack, i64 0)
+  %kept = lshr i64 %significand, %under
+  %field = sub i64 %under, %lack
+  %placed = shl i64 %field, 52
+  %sum = add i64 %placed, %kept
+  %is_zero = icmp eq i64 %rest, 0
+  %size = select i1 %is_zero, i64 0, i64 %sum
+  %sign = xor i64 %a_bits, %a_size
+  %bits = or i64 %size, %sign
+  %result = bitcast i64 %bits to double
+  ret double %result
 }

@@ -12,14 +12,16 @@ use crate::link::{Options, Result, nvptx};
 /// The functions of `exact.ll` that stand in for an instruction.
 pub const DIVIDE: &str = "exact.divide";
 pub const SQRT: &str = "exact.sqrt";
-const REMAINDER: &str = "exact.remainder";
 
 pub fn link(module: &Module, machine: &TargetMachine, options: &Options) -> Result<()> {
     nvptx::lower_maths(module, machine, Arch::OLDEST, options)?;
-    // libdevice's versions of these depend on directed rounding.
-    for (name, own) in
-        [("fmodf", REMAINDER), ("roundf", "llvm.round.f32"), ("round", "llvm.round.f64")]
-    {
+    // libdevice's versions of these depend on directed rounding, or on subnormal numbers.
+    for (name, own) in [
+        ("fmodf", "exact.remainder"),
+        ("fmod", "exact.remainder_double"),
+        ("roundf", "llvm.round.f32"),
+        ("round", "llvm.round.f64"),
+    ] {
         for call in module.calls_to(&format!("__nv_{name}")) {
             call.replace_with(Builder::before(call).call_named(own, call.ty(), &call.arguments()));
         }

@@ -58,7 +58,7 @@ impl From<warpsmith_llvm::Error> for Reason {
 const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce";
 
 /// Starts on a copy of `program`, so that PTX need not wait for it. Gives what waits for the end.
-pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Result<Spirv> + use<> {
+pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Spirv + use<> {
     let (bitcode, options) = (program.module.bitcode(), options.clone());
     let (kernels, sites) = (program.kernels.clone(), program.sites.clone());
     let work = move || {
@@ -71,7 +71,16 @@ pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Result<Sp
         result
     };
     let worker = thread::spawn(|| warpsmith_llvm::guarded(work)?);
-    || worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    // A fault in this back end must not cost anyone their CUDA build.
+    let count = program.kernels.len();
+    let failed = move |cause: String| {
+        let reason = format!("the SPIR-V compiler failed ({cause}); please report this");
+        Spirv { shaders: vec![Err(reason); count], ..Spirv::default() }
+    };
+    move || match worker.join() {
+        Ok(result) => result.unwrap_or_else(|error| failed(error.to_string())),
+        Err(_) => failed("it panicked".into()),
+    }
 }
 
 fn lower(mut program: Program, options: &Options) -> Result<Spirv> {

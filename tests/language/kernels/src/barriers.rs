@@ -96,3 +96,20 @@ pub fn panic_before_grid_sync(culprit: usize, out: Disjoint<u32>) {
     grid::sync();
     put(out, 1);
 }
+
+/// Thread `n` stays for `n` turns, and adds up how many threads it meets.
+#[kernel]
+pub fn uneven_turns(out: Disjoint<u32>) {
+    put(out, (0..thread::rank()).map(|_| block::sync_count(true) as u32).sum());
+}
+
+/// Only its bounds check ends the loop.
+#[kernel]
+pub fn run_off_the_end(values: &[u32], turns: usize, out: Disjoint<u32>) {
+    let mut sum = 0;
+    for turn in 0..turns {
+        sum += values[turn + thread::rank()];
+        block::sync();
+    }
+    put(out, sum);
+}

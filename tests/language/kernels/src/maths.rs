@@ -78,3 +78,11 @@ macro_rules! halves {
 
 halves!(halves_f16, f16, F16x2);
 halves!(halves_bf16, bf16, Bf16x2);
+
+#[kernel]
+pub fn divide_and_root(pairs: &[[f32; 2]], out: Disjoint<[f32; 3]>) {
+    for (i, out) in out {
+        let [a, b] = pairs[i];
+        *out = [a / b, a.sqrt(), a % b];
+    }
+}

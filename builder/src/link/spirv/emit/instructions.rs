@@ -83,6 +83,8 @@ fn operation(instruction: Value) -> Option<Op> {
             return None;
         }
         And => Op::BitwiseAnd,
+        // A driver folds only a sum into an address.
+        Or if instruction.is_disjoint() => Op::IAdd,
         Or => Op::BitwiseOr,
         Xor => Op::BitwiseXor,
         Add => Op::IAdd,

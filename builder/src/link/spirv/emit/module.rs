@@ -181,8 +181,11 @@ impl Module {
         for capability in always.into_iter().chain(subgroups).chain(needed) {
             all.add(Op::Capability, &[capability as u32]);
         }
-        let extras: Vec<_> =
-            self.extras.iter().map(|&extra| (Some((extra, true)), requirements(extra))).collect();
+        let extras: Vec<_> = self
+            .extras
+            .iter()
+            .filter_map(|&extra| Some((Some((extra, true)), requirements(extra)?)))
+            .collect();
         for &(only, (capability, ..)) in &extras {
             all.add_if(only, Op::Capability, &[capability as u32]);
         }
@@ -229,9 +232,12 @@ fn capability(feature: Feature) -> Capability {
 }
 
 /// The capability, the extension, and the execution mode with its operand.
-fn requirements(extra: Extra) -> (Capability, Option<&'static str>, Option<(ExecutionMode, u8)>) {
+type Requirements = (Capability, Option<&'static str>, Option<(ExecutionMode, u8)>);
+
+fn requirements(extra: Extra) -> Option<Requirements> {
     use {Capability as C, ExecutionMode as M};
-    match extra {
+    Some(match extra {
+        Extra::Hardware => return None,
         Extra::SpecialValues(bits) => {
             (C::SignedZeroInfNanPreserve, None, Some((M::SignedZeroInfNanPreserve, bits)))
         }
@@ -244,5 +250,5 @@ fn requirements(extra: Extra) -> (Capability, Option<&'static str>, Option<(Exec
         Extra::AtomicAdd(_) => {
             (C::AtomicFloat64AddEXT, Some("SPV_EXT_shader_atomic_float_add"), None)
         }
-    }
+    })
 }

@@ -3,12 +3,13 @@
 use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::{Builder, FastMath, Opcode, Predicate, Type, TypeKind, Value};
 
+use super::fused;
 use crate::link::spirv::intrinsic::Intrinsic;
 use crate::link::spirv::maths::{DIVIDE, SQRT, float_intrinsic};
 
 const EQUAL: u32 = 0b0001;
-const GREATER: u32 = 0b0010;
-const LESS: u32 = 0b0100;
+pub const GREATER: u32 = 0b0010;
+pub const LESS: u32 = 0b0100;
 const UNORDERED: u32 = 0b1000;
 
 /// Contracts products into sums where that is allowed. The driver is allowed nothing, since it would
@@ -39,7 +40,7 @@ fn is_bfloat(value: Value) -> bool {
     value.ty().kind() == TypeKind::BFloat
 }
 
-fn to_bits(builder: &Builder, value: Value) -> Value {
+pub fn to_bits(builder: &Builder, value: Value) -> Value {
     builder.cast(
         Opcode::BitCast,
         value,
@@ -135,17 +136,36 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         _ if width == 16 && all.iter().all(|operand| operand.ty() == ty) => {
             let wide: Vec<_> = all.iter().map(|&operand| widen(builder, operand)).collect();
             let result = match name {
-                "fma" | "fmuladd" => {
-                    add_to_odd(builder, builder.binary(Opcode::FMul, wide[0], wide[1]), wide[2])
-                }
+                "fma" | "fmuladd" => fused::add_to_odd(
+                    builder,
+                    builder.binary(Opcode::FMul, wide[0], wide[1]),
+                    wide[2],
+                ),
                 _ => float_intrinsic(builder, name, &wide),
             };
             builder.cast(Opcode::FPTrunc, result, ty)
         }
         "sqrt" if width == 32 => builder.call_named(SQRT, ty, &all),
         "sqrt" => glsl(Glsl::Sqrt, &all),
-        "fma" | "fmuladd" => glsl(Glsl::Fma, &all),
+        "fma" => builder.call(fused::function(builder, ty), &all),
+        "fmuladd" => glsl(Glsl::Fma, &all),
         "fabs" => glsl(Glsl::FAbs, &all),
+        // Some drivers round large `f64`s wrongly. Adding 2^52 leaves no room for a fraction.
+        "rint" | "nearbyint" | "roundeven" if width == 64 => {
+            let (size, large) = (glsl(Glsl::FAbs, &all), ty.real(2f64.powi(52)));
+            let whole =
+                builder.binary(Opcode::FSub, builder.binary(Opcode::FAdd, size, large), large);
+            builder.select(builder.compare_floats(LESS, size, large), with_sign(whole, x), x)
+        }
+        "floor" | "ceil" if width == 64 => {
+            let nearest = float_intrinsic(builder, "roundeven", &all);
+            let (beyond, step) = if name == "floor" { (GREATER, -1.0) } else { (LESS, 1.0) };
+            let back = with_sign(builder.binary(Opcode::FAdd, nearest, ty.real(step)), x);
+            builder.select(builder.compare_floats(beyond, nearest, x), back, nearest)
+        }
+        "trunc" if width == 64 => {
+            with_sign(float_intrinsic(builder, "floor", &[glsl(Glsl::FAbs, &all)]), x)
+        }
         "floor" => glsl(Glsl::Floor, &all),
         "ceil" => glsl(Glsl::Ceil, &all),
         "trunc" => glsl(Glsl::Trunc, &all),
@@ -153,7 +173,11 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         "round" => {
             let below_half =
                 if width == 32 { 0.5f32.next_down().into() } else { 0.5f64.next_down() };
-            glsl(Glsl::Trunc, &[builder.binary(Opcode::FAdd, x, with_sign(ty.real(below_half), x))])
+            float_intrinsic(
+                builder,
+                "trunc",
+                &[builder.binary(Opcode::FAdd, x, with_sign(ty.real(below_half), x))],
+            )
         }
         "minnum" | "minimumnum" => glsl(Glsl::NMin, &all),
         "maxnum" | "maximumnum" => glsl(Glsl::NMax, &all),
@@ -171,21 +195,6 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         }
         _ => return None,
     })
-}
-
-/// A sum whose last bit is set unless it is exact, so that it can be rounded again without harm.
-fn add_to_odd(builder: &Builder, a: Value, b: Value) -> Value {
-    let (add, sub) =
-        (|a, b| builder.binary(Opcode::FAdd, a, b), |a, b| builder.binary(Opcode::FSub, a, b));
-    let sum = add(a, b);
-    let from_b = sub(sum, a);
-    let error = add(sub(a, sub(sum, from_b)), sub(b, from_b));
-    let (bits, integer) = (to_bits(builder, sum), to_bits(builder, sum).ty());
-    let is_above =
-        builder.compare(Predicate::Slt, builder.xor(bits, to_bits(builder, error)), integer.zero());
-    let odd = builder.or(builder.sub(bits, builder.resize(is_above, integer)), integer.constant(1));
-    let is_inexact = builder.compare_floats(LESS | GREATER, error, error.ty().zero());
-    builder.select(is_inexact, builder.cast(Opcode::BitCast, odd, sum.ty()), sum)
 }
 
 /// Rust's `as` from a float to an integer.

@@ -4,11 +4,16 @@ use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::Predicate::*;
 use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
 
+use super::floats::{GREATER, LESS};
 use crate::link::spirv::intrinsic::Intrinsic;
 use crate::link::spirv::memory::resize_signed;
 
 fn bits(value: Value) -> u32 {
     value.ty().int_bits().expect("an integer")
+}
+
+fn is_narrow(value: Value) -> bool {
+    value.ty().int_bits().is_some_and(|bits| bits < 32)
 }
 
 fn extend(builder: &Builder, value: Value, to: u32, signed: bool) -> Value {
@@ -35,7 +40,15 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
             let signed = matches!(instruction.predicate(), Slt | Sle | Sgt | Sge);
             builder.compare(instruction.predicate(), word(0, signed), word(1, signed))
         }
-        UIToFP | SIToFP if is_flag(operand(0)) => {
+        // Drivers are least tested on narrow integers, and no GPU divides or converts them directly.
+        UDiv | SDiv | URem if is_narrow(instruction) => {
+            let [a, b] = [0, 1].map(|index| word(index, opcode == SDiv));
+            builder.resize(builder.binary(opcode, a, b), ty)
+        }
+        FPToUI | FPToSI if is_narrow(instruction) => {
+            builder.resize(builder.cast(opcode, operand(0), ty.context().int(32)), ty)
+        }
+        UIToFP | SIToFP if is_narrow(operand(0)) => {
             builder.cast(opcode, word(0, opcode == SIToFP), ty)
         }
         ZExt | SExt if is_flag(operand(0)) => {
@@ -58,8 +71,10 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
 pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
     let all = call.arguments();
     let (x, ty) = (*all.first()?, call.ty());
-    let pick =
-        |predicate: Predicate| builder.select(builder.compare(predicate, x, all[1]), x, all[1]);
+    let pick = |predicate: Predicate, op| match bits(x) {
+        32 | 64 => Intrinsic::Glsl(op).call(builder, ty, &all),
+        _ => builder.select(builder.compare(predicate, x, all[1]), x, all[1]),
+    };
     let mut parts = name.split('.');
     Some(match (parts.next()?, parts.next()?) {
         ("expect", _) => x,
@@ -68,15 +83,33 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
             let address = Intrinsic::Pointer.call(builder, all[1].ty(), &[x]);
             Intrinsic::Pointer.call(builder, ty, &[builder.and(address, all[1])])
         }
-        ("umin", _) => pick(Ult),
-        ("umax", _) => pick(Ugt),
-        ("smin", _) => pick(Slt),
-        ("smax", _) => pick(Sgt),
+        ("umin", _) => pick(Ult, Glsl::UMin),
+        ("umax", _) => pick(Ugt, Glsl::UMax),
+        ("smin", _) => pick(Slt, Glsl::SMin),
+        ("smax", _) => pick(Sgt, Glsl::SMax),
+        ("usub", "sat") => builder.sub(pick(Ugt, Glsl::UMax), all[1]),
         ("abs", _) => {
             builder.select(builder.compare(Slt, x, ty.zero()), builder.sub(ty.zero(), x), x)
         }
         (order @ ("ucmp" | "scmp"), _) => {
             let tests = if order == "ucmp" { [Ugt, Ult] } else { [Sgt, Slt] };
+            if is_narrow(call) {
+                // By way of floats, as in `checked`.
+                let single = ty.context().float(32);
+                let one_if = |test| {
+                    builder.select(
+                        builder.compare(test, x, all[1]),
+                        single.real(1.0),
+                        single.zero(),
+                    )
+                };
+                let [above, below] = tests.map(one_if);
+                return Some(builder.cast(
+                    Opcode::FPToSI,
+                    builder.binary(Opcode::FSub, above, below),
+                    ty,
+                ));
+            }
             let [above, below] =
                 tests.map(|test| builder.resize(builder.compare(test, x, all[1]), ty));
             builder.sub(above, below)
@@ -192,6 +225,17 @@ fn checked(builder: &Builder, op: &str, a: Value, b: Value) -> (Value, Value) {
             let difference = builder.sub(a, b);
             (difference, is_negative(builder.and(builder.xor(a, b), builder.xor(a, difference))))
         }
+        // NVIDIA's driver turns the usual test back into an operation that it cannot compile. A
+        // float is exact for every product that fits.
+        _ if bits(a) <= 16 => {
+            let (single, signed, wrapped) =
+                (a.context().float(32), op == "smul", builder.mul(a, b));
+            let real = |value| {
+                builder.cast(if signed { Opcode::SIToFP } else { Opcode::UIToFP }, value, single)
+            };
+            let product = builder.binary(Opcode::FMul, real(a), real(b));
+            (wrapped, builder.compare_floats(LESS | GREATER, product, real(wrapped)))
+        }
         _ => {
             let wide = |value| extend(builder, value, 2 * bits(a), op == "smul");
             let product = builder.mul(wide(a), wide(b));
@@ -207,7 +251,6 @@ fn limit(builder: &Builder, op: &str, a: Value) -> Value {
     let ones = builder.sub(ty.zero(), ty.constant(1));
     match op {
         "uadd" => ones,
-        "usub" => ty.zero(),
         _ => {
             let sign = builder.binary(Opcode::AShr, a, ty.constant((bits(a) - 1).into()));
             builder.xor(sign, builder.lshr(ones, ty.constant(1)))

@@ -1,6 +1,7 @@
 //! Leaves only operations that are one SPIR-V instruction, on scalars of 1, 8, 16, 32 or 64 bits.
 
 mod floats;
+mod fused;
 mod integers;
 mod limbs;
 mod split;

@@ -4,12 +4,13 @@ use spirv::{Op, Scope};
 use warpsmith_llvm::{Block, Builder, Opcode, Ordering, Predicate, Type, TypeKind, Value};
 
 use super::arrays::{self, Arrays, Offset};
-use super::origins::{Origin, Origins};
+use super::origins::Origin;
 use super::{atomics, grain, pointer_of, size_of_access, type_of};
 use crate::link::spirv::intrinsic::{self, Access, Array, Intrinsic, Memory, Sharing};
 use crate::link::spirv::{Lowered, Reason};
 
-pub fn lower(access: Value, origins: &Origins, arrays: &mut Arrays) -> Lowered {
+/// `pools` are those that it may reach.
+pub fn lower(access: Value, origin: Origin, pools: &[usize], arrays: &mut Arrays) -> Lowered {
     let (pointer, ty) = (pointer_of(access), type_of(access));
     let is_plain = |ty: Type| ty.int_bits().or(ty.float_bits()).is_some_and(|bits| bits % 8 == 0);
     match ty.kind() {
@@ -18,15 +19,14 @@ pub fn lower(access: Value, origins: &Origins, arrays: &mut Arrays) -> Lowered {
         _ => {}
     }
     let builder = Builder::before(access);
-    let new = match origins.of(pointer) {
+    let new = match origin {
         Origin::Object(pool) => {
             let array = arrays.get(pool);
             in_array(&builder, access, array, arrays.offset(pointer, array))
         }
         Origin::Device(sharing) => on_device(&builder, access, sharing),
         _ => {
-            let choices: Vec<_> =
-                origins.pools(pointer).into_iter().map(|pool| arrays.get(pool)).collect();
+            let choices: Vec<_> = pools.iter().map(|&pool| arrays.get(pool)).collect();
             by_address(access, &choices)
         }
     };
@@ -195,6 +195,8 @@ pub fn assemble(builder: &Builder, pieces: &[Value], ty: Type) -> Value {
 /// The bytes of `value`, as `count` integers of type `piece`.
 pub fn cut(builder: &Builder, value: Value, piece: Type, count: u32) -> Vec<Value> {
     let whole = builder.context().int(count * piece.int_bits().expect("an integer"));
+    // The builder would fold a constant only half way, into an expression.
+    let value = if value.is_constant() && count > 1 { builder.freeze(value) } else { value };
     let value = match value.ty().kind() {
         TypeKind::Pointer => builder.cast(Opcode::PtrToInt, value, whole),
         TypeKind::Int => builder.resize(value, whole),

@@ -33,8 +33,10 @@ pub fn lower(function: Value, machine: &TargetMachine, statics: &mut Statics) ->
     atomics::simplify(function, &Origins::new(function, &shared));
     let origins = Origins::new(function, &shared);
     let mut arrays = Arrays::new(function, &origins)?;
-    for access in accesses(function) {
-        access::lower(access, &origins, &mut arrays)?;
+    // Asked first, since lowering a load replaces the pointer that it gives.
+    let plan = |access| (access, origins.of(pointer_of(access)), origins.pools(pointer_of(access)));
+    for (access, origin, pools) in accesses(function).into_iter().map(plan).collect::<Vec<_>>() {
+        access::lower(access, origin, &pools, &mut arrays)?;
     }
     for fence in function.instructions().into_iter().filter(|i| i.opcode() == Opcode::Fence) {
         atomics::lower_fence(fence);
