@@ -140,6 +140,8 @@ impl Enqueue for Recorder {}
 
 impl Sequence {
     /// Queues the recorded work on `stream`. The first replay on a stream takes longer.
+    ///
+    /// On a GPU, a panic in a replay may also fail a wait that was queued before it.
     pub fn replay(&mut self, stream: &Stream) -> Result<()> {
         if *stream.device() != self.device {
             return Err(Error::invalid(format!(
@@ -173,7 +175,7 @@ impl Sequence {
         let recorded = &self.steps[step.index];
         let (kernel, given) = (recorded.kernel, call.kernel());
         // Names alone do not tell apart two closures of one function, or two versions of a crate.
-        if (kernel.id)() != (given.id)() {
+        if (kernel.id)() != (given.id)() || kernel.name != given.name {
             let instance = (kernel.instance)();
             return Err(refuse(format!("the step launches `{instance}`; call that kernel")));
         }

@@ -18,7 +18,11 @@ fn main() -> Result<()> {
     match stream.synchronize() {
         Ok(()) => bail!("the race was not found"),
         Err(error) if error.kind() == ErrorKind::Check => println!("{error}\n"),
-        // Such as a program that has been moved away from its build.
+        // The checker works only where the program was built; 77 means "skipped".
+        Err(error) if error.kind() == ErrorKind::Image => {
+            eprintln!("{error}");
+            std::process::exit(77);
+        }
         Err(error) => return Err(error.into()),
     }
 

@@ -74,7 +74,10 @@ impl Resolved {
 
     #[inline]
     pub(super) fn entry_for(&self, call: &Call<'_>, dims: Dims) -> &dyn Function {
-        let lean = self.lean.as_ref().filter(|_| call.is_lean(dims.grid, dims.block));
+        // The call counts warps of 32, and a device's may be narrower.
+        let threads = dims.grid.into_iter().chain(dims.block).map(u64::from).product::<u64>();
+        let fits = || u32::try_from(threads).is_ok() && call.is_lean(dims.grid, dims.block);
+        let lean = self.lean.as_ref().filter(|_| fits());
         &**lean.unwrap_or(&self.function)
     }
 }

@@ -135,7 +135,10 @@ impl<T: Plain> DeviceVec<T> {
         let counter = stream.zeros::<u64>(1)?;
         let spare = self.whole().part(self.len, self.capacity - self.len);
         // SAFETY: the vector is borrowed exclusively, and only the appender has the counter.
-        launch(unsafe { Appender::new(spare.region(), counter.region()) })?;
+        let launched = launch(unsafe { Appender::new(spare.region(), counter.region()) });
+        // A sequence that recorded the appender must not replay it over later elements.
+        Memory::of(counter.region().memory).version.fetch_add(1, SeqCst);
+        launched?;
         let pushes = stream.download(&counter)?[0] as usize;
         let needed = self.len.saturating_add(pushes);
         if needed > self.capacity {

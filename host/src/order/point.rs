@@ -35,6 +35,9 @@ impl Source {
 
     /// Its panic, once its work has ended.
     pub(super) fn panic(&self) -> Option<Error> {
+        if self.is_known_clean() {
+            return None;
+        }
         let panics = [self.epoch.watch.panic(), self.epoch.callback_panic.get().cloned()];
         let first = panics.into_iter().flatten().min_by_key(|panic| panic.0);
         let error = first.filter(|panic| panic.0 <= self.position).map(|panic| panic.1);

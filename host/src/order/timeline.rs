@@ -91,7 +91,8 @@ impl Timeline {
         self.settle(point)
     }
 
-    /// Reports a panic before `point`, which has been reached. Later points will not repeat it.
+    /// Reports a panic before `point`, which has been reached. A later point repeats it only for
+    /// work that was already queued behind `point`.
     pub(crate) fn settle(&self, point: &Point) -> Result<()> {
         let own = point.own.panic();
         // An upstream panic came first, and may well be the cause of this stream's.
@@ -105,6 +106,11 @@ impl Timeline {
                 }
             }
             if own.is_some() && Arc::ptr_eq(&state.epoch, &point.own.epoch) {
+                // The old epoch caught only this panic, so what was queued behind it may hide more.
+                if state.position > point.position() {
+                    let rest = Source { epoch: Arc::clone(&state.epoch), position: state.position };
+                    state.upstream.insert(rest.key(), rest);
+                }
                 state.epoch = new_epoch(&mut *state.queue)?;
             }
         }

@@ -30,6 +30,11 @@ impl Stream {
         if to.bytes == 0 {
             return Ok(());
         }
+        // A large upload waits for the stream, which it must not do while it holds the stream's lock.
+        if to.bytes > 1 << 20 {
+            self.timeline.submit([to.touch()].into_iter(), |_| Ok(()))?;
+            self.timeline.mark(Purpose::Wait)?.marker.wait()?;
+        }
         // SAFETY: the span is as long as `from`, and its tracker orders it.
         self.timeline.submit([to.touch()].into_iter(), |state| unsafe {
             state.queue.upload(bytes_of(from), to.address)

@@ -87,6 +87,17 @@ fn every_wait_behind_a_panic_fails_and_none_before_it() -> Result<()> {
 }
 
 #[harness::test]
+fn a_panic_behind_a_reported_one_is_not_lost() -> Result<()> {
+    let stream = stream()?;
+    panicking(&stream)?;
+    let between = stream.event()?;
+    let spoilt = panicking(&stream)?;
+    assert_panics(between.synchronize());
+    assert_panics(stream.download(&spoilt));
+    stream.synchronize()
+}
+
+#[harness::test]
 fn a_callbacks_panic_is_an_error() -> Result<()> {
     let stream = stream()?;
     stream.callback(|| std::panic::resume_unwind(Box::new("out of biscuits")))?;

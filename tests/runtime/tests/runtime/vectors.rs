@@ -172,3 +172,16 @@ fn a_vector_fills_the_card() -> Result<()> {
     drop(vector);
     stream.device().trim()
 }
+
+#[harness::test]
+fn a_recorded_appender_is_not_replayed_after_its_borrow() -> Result<()> {
+    let stream = stream()?;
+    let (input, mut odd) = (stream.upload(&[1, 3])?, DeviceVec::with_capacity(&stream, 10)?);
+    let (mut sequence, _) = stream.record(|recorder| {
+        odd.append_with(&stream, |out| kernels::push_odd(&input, out).launch(recorder, 2))
+    })?;
+    odd.extend_from_slice(&stream, &[8, 8])?;
+    assert_eq!(sequence.replay(&stream).unwrap_err().kind(), ErrorKind::InvalidInput);
+    assert_eq!(stream.download(&odd)?, [8, 8]);
+    Ok(())
+}
