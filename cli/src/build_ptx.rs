@@ -1,11 +1,11 @@
 //! `cargo warpsmith build-ptx`.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 
-use crate::kernel_crate::KernelCrate;
+use crate::kernel_crate::{KernelCrate, Usual};
 use crate::ptxas::Cubin;
 use crate::{progress, table};
 
@@ -20,9 +20,9 @@ pub struct Args {
 }
 
 impl Args {
-    /// Writes the PTX, and prints what each kernel uses. `usual_dir` is the default crate.
-    pub fn run(&self, usual_dir: &Path) -> Result<()> {
-        let compiled = self.kernels.compile(usual_dir, true)?;
+    /// Writes the PTX, and prints what each kernel uses.
+    pub fn run(&self, usual: &Usual) -> Result<()> {
+        let compiled = self.kernels.compile(usual, true)?;
         let cubin = Cubin::assemble(&compiled.ptx, compiled.arch)?;
 
         let dir = self.out.as_deref().unwrap_or("target/ptx".as_ref());

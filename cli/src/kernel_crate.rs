@@ -20,6 +20,14 @@ pub struct KernelCrate {
     features: Vec<String>,
 }
 
+/// The kernel crate to take when none is named.
+pub struct Usual {
+    /// Its folder. If that has no manifest, the current folder is taken.
+    pub dir: PathBuf,
+    /// The features that it needs to have kernels.
+    pub features: &'static [&'static str],
+}
+
 pub struct Compiled {
     pub image: Image,
     pub arch: Arch,
@@ -27,11 +35,15 @@ pub struct Compiled {
 }
 
 impl KernelCrate {
-    /// Compiles the crate, which is the one in `usual_dir` if none was named and that exists.
-    pub fn compile(&self, usual_dir: &Path, plain_abi: bool) -> Result<Compiled> {
-        let usual = if usual_dir.join("Cargo.toml").exists() { usual_dir } else { ".".as_ref() };
-        let dir = self.crate_dir.as_deref().unwrap_or(usual);
-        let builder = CudaBuilder::new(dir).features(&self.features);
+    /// Compiles the crate, which is the `usual` one if none was named.
+    pub fn compile(&self, usual: &Usual, plain_abi: bool) -> Result<Compiled> {
+        let (dir, needed) = match &self.crate_dir {
+            Some(dir) => (dir.as_path(), &[][..]),
+            None if usual.dir.join("Cargo.toml").exists() => (usual.dir.as_path(), usual.features),
+            None => (Path::new("."), &[][..]),
+        };
+        let features = needed.iter().copied().chain(self.features.iter().map(String::as_str));
+        let builder = CudaBuilder::new(dir).features(features);
         let what = format!("{} for the GPU", dir.display());
         let image = progress::step("Compiling", what, || builder.image(self.arch, plain_abi))?;
         if image.kernels.is_empty() {

@@ -14,6 +14,8 @@ mod table;
 
 use std::process::ExitCode;
 
+pub use kernel_crate::Usual;
+
 /// Prints the error of a command, if any, with its causes.
 pub fn report(result: anyhow::Result<()>) -> ExitCode {
     let Err(error) = result else { return ExitCode::SUCCESS };

@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
-use warpsmith_cli::{build_ptx, doctor, inspect, new, report, setup};
+use warpsmith_cli::{Usual, build_ptx, doctor, inspect, new, report, setup};
 
 #[derive(Parser)]
 #[command(name = "cargo", bin_name = "cargo")]
@@ -33,7 +33,7 @@ fn main() -> ExitCode {
         Command::New(args) => args.run(),
         Command::Setup => setup::run().map(|()| setup::announce_ready()),
         Command::Doctor => doctor::run(),
-        Command::BuildPtx(args) => args.run("kernels".as_ref()),
-        Command::Inspect(args) => args.run("kernels".as_ref()),
+        Command::BuildPtx(args) => args.run(&Usual { dir: "kernels".into(), features: &[] }),
+        Command::Inspect(args) => args.run(&Usual { dir: "kernels".into(), features: &[] }),
     })
 }

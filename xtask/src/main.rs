@@ -12,7 +12,7 @@ use std::process::{Command, ExitCode};
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use warpsmith_cli::{build_ptx, inspect, report, setup};
+use warpsmith_cli::{Usual, build_ptx, inspect, report, setup};
 
 use programs::{Kind, Program};
 
@@ -53,8 +53,8 @@ fn main() -> ExitCode {
         }
         Task::Run { name, args } => run_example(&name, &args),
         Task::Test { mpi } => test::run(mpi),
-        Task::BuildPtx(args) => args.run(&root().join("kernels-gpu")),
-        Task::Inspect(args) => args.run(&root().join("kernels-gpu")),
+        Task::BuildPtx(args) => args.run(&library()),
+        Task::Inspect(args) => args.run(&library()),
         Task::Bundle(args) => args.run(),
         Task::Performance(args) => args.run(),
     }))
@@ -69,6 +69,11 @@ fn run_example(name: &str, args: &[String]) -> Result<()> {
     })?;
     let built = programs::build(&[example], &["--release"])?;
     Err(Command::new(&built[0]).args(args).exec()).context("cannot start the example")
+}
+
+/// Warpsmith's own kernels.
+fn library() -> Usual {
+    Usual { dir: root().join("kernels-gpu"), features: &["instances", "primitives"] }
 }
 
 /// The repository's root.

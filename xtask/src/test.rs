@@ -9,7 +9,7 @@ use warpsmith_builder::process;
 use warpsmith_cli::{build_ptx, progress};
 
 use crate::programs::{self, Kind, Program};
-use crate::{cargo, root, run as run_command};
+use crate::{cargo, library, run as run_command};
 
 /// The exit status of an example that needs something that this machine lacks.
 const SKIPPED: i32 = 77;
@@ -66,7 +66,7 @@ pub fn run(mpi: bool) -> Result<()> {
     }
 
     step("spirv-val".into(), &mut crate::shaders::validate);
-    step("build-ptx".into(), &mut || build_ptx::Args::default().run(&root().join("kernels-gpu")));
+    step("build-ptx".into(), &mut || build_ptx::Args::default().run(&library()));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");
     Ok(())

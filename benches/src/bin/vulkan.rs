@@ -32,9 +32,12 @@ macro_rules! race {
         let (mut first, mut second) = (stream.upload(&start)?, stream.upload(&start)?);
         let ($out, inputs) = (&mut first, $inputs);
         let ours = || device_ms(stream, || $ours.launch(stream, shape));
-        // SAFETY: each case gives the sizes of the buffers that it has made.
         let twin = || {
-            device_ms(stream, || unsafe { glsl::$twin(&mut second, inputs) }.launch(stream, shape))
+            device_ms(stream, || {
+                // SAFETY: each case gives the sizes of the buffers that it has made.
+                let call = unsafe { glsl::$twin(&mut second, inputs) };
+                call.launch(stream, shape)
+            })
         };
         $bench.suite.compare($case, "glsl", ours, twin)?;
         (stream.download(&first)?, stream.download(&second)?)

@@ -5,12 +5,11 @@ mod occupancy;
 
 use std::collections::BTreeSet;
 use std::io::{self, Write};
-use std::path::Path;
 
 use anyhow::{Result, bail};
 use warpsmith_image::Kernel;
 
-use crate::kernel_crate::{Compiled, KernelCrate};
+use crate::kernel_crate::{Compiled, KernelCrate, Usual};
 use crate::ptxas::Cubin;
 use crate::table;
 use listing::Sources;
@@ -38,9 +37,9 @@ pub struct Args {
 }
 
 impl Args {
-    /// Prints the report. `usual_dir` is the default crate.
-    pub fn run(&self, usual_dir: &Path) -> Result<()> {
-        let compiled = self.kernels.compile(usual_dir, false)?;
+    /// Prints the report.
+    pub fn run(&self, usual: &Usual) -> Result<()> {
+        let compiled = self.kernels.compile(usual, false)?;
         let cubin = Cubin::assemble(&compiled.ptx, compiled.arch)?;
         let kernels = self.choose(&compiled.image.kernels)?;
         let mut sources = Sources::named_in(&compiled.ptx);
