@@ -5,7 +5,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -R "$(dirname "${BASH_SOURCE[0]}")/." "$work"
 chmod -R u+w "$work"
-find "$work" -name '*.gz' -print0 | xargs -0 -r -n 1 -P 8 gunzip
+tar --extract --file="$work/programs.tar.xz" --directory="$work" || exit
 chmod -R u+x "$work"
 # Where cuBLAS and NCCL came with PyTorch, only Python knows their folders.
 for package in $(python3 -c 'import nvidia; print(*nvidia.__path__)' 2>/dev/null); do

@@ -42,8 +42,9 @@ impl Args {
         }
         copy_files(&root().join("xtask/bundle"), &bundle)?;
         for (program, executable) in others.iter().chain(&benches).zip(built) {
-            pack(&executable, &bundle.join(program.to_string()))?;
+            strip(&executable, &bundle.join(program.to_string()))?;
         }
+        progress::step("Compressing", "the programs", || compress(&bundle))?;
         if !benches.is_empty() {
             copy_files(&root().join("benches/cuda"), &bundle.join("cuda"))?;
         }
@@ -66,11 +67,20 @@ impl Args {
     }
 }
 
-/// Writes a stripped and compressed copy of `executable`, which the scripts unpack.
-fn pack(executable: &Path, to: &Path) -> Result<()> {
+fn strip(executable: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.with_file_name(""))?;
-    run(Command::new("strip").arg(executable).arg("-o").arg(to))?;
-    run(Command::new("gzip").arg("-3").arg(to))
+    run(Command::new("strip").arg(executable).arg("-o").arg(to))
+}
+
+/// Moves the programs into one archive, which the scripts unpack. They share most of their code, so
+/// together they take a third of what they would apart.
+fn compress(bundle: &Path) -> Result<()> {
+    let folders = [Kind::Test, Kind::Example, Kind::Bench].map(Kind::folder);
+    run(Command::new("tar")
+        .current_dir(bundle)
+        .args(["--create", "--remove-files", "--file=programs.tar.xz"])
+        .arg("--use-compress-program=xz --threads=1 --lzma2=preset=1,dict=64MiB")
+        .args(folders.iter().filter(|folder| bundle.join(folder).exists())))
 }
 
 /// Compiles a suite's peer, unless the copy in `cache` is newer than every CUDA source.
@@ -90,7 +100,7 @@ fn add_peer(suite: &str, arch: &str, cache: &Path, bundle: &Path) -> Result<()> 
         compile.arg(&source).arg(&library).arg(arch);
         progress::step("Compiling", source.display(), || run(&mut compile))?;
     }
-    pack(&library, &bundle.join(format!("cuda/{suite}.so")))
+    strip(&library, &bundle.join(format!("cuda/{suite}.so")))
 }
 
 fn files_in(dir: &Path) -> Result<Vec<PathBuf>> {
