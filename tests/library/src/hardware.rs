@@ -31,7 +31,8 @@ fn loading_picks_the_best_architecture(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(only(Cuda, Cpu))]
+// Besides the panic, memcheck counts all 16 bytes of a `cp.async` that is told to read fewer.
+#[harness::test(only(Cuda, Cpu), faults)]
 fn async_copies_fill_with_zeros_and_refuse_misalignment(stream: &Stream) -> Result<()> {
     if harness::kind() == harness::Kind::Cuda {
         need(stream, Feature::AsyncCopy)?;

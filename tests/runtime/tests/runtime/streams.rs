@@ -53,6 +53,9 @@ fn writes_keep_their_order_across_streams() -> Result<()> {
 
 #[harness::test(alone)]
 fn shared_reads_and_separate_slices_do_not_wait() -> Result<()> {
+    if std::env::var_os("HARNESS_SANITIZER").is_some() {
+        harness::skip("the sanitizer makes launches wait");
+    }
     let (held, free) = (stream()?, stream()?);
     let (input, mut output) = (held.filled(2, 1)?, held.zeros(4)?);
     held.synchronize()?;
