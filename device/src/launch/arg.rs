@@ -1,6 +1,4 @@
-use std::format;
-
-use super::{Access, Call, Readable, Shaped, Writable};
+use super::{Access, Call, Readable, Shaped, Writable, fitting_stride};
 use crate::param::{Element, RawMatrix};
 use crate::{Constant, Disjoint, DisjointMatrix, Matrix, Plain};
 
@@ -87,26 +85,13 @@ impl<'a, B: Writable<'a>> Grants<'a, crate::param::Writes> for B {
 
 impl<'a, B: Readable<'a>> Shaped<B> {
     fn raw(self, call: &mut Call<'a>, access: Access) -> RawMatrix<B::Item> {
-        let Self { memory, rows, cols, stride: given_stride } = self;
+        let Self { memory, rows, cols, stride } = self;
         let memory = call.add_use(memory.region(), access);
-        let empty = rows == 0 || cols == 0;
-        // An empty matrix's rows all start at its first address, which is the only valid one.
-        let stride = if empty { 0 } else { given_stride.unwrap_or(cols) };
-        let span = if empty { 0 } else { (rows - 1) as u128 * stride as u128 + cols as u128 };
-        let len = memory.len;
-        if rows.max(cols) > isize::MAX as usize {
-            call.reject(format!("a {rows} x {cols} matrix is too large to index; check its shape"));
-        } else if span > len as u128 || (given_stride.is_none() && span != len as u128) {
-            call.reject(format!(
-                "a {rows} x {cols} matrix with rows {stride} apart spans {span} elements, but its \
-                 memory has {len}; correct the shape, or pass a slice of that length"
-            ));
-        } else if access == Access::Write && rows > 1 && !empty && stride < cols {
-            call.reject(format!(
-                "rows of {cols} elements overlap when they start {stride} apart; give a stride of \
-                 at least {cols}"
-            ));
-        }
+        let stride = fitting_stride(memory.len, (rows, cols), stride, access == Access::Read)
+            .unwrap_or_else(|problem| {
+                call.reject(problem);
+                0
+            });
         RawMatrix { data: memory.data, rows, cols, stride }
     }
 }

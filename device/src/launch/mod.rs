@@ -11,5 +11,5 @@ pub use arg::Arg;
 pub use call::{ArgError, Call, Launcher};
 pub use instance_check::check_instance;
 pub use kernel_info::KernelInfo;
-pub use region::{Access, Readable, Region, Shaped, Use, Writable};
+pub use region::{Access, Readable, Region, Shaped, Use, Writable, fitting_stride};
 pub use shape::{Extent, Shape, Size};

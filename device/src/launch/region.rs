@@ -1,4 +1,6 @@
 use core::any::Any;
+use std::format;
+use std::string::String;
 
 use crate::Plain;
 
@@ -80,5 +82,36 @@ impl<B> Shaped<B> {
     /// The rows and the columns.
     pub fn shape(&self) -> (usize, usize) {
         (self.rows, self.cols)
+    }
+}
+
+/// Checks that a matrix of `shape` fits memory of `len` elements, and gives its stride. Rows that
+/// are only read `may_overlap`.
+#[doc(hidden)]
+#[inline]
+pub fn fitting_stride(
+    len: usize,
+    (rows, cols): (usize, usize),
+    given: Option<usize>,
+    may_overlap: bool,
+) -> Result<usize, String> {
+    let empty = rows == 0 || cols == 0;
+    // An empty matrix's rows all start at its first address, which is the only valid one.
+    let stride = if empty { 0 } else { given.unwrap_or(cols) };
+    let span = if empty { 0 } else { (rows - 1) as u128 * stride as u128 + cols as u128 };
+    if rows.max(cols) > isize::MAX as usize {
+        Err(format!("a {rows} x {cols} matrix is too large to index; check its shape"))
+    } else if span > len as u128 || (given.is_none() && span != len as u128) {
+        Err(format!(
+            "a {rows} x {cols} matrix with a stride of {stride} spans {span} elements, but its \
+             memory has {len} elements; correct the shape, or pass a slice of that length"
+        ))
+    } else if !may_overlap && rows > 1 && !empty && stride < cols {
+        Err(format!(
+            "the rows of a {rows} x {cols} matrix in {len} elements overlap at a stride of \
+             {stride}; give a stride of at least {cols}"
+        ))
+    } else {
+        Ok(stride)
     }
 }

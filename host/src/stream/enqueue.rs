@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use warpsmith_device::launch::{Access, Region};
+use warpsmith_device::launch::{Access, Region, fitting_stride};
 use warpsmith_device::{AnyBits, Launcher, Plain, Readable, Shaped, Writable};
 
 use super::transfer::{bytes_of, check_lengths};
@@ -139,23 +139,12 @@ pub(crate) fn matrix_region<'a>(
     matrix: Shaped<impl Readable<'a>>,
     action: &str,
 ) -> Result<(Region<'a>, usize)> {
-    let (rows, cols) = matrix.shape();
-    let (memory, stride) = matrix.into_parts();
+    let (shape, (memory, stride)) = (matrix.shape(), matrix.into_parts());
     let region = memory.region();
-    let [rows_wide, cols_wide, len] = [rows, cols, region.len].map(|size| size as u128);
-    let fits = match stride {
-        None => rows_wide * cols_wide == len,
-        Some(_) if rows == 0 || cols == 0 => true,
-        Some(stride) => stride >= cols && (rows_wide - 1) * stride as u128 + cols_wide <= len,
-    };
-    let stride = stride.unwrap_or(cols);
-    if !fits {
-        return Err(Error::invalid(format!(
-            "cannot {action}: {len} elements are not a {rows} x {cols} matrix with a stride of \
-             {stride}; correct the shape, or take a slice that suits it"
-        )));
-    }
-    Ok((region, stride))
+    let stride = fitting_stride(region.len, shape, stride, false)
+        .map_err(|problem| Error::invalid(format!("cannot {action}: {problem}")))?;
+    // A single row may have any stride, but a driver wants one that is no shorter than the row.
+    Ok((region, stride.max(shape.1)))
 }
 
 /// Cuts a pattern down to 1, 2 or 4 bytes where it repeats, since devices fill those fastest.

@@ -1,6 +1,7 @@
 //! Map, gather, scatter and transpose.
 
 use warpsmith_device::Closure;
+use warpsmith_device::launch::fitting_stride;
 use warpsmith_kernels::primitives::moves::{self as kernel, PER_THREAD, TILE};
 
 use super::erase::{by_size, retype, retype_mut};
@@ -106,9 +107,13 @@ pub trait Moves: Enqueue {
             (input.into_parts(), output.into_parts());
         let (input, output) =
             (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        let stride = |name, len, shape, given| {
+            fitting_stride(len, shape, given, false)
+                .map_err(|problem| invalid(format!("cannot transpose: in `{name}`, {problem}")))
+        };
         let strides = [
-            fitting_stride("input", input.len(), [rows, cols], input_stride)?,
-            fitting_stride("output", output.len(), [cols, rows], output_stride)?,
+            stride("input", input.len(), (rows, cols), input_stride)?,
+            stride("output", output.len(), (cols, rows), output_stride)?,
         ];
         offer_kernels(self);
         by_size!(T as U => transpose::<T, U>(self, input, output, [rows, cols], strides))
@@ -148,26 +153,4 @@ fn transpose<T: AnyBits, U: AnyBits>(
     let most_rows = on.device().properties().max_grid[1] as usize;
     let shape = Shape::blocks([cols.div_ceil(TILE), rows.div_ceil(TILE).min(most_rows)]);
     kernel::transpose::<U>(input, retype_mut::<T, U>(output), output_stride).launch(on, shape)
-}
-
-/// The stride of a matrix, if its shape fits its `len` elements.
-fn fitting_stride(
-    name: &str,
-    len: usize,
-    [rows, cols]: [usize; 2],
-    given: Option<usize>,
-) -> Result<usize> {
-    let stride = given.unwrap_or(cols);
-    let span = (rows.saturating_sub(1) as u128) * stride as u128 + cols as u128;
-    let fits = match given {
-        None => rows as u128 * cols as u128 == len as u128,
-        Some(_) => rows == 0 || cols == 0 || (stride >= cols && span <= len as u128),
-    };
-    if fits {
-        return Ok(stride);
-    }
-    Err(invalid(format!(
-        "cannot transpose: the {len} elements of `{name}` are not a {rows} x {cols} matrix with a \
-         stride of {stride}; correct the shape, or take a slice that suits it"
-    )))
 }
