@@ -4,9 +4,18 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "library")]
     {
-        let library = || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels");
-        library().arch("sm_75,sm_80,sm_90a").features(["instances"]).build().unwrap();
+        // Checking takes a quarter of the time, so only this repository's own builds do it.
+        println!("cargo::rerun-if-env-changed=WARPSMITH_CHECK_LIBRARY");
+        let is_proven = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_none();
+        let library =
+            || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").proven(is_proven);
+        let matrices = library().arch("sm_75,sm_80,sm_90a").features(["instances"]);
         // These need nothing of newer GPUs, so one architecture serves all.
-        library().name("warpsmith-primitives").features(["primitives"]).build().unwrap();
+        let primitives = library().name("warpsmith-primitives").features(["primitives"]);
+        // A first build has nothing else left to do by now, so each image gets a core.
+        std::thread::scope(|scope| {
+            scope.spawn(|| matrices.build().unwrap());
+            primitives.build().unwrap();
+        });
     }
 }

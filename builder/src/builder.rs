@@ -22,6 +22,7 @@ pub struct CudaBuilder {
     pub(crate) features: Vec<String>,
     pub(crate) copy_to: Option<PathBuf>,
     pub(crate) recursion_bytes: Option<u32>,
+    pub(crate) is_proven: bool,
 
     // rust-cuda's settings are public fields too.
     #[doc(hidden)]
@@ -87,6 +88,7 @@ impl CudaBuilder {
             features: Vec::new(),
             copy_to: None,
             recursion_bytes: None,
+            is_proven: false,
             arch: NvvmArch::default(),
             release: true,
             fma_contraction: true,
@@ -174,6 +176,14 @@ impl CudaBuilder {
     /// it does not change the code.
     pub fn line_info(mut self, on: bool) -> Self {
         self.generate_line_info = on;
+        self
+    }
+
+    /// For the kernel library, whose own tests have shown what a build would: ptxas does not check
+    /// it, and kernels that are not meant for Vulkan bring no warning.
+    #[doc(hidden)]
+    pub fn proven(mut self, on: bool) -> Self {
+        self.is_proven = on;
         self
     }
 

@@ -101,6 +101,14 @@ impl KernelOptions {
     /// launches that use only the [`lean_axes`](Self::lean_axes), give no thread a second turn, and
     /// have only sizes that fit in 32 bits.
     pub const LEAN: u32 = 32;
+    /// The kernel may start before the one ahead of it has ended; see [`Self::overlaps_on`].
+    pub const OVERLAP: u32 = 64;
+
+    /// Whether its code for the architecture `level` itself waits for the kernel ahead of it, so
+    /// that the launch need not.
+    pub const fn overlaps_on(&self, level: u32) -> bool {
+        self.flags & (Self::OVERLAP | Self::COOPERATIVE) == Self::OVERLAP && level >= 90
+    }
 
     /// The axes that a lean launch may use; 0 if the kernel has no lean entry.
     pub const fn lean_axes(&self) -> usize {

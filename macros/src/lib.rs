@@ -24,6 +24,7 @@ use proc_macro::TokenStream;
 /// | `min_blocks = 2` | the blocks that should fit on one multiprocessor, which caps registers |
 /// | `cluster = 2`, `cluster = [2, 1]` | the blocks in a cluster, from `sm_90` on |
 /// | `cooperative` | all blocks run at once, and may call `grid::sync` |
+/// | `overlap` | from `sm_90` on, its start overlaps the end of the kernel before it |
 ///
 /// Each size is a constant `usize`, and may use the kernel's const generics.
 #[proc_macro_attribute]

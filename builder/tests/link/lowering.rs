@@ -283,3 +283,26 @@ fn line_tables_change_no_instruction() {
     };
     assert_eq!(code(lined.entry("k")), code(bare.entry("k")));
 }
+
+#[test]
+fn a_kernel_that_overlaps_waits_before_global_memory_and_before_it_ends() {
+    let linked = compile(
+        "kernels! {
+            #[flags: KernelOptions::OVERLAP] fn k(n: u32, x: &[u32], y: *mut u32) {
+                sys::barrier();
+                if n > 0 { *y = *x.as_ptr() }
+            }
+            #[flags: KernelOptions::OVERLAP] fn idle() {}
+            #[flags: KernelOptions::OVERLAP] fn opaque() { core::arch::asm!(\"membar.gl;\") }
+        }",
+    );
+    let linked = linked.for_architectures(&["sm_90", "sm_75"]).link();
+    let around_wait = |symbol| linked.entry(symbol).split_once("griddepcontrol.wait").unwrap();
+    let (before, after) = around_wait("k");
+    assert_has(before, &["bar"]);
+    assert_lacks(before, &["ld.global", "st.global", "ret;"]);
+    assert_has(after, &["ld.global.b32", "st.global", "griddepcontrol.wait"]);
+    assert_has(around_wait("idle").1, &["ret;"]);
+    assert_has(around_wait("opaque").1, &["membar.gl"]);
+    assert_lacks(linked.modules()[1], &["griddepcontrol"]);
+}

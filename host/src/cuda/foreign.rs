@@ -160,7 +160,7 @@ impl ForeignModule {
             options: KernelOptions { flags: KernelOptions::PLAIN, ..KernelOptions::NONE },
             ..*foreign_kernel().kernel()
         }));
-        let function = CudaFunction::new(self.cuda, raw, info, 0)?;
+        let function = CudaFunction::new(self.cuda, raw, info, 0, None)?;
         self.device.0.kernels.adopt(info, Box::new(function))?;
         Ok(ForeignKernel { info, params: PhantomData })
     }

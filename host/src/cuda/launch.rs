@@ -18,6 +18,8 @@ use crate::fault::tag;
 
 /// A kernel must opt in to more shared memory than this.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
+/// The first driver whose graphs can hold launches that overlap.
+const OVERLAP_SINCE: i32 = 12_030;
 
 pub(super) struct CudaFunction {
     pub(super) cuda: &'static Cuda,
@@ -26,7 +28,7 @@ pub(super) struct CudaFunction {
     pub(super) index: u64,
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
-    pub(super) arch: Option<Arch>,
+    arch: Option<Arch>,
     pub(super) is_cooperative: bool,
     attributes: Box<[LaunchAttribute]>,
     pub(super) max_threads: u32,
@@ -56,6 +58,7 @@ struct LaunchAttribute {
 impl LaunchAttribute {
     const COOPERATIVE: u32 = 2;
     const CLUSTER_DIMENSION: u32 = 4;
+    const PROGRAMMATIC_STREAM_SERIALIZATION: u32 = 6;
 
     fn new(id: u32, words: &[u32]) -> Self {
         let mut value = [0; 16];
@@ -76,19 +79,26 @@ fn param_offsets(info: &KernelInfo) -> Box<[usize]> {
 }
 
 impl CudaFunction {
-    /// Prepares the loaded function `raw`, which is the kernel that `info` describes.
+    /// Prepares the loaded function `raw`, which is the kernel that `info` describes. `arch` is
+    /// that of its code, if that comes from an image.
     pub(super) fn new(
         cuda: &'static Cuda,
         raw: CUfunction,
         info: &KernelInfo,
         index: u64,
+        arch: Option<Arch>,
     ) -> Result<Self> {
         let options = info.options;
         let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
         let is_cooperative = options.flags & KernelOptions::COOPERATIVE != 0;
+        let overlaps = arch.is_some_and(|arch| options.overlaps_on(arch.level))
+            && cuda.driver_version()? >= OVERLAP_SINCE;
         let attributes = [
             cluster.map(|size| LaunchAttribute::new(LaunchAttribute::CLUSTER_DIMENSION, &size)),
             is_cooperative.then(|| LaunchAttribute::new(LaunchAttribute::COOPERATIVE, &[1])),
+            overlaps.then(|| {
+                LaunchAttribute::new(LaunchAttribute::PROGRAMMATIC_STREAM_SERIALIZATION, &[1])
+            }),
         ];
         let get = |attribute| {
             let mut value = 0;
@@ -105,7 +115,7 @@ impl CudaFunction {
             offsets: param_offsets(info),
             is_cooperative,
             attributes: attributes.into_iter().flatten().collect(),
-            arch: None,
+            arch,
             max_threads,
             static_shared_bytes,
             has_large_shared: AtomicBool::new(false),

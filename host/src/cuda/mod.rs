@@ -126,6 +126,13 @@ impl Cuda {
     fn level(&self) -> u32 {
         self.properties.compute_capability.map_or(0, |(major, minor)| major * 10 + minor)
     }
+
+    /// The newest CUDA that the driver serves, as 12030 for 12.3.
+    fn driver_version(&self) -> Result<i32> {
+        let mut version = 0;
+        // SAFETY: `version` is writable.
+        unsafe { call!(self.context, cuDriverGetVersion(&mut version)) }.map(|()| version)
+    }
 }
 
 impl Backend for Cuda {

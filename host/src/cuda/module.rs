@@ -72,10 +72,7 @@ pub(super) unsafe fn load_raw(
         CUjit_option::CU_JIT_GENERATE_LINE_INFO as u32,
         JIT_SPLIT_COMPILE,
     ];
-    let mut driver = 0;
-    // SAFETY: `driver` is writable.
-    unsafe { call!(cuda.context, cuDriverGetVersion(&mut driver)) }?;
-    let count = if driver >= SPLIT_COMPILE_SINCE { 4 } else { 3 };
+    let count = if cuda.driver_version()? >= SPLIT_COMPILE_SINCE { 4 } else { 3 };
     let has_lines = code.windows(5).any(|word| word == b"\t.loc");
     let mut values: [*mut c_void; 4] = [
         log.as_mut_ptr().cast(),
@@ -175,8 +172,7 @@ impl Module for CudaModule {
         }
         let mut kernels = lock(&cuda.kernels);
         kernels.push(Named { image: self.image, kernel });
-        let mut function = CudaFunction::new(cuda, raw, info, kernels.len() as u64 - 1)?;
-        function.arch = Some(self.arch);
-        Ok(Box::new(function))
+        let index = kernels.len() as u64 - 1;
+        Ok(Box::new(CudaFunction::new(cuda, raw, info, index, Some(self.arch))?))
     }
 }

@@ -69,6 +69,12 @@ impl Device {
         self.0.kernels.register(kernels);
     }
 
+    /// The names of the images that have been loaded so far.
+    #[doc(hidden)]
+    pub fn loaded_images(&self) -> Vec<&'static str> {
+        self.0.kernels.loaded_names()
+    }
+
     /// A new stream.
     pub fn stream(&self) -> Result<Stream> {
         self.stream_with_priority(Priority::Normal)

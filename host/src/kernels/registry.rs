@@ -112,6 +112,11 @@ impl Registry {
         }
     }
 
+    pub(crate) fn loaded_names(&self) -> Vec<&'static str> {
+        let images = lock(&self.images);
+        images.iter().filter(|entry| entry.module.is_some()).map(|e| &*e.image.name).collect()
+    }
+
     #[inline]
     pub(super) fn find(&self, info: &'static KernelInfo) -> Result<&'static Resolved> {
         self.lookup(info).or_else(|_| self.resolve(info))

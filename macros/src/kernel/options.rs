@@ -12,6 +12,7 @@ pub struct Options {
     min_blocks: Option<Expr>,
     cluster: Option<Expr>,
     cooperative: bool,
+    overlap: bool,
 }
 
 impl Options {
@@ -28,10 +29,14 @@ impl Options {
                     options.cooperative = true;
                     return Ok(());
                 }
+                "overlap" => {
+                    options.overlap = true;
+                    return Ok(());
+                }
                 _ => {
                     return Err(meta.error(
                         "unknown option; a kernel takes `block`, `max_threads`, `min_blocks`, \
-                         `cluster` and `cooperative`",
+                         `cluster`, `cooperative` and `overlap`",
                     ));
                 }
             };
@@ -69,7 +74,11 @@ impl Options {
         let [block, max_threads, min_blocks, cluster] = self
             .sizes()
             .map(|sizes| sizes.as_ref().map_or(quote!([0; 3]), |sizes| dims(private, sizes)));
-        let flags = [(self.cooperative, quote!(COOPERATIVE)), (generic, quote!(GENERIC))];
+        let flags = [
+            (self.cooperative, quote!(COOPERATIVE)),
+            (self.overlap, quote!(OVERLAP)),
+            (generic, quote!(GENERIC)),
+        ];
         let flags = flags.into_iter().filter_map(|(set, flag)| set.then_some(flag));
         quote! {
             #private::KernelOptions {

@@ -1,5 +1,7 @@
 //! What the optimiser may assume about markers while they are still calls.
 
+use std::collections::HashMap;
+
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::KernelOptions;
 use warpsmith_llvm::{Attribute, Cfg, Module, Opcode, Place, Value, ValueKind};
@@ -156,7 +158,7 @@ pub fn bound_indices(module: &Module, kernels: &[Kernel]) -> Result<()> {
 
 /// Turns each unroll marker into metadata on the innermost loop around it.
 pub fn attach_unroll_hints(module: &Module) -> Result<()> {
-    let context = module.context();
+    let (context, mut loops) = (module.context(), HashMap::new());
     for call in module.calls_to(marker!("unroll")) {
         let name = |suffix| context.metadata_string(&format!("llvm.loop.unroll.{suffix}"));
         let hint = match literal(call, 0)? {
@@ -165,7 +167,7 @@ pub fn attach_unroll_hints(module: &Module) -> Result<()> {
             times => vec![name("count"), context.int(32).constant(times).as_metadata()],
         };
         let id = context.loop_id(&[context.metadata_node(&hint)]);
-        let loops = Cfg::new(call.function()).loops();
+        let loops = loops.entry(call.function()).or_insert_with_key(|&f| Cfg::new(f).loops());
         let innermost = loops.iter().rfind(|candidate| candidate.contains(call.block()));
         for latch in innermost.iter().flat_map(|found| &found.latches) {
             latch.terminator().set_metadata("llvm.loop", Some(id));

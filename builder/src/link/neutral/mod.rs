@@ -20,6 +20,7 @@ mod message;
 pub mod overrides;
 pub mod panics;
 mod records;
+mod words;
 
 use warpsmith_image::{CheckableFile, Kernel};
 use warpsmith_llvm::{Context, Module, TargetMachine};
@@ -100,5 +101,5 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     markers::attach_unroll_hints(module)?;
     markers::bound_indices(module, kernels)?;
     machine.run(module, SIMPLIFY)?;
-    Ok(())
+    words::promote(module, machine)
 }

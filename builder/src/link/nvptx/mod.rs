@@ -7,6 +7,7 @@ mod faults;
 mod markers;
 mod maths;
 mod narrow;
+mod overlap;
 mod peephole;
 mod ptxas;
 mod stack;
@@ -80,6 +81,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     }
     markers::define(&module, &machine, arch)?;
     maths::lower(&module, &machine, arch, options)?;
+    peephole::expose_shared_addresses(&module);
     unrolling::leave_counted_loops(&module);
     machine.run(&module, "always-inline,default<O3>")?;
 
@@ -92,6 +94,9 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     faults::lower(&module, kernels);
     validate::check(&module, kernels, arch, options)?;
     for kernel in kernels.iter() {
+        if kernel.options.overlaps_on(arch.level) {
+            overlap::add_waits(names::entry(&module, kernel));
+        }
         name_entry(&module, kernel)?;
     }
     if let Some(path) = &options.dump_ir {

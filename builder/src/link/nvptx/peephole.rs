@@ -2,6 +2,8 @@
 
 use warpsmith_llvm::{Builder, Module, Opcode, Predicate, Value};
 
+use crate::link::neutral::memory::SHARED;
+
 /// LLVM turns `a < n && b < n` into `max(a, b) < n`, taking a 64-bit maximum for one instruction.
 /// It is four. A copy that LLVM cannot see through, and ptxas removes, keeps the comparisons.
 pub fn keep_wide_comparisons(module: &Module) {
@@ -21,6 +23,22 @@ pub fn keep_wide_comparisons(module: &Module) {
             {
                 joiner.set_operand(index, Builder::before(joiner).call_as(ty, copy, &[operand]));
             }
+        }
+    }
+}
+
+/// Turns the assembly by which Rust gets a 32-bit shared address into a cast that LLVM can see
+/// through. Otherwise each use builds a generic address first, from a register that is slow to read.
+pub fn expose_shared_addresses(module: &Module) {
+    let shared = module.context().pointer(SHARED);
+    for call in module.definitions().into_iter().flat_map(Value::instructions) {
+        if call.opcode() == Opcode::Call
+            && call.callee().asm_text().is_some_and(|text| text == "cvta.to.shared.u64 ${0}, ${1};")
+            && call.operand(0).ty().address_space() == Some(0)
+        {
+            let builder = Builder::before(call);
+            let pointer = builder.cast(Opcode::AddrSpaceCast, call.operand(0), shared);
+            call.replace_with(builder.cast(Opcode::PtrToInt, pointer, call.ty()));
         }
     }
 }
