@@ -6,3 +6,11 @@ struct Tutorial;
 
 #[doc = include_str!("../docs/kernels.md")]
 struct Kernels;
+
+#[cfg(feature = "library")]
+#[doc = include_str!("../docs/library.md")]
+struct Library;
+
+#[cfg(feature = "library")]
+#[doc = include_str!("../docs/matrices.md")]
+struct Matrices;

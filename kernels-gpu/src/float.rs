@@ -73,7 +73,7 @@ pub(crate) unsafe fn aligned_run<'a, T>(first: *const T) -> &'a [T] {
     }
 }
 
-/// The bits of four elements. As floats, half of them would pass through local memory.
+/// The bits of four elements. A load can stay in flight until they are widened.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Run([u32; 4]);
 
@@ -120,8 +120,7 @@ impl Run {
         unsafe {
             if let Format::F32 = T::FORMAT {
                 core::hint::assert_unchecked(first.addr().is_multiple_of(16));
-                let words = core::slice::from_raw_parts_mut(first.cast::<u32>(), 4);
-                words.store(0, [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()]);
+                core::slice::from_raw_parts_mut(first.cast::<f32>(), 4).store(0, [a, b, c, d]);
             } else {
                 first.cast::<u64>().write(pack([a, b]) | pack([c, d]) << 32);
             }

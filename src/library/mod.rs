@@ -28,3 +28,22 @@ fn offer_kernels(on: &impl Enqueue) {
 fn invalid(message: String) -> Error {
     Error::new(ErrorKind::InvalidInput, message)
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn no_kernel_keeps_an_array_in_local_memory() {
+        for ptx in [
+            include_str!(concat!(env!("WARPSMITH_IMAGE_warpsmith-kernels"), ".ptx")),
+            include_str!(concat!(env!("WARPSMITH_IMAGE_warpsmith-primitives"), ".ptx")),
+        ] {
+            let entries = Vec::from_iter(ptx.split(".entry ").skip(1));
+            assert!(entries.len() > 10);
+            // The portable sort indexes an array of counts, and is not for CUDA.
+            for entry in entries.into_iter().filter(|entry| !entry.contains("sort_portable")) {
+                let body = entry.split("\n}\n").next().unwrap();
+                assert!(!body.contains(".local"), "{}", entry.lines().next().unwrap());
+            }
+        }
+    }
+}

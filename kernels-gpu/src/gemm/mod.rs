@@ -61,6 +61,8 @@ macro_rules! instantiate_gemm {
             $crate::gemm::portable::gemm::<$half, $out, $epilogue, $crate::gemm::portable::Small>,
             $crate::gemm::mma::gemm::<$half, $out, $epilogue>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Small>,
+            $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Medium>,
+            $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Wide>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Large>,
         );
     };

@@ -11,7 +11,7 @@ use warpsmith_device::prelude::*;
 
 use super::epilogue::Output;
 use super::{Epilogue, Layout, tile_position};
-use crate::float::{Float, Run, aligned_run};
+use crate::float::{Float, aligned_run};
 
 /// How a block's tile is shared out. A group of 32 threads is 4 down by 8 across.
 pub trait Tiling: 'static {
@@ -229,7 +229,8 @@ impl<T: Float, L: Tiling> Loader<T, L> {
         for i in 0..self.count() {
             hint::unroll_fully();
             // SAFETY: the run exists, and is aligned to its size.
-            self.runs[i] = unsafe { Run::load(self.next.add(i * self.run_step)) }.widen::<T>();
+            let [a, b, c, d] = unsafe { aligned_run(self.next.add(i * self.run_step)) }.load(0);
+            self.runs[i] = [a.widen(), b.widen(), c.widen(), d.widen()];
         }
         self.next = self.next.wrapping_add(self.slab_step);
     }
@@ -275,9 +276,8 @@ impl<T: Float, L: Tiling> Loader<T, L> {
                 hint::unroll_fully();
                 let cells = from(i * (L::THREADS * 4 / self.side) * pitch);
                 // SAFETY: as above, and places and pitches are multiples of 4.
-                let cells = unsafe { aligned_run(cells.as_ptr().cast::<Shared<u32>>()) };
-                let [a, b, c, d] = self.runs[i];
-                cells.store(0, [a.to_bits(), b.to_bits(), c.to_bits(), d.to_bits()]);
+                let cells = unsafe { aligned_run(cells.as_ptr()) };
+                cells.store(0, self.runs[i]);
             }
         }
     }

@@ -60,7 +60,7 @@ pub fn scatter<T: AnyBits, I: Index>(input: &[T], indices: &[I], output: &[Globa
     }
 }
 
-/// The rows and the columns of a tile of [`transpose`].
+/// The rows and the columns of a tile of [`transpose`]: a warp reads or writes one row at a time.
 pub const TILE: usize = 32;
 /// The rows of a tile that a block moves at a time. Few, so that a thread has many loads in flight.
 const ROWS_AT_ONCE: usize = 4;

@@ -3,7 +3,7 @@
 use warpsmith_device::hardware::Feature;
 use warpsmith_device::hardware::mma::Half;
 use warpsmith_kernels::Float;
-use warpsmith_kernels::gemm::warpgroup::{self, Large, Small, Tiling};
+use warpsmith_kernels::gemm::warpgroup::{self, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::gemm::{Epilogue, mma, portable};
 
 use super::{Job, Stored};
@@ -12,6 +12,7 @@ use crate::{DeviceBuffer, DeviceSlice, Enqueue, Plain, Result, Shape};
 
 /// The bytes to which the tensor cores' copies need each row aligned.
 const ALIGN: usize = 16;
+const CACHE_LINE: usize = 128;
 
 pub(super) enum Path {
     Mma,
@@ -78,13 +79,48 @@ fn run_warpgroup<T: Half + Float, O: Float, E: Epilogue>(
     job: Job<'_, T, O, E>,
 ) -> Result<()> {
     let multiprocessors = on.device().properties().multiprocessors as usize;
-    let rounds = |rows, cols, cluster| job.tiles(rows, cols).div_ceil(multiprocessors / cluster);
-    // A large tile is four times the work of a small one, and takes about three times as long.
-    let large = 3 * rounds(Large::ROWS, Large::COLS, Large::CLUSTER);
-    match large <= rounds(Small::ROWS, Small::COLS, Small::CLUSTER) {
-        true => launch_warpgroup::<T, O, E, Large>(on, job, multiprocessors),
-        false => launch_warpgroup::<T, O, E, Small>(on, job, multiprocessors),
+    let straddles = [job.a, job.b].map(|factor| !is_aligned(factor, 0, CACHE_LINE));
+    let sizes = [job.c.rows, job.c.cols];
+    match best_tiling(sizes, straddles, multiprocessors) {
+        Choice::Small => launch_warpgroup::<T, O, E, Small>(on, job, multiprocessors),
+        Choice::Medium => launch_warpgroup::<T, O, E, Medium>(on, job, multiprocessors),
+        Choice::Wide => launch_warpgroup::<T, O, E, Wide>(on, job, multiprocessors),
+        Choice::Large => launch_warpgroup::<T, O, E, Large>(on, job, multiprocessors),
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Choice {
+    Small,
+    Medium,
+    Wide,
+    Large,
+}
+
+/// The tiling for a result of `sizes`. `straddles` says of each factor whether its rows start
+/// inside cache lines.
+fn best_tiling(sizes: [usize; 2], straddles: [bool; 2], multiprocessors: usize) -> Choice {
+    let costs = [
+        (Choice::Large, cost::<Large>(sizes, straddles, multiprocessors)),
+        (Choice::Wide, cost::<Wide>(sizes, straddles, multiprocessors)),
+        (Choice::Medium, cost::<Medium>(sizes, straddles, multiprocessors)),
+        (Choice::Small, cost::<Small>(sizes, straddles, multiprocessors)),
+    ];
+    costs.into_iter().min_by_key(|cost| cost.1).expect("there are four").0
+}
+
+/// A measure of the time that one slab of the whole product takes. Multiplying a square costs twice
+/// what loading one does, and lasts as long in a round that leaves multiprocessors idle. Loads share
+/// the L2 cache, so only their total counts; those that straddle its lines count twice.
+fn cost<L: Tiling>(
+    [rows, cols]: [usize; 2],
+    straddles: [bool; 2],
+    multiprocessors: usize,
+) -> usize {
+    let blocks = rows.div_ceil(L::ROWS) * cols.div_ceil(L::COLS) * L::CLUSTER;
+    let [a, b] = straddles.map(|straddles| 1 + usize::from(straddles));
+    let multiplying = blocks.next_multiple_of(multiprocessors) * 2 * L::HEIGHT * L::WIDTH;
+    multiplying + blocks * (a * L::HEIGHT + b * L::WIDTH)
 }
 
 fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
@@ -99,6 +135,12 @@ fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
     // SAFETY: the shapes agree and suit the kernel, and the launch is along x.
     unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) }
         .launch(on, Shape::blocks(clusters * L::CLUSTER).shared_bytes(L::SHARED_BYTES))
+}
+
+/// Whether each row is aligned to `bytes`, both at its start and `end` elements on.
+fn is_aligned<T: Plain>(matrix: Stored<DeviceSlice<'_, T>>, end: usize, bytes: usize) -> bool {
+    let pitch = (matrix.stride.unwrap_or(matrix.cols) | end).wrapping_mul(size_of::<T>());
+    (matrix.memory.as_ptr().addr() | pitch).is_multiple_of(bytes)
 }
 
 /// A copy of a matrix, with aligned rows.
@@ -116,13 +158,12 @@ impl<T: Plain> Padded<T> {
         matrix: Stored<DeviceSlice<'_, T>>,
         end: usize,
     ) -> Result<Option<Self>> {
-        let Stored { memory, rows, cols, stride } = matrix;
-        let pitch = (stride.unwrap_or(cols) | end).wrapping_mul(size_of::<T>());
-        if (memory.as_ptr().addr() | pitch).is_multiple_of(ALIGN) {
+        let Stored { rows, cols, .. } = matrix;
+        if is_aligned(matrix, end, ALIGN) {
             return Ok(None);
         }
         // Whole cache lines load faster than the least alignment would.
-        let stride = cols.next_multiple_of(128 / size_of::<T>());
+        let stride = cols.next_multiple_of(CACHE_LINE / size_of::<T>());
         // SAFETY: the copy fills the matrix, and nothing reads the padding.
         let mut buffer = unsafe { on.uninit(rows * stride) }?;
         on.copy_2d(matrix.shaped(), buffer.matrix_mut(rows, cols).stride(stride))?;
@@ -132,5 +173,20 @@ impl<T: Plain> Padded<T> {
     fn stored(&self) -> Stored<DeviceSlice<'_, T>> {
         let Self { rows, cols, stride, .. } = *self;
         Stored { memory: self.buffer.as_slice(), rows, cols, stride: Some(stride) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tests/library` relies on these sizes to reach each tiling on 132 multiprocessors.
+    #[test]
+    fn the_tiling_fills_the_last_round() {
+        let best = |rows, cols| best_tiling([rows, cols], [true; 2], 132);
+        assert_eq!(best(760, 1000), Choice::Small);
+        assert_eq!(best(1270, 1544), Choice::Medium);
+        assert_eq!(best(3060, 3048), Choice::Wide);
+        assert_eq!(best(4090, 4072), Choice::Large);
     }
 }

@@ -6,7 +6,7 @@ use kernels::epilogues::mix;
 use warpsmith::library::gemm::{Element, Factor, product, scale_add, transposed};
 use warpsmith::library::{Float, bf16, f16};
 use warpsmith::prelude::*;
-use warpsmith::{ErrorKind, Result, Shaped};
+use warpsmith::{ErrorKind, Feature, Result, Shaped};
 use warpsmith_kernels::gemm::{Layout, mma};
 
 /// A matrix somewhere in a larger buffer, on both sides.
@@ -140,41 +140,95 @@ fn bf16_products_are_exact(stream: &Stream) -> Result<()> {
 }
 
 /// Freivalds's check, which sees every element in quadratic time: `c * x` is `a * (b * x)`.
-#[harness::test(only(Cuda))]
-fn large_products_are_exact(device: &Device) -> Result<()> {
-    fn check<T: Element>(stream: &Stream, form: usize) -> Result<()> {
-        let [m, n, k] = [2040, 2024, 200];
-        let Problem { a, b, mut c, .. } = Problem::<T, T>::new(stream, [m, n, k], form)?;
-        stream.gemm(a.factor(), b.factor(), c.result())?;
-        c.values = stream.download(&c.buffer)?.into_iter().map(T::widen).collect();
-        let times = |matrix: &Placed<T>, rows: usize, x: &[f64]| {
-            let at = |row, col| f64::from(matrix.values[matrix.index(row, col)]);
-            Vec::from_iter(
-                (0..rows).map(|row| (0..x.len()).map(|i| at(row, i) * x[i]).sum::<f64>()),
-            )
-        };
-        let x = Vec::from_iter((0..n).map(|i| (i * i % 1009 + 1) as f64));
-        assert!(times(&c, m, &x) == times(&a, m, &times(&b, k, &x)), "form {form}");
-        Ok(())
-    }
+fn check_large<T: Element>(stream: &Stream, sizes: [usize; 3], form: usize) -> Result<()> {
+    let [m, n, _] = sizes;
+    let Problem { a, b, mut c, .. } = Problem::<T, T>::new(stream, sizes, form)?;
+    stream.gemm(a.factor(), b.factor(), c.result())?;
+    c.values = stream.download(&c.buffer)?.into_iter().map(T::widen).collect();
+    let times = |matrix: &Placed<T>, rows: usize, x: &[f64]| {
+        let at = |row, col| f64::from(matrix.values[matrix.index(row, col)]);
+        Vec::from_iter((0..rows).map(|row| (0..x.len()).map(|i| at(row, i) * x[i]).sum::<f64>()))
+    };
+    let x = Vec::from_iter((0..n).map(|i| (i * i % 1009 + 1) as f64));
+    assert!(times(&c, m, &x) == times(&a, m, &times(&b, sizes[2], &x)), "{sizes:?}, form {form}");
+    Ok(())
+}
+
+/// Results that get each of the tilings for `wgmma` on an H100; the last two in several rounds.
+const TILINGS: [[usize; 2]; 4] = [[760, 1000], [1270, 1544], [3060, 3048], [4090, 4072]];
+
+fn in_parallel<C: Send>(
+    device: &Device,
+    cases: impl IntoIterator<Item = C>,
+    check: impl Fn(&Stream, C) -> Result<()> + Copy + Send,
+) -> Result<()> {
     std::thread::scope(|scope| {
-        let start = |form| {
-            [check::<f32>, check::<f16>]
-                .map(|check| scope.spawn(move || check(&device.stream()?, form)))
-        };
-        let threads = [0, 1, 2, 7].map(start);
-        threads.into_iter().flatten().try_for_each(|thread| thread.join().unwrap())
+        let start = |case| scope.spawn(move || check(&device.stream()?, case));
+        let threads = Vec::from_iter(cases.into_iter().map(start));
+        threads.into_iter().try_for_each(|thread| thread.join().unwrap())
     })
 }
 
 #[harness::test(only(Cuda))]
-fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
-    cases().into_iter().try_for_each(|(sizes, form)| {
-        let mut problem = Problem::<bf16, f32>::new(stream, sizes, form)?;
-        let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
-        stream.gemm_with(a, b, c, product(), None)?;
-        problem.check(stream, |sum, _, _, _| sum)
+fn large_products_are_exact(device: &Device) -> Result<()> {
+    in_parallel(device, [0, 1, 2, 7], |on, form| check_large::<f32>(on, [2040, 2024, 200], form))?;
+    // Fewer slabs than a tile has strips to send meanwhile, as many, and more.
+    let forms = [(0, 72), (1, 200), (2, 584), (7, 1001)];
+    let cases = TILINGS.into_iter().flat_map(|[m, n]| forms.map(|(form, k)| ([m, n, k], form)));
+    in_parallel(device, cases, |on, (sizes, form)| check_large::<f16>(on, sizes, form))
+}
+
+/// Each product starts while the one before still runs, whose result it reads and whose factor it
+/// overwrites.
+#[harness::test(only(Cuda))]
+fn a_chain_of_products_keeps_its_order(device: &Device) -> Result<()> {
+    const STEPS: usize = 8;
+    const SHIFT: usize = 300;
+    in_parallel(device, TILINGS, |stream, [m, n]| {
+        let at = |row: usize, col: usize| f16::from_f32(((row * 7 + col) % 2039) as f32);
+        // It moves each row up by `SHIFT`, going round.
+        let mut turn = vec![f16::ZERO; m * m.next_multiple_of(8)];
+        (0..m).for_each(|row| turn[row * m.next_multiple_of(8) + (row + SHIFT) % m] = f16::ONE);
+        let turn = stream.upload(&turn)?;
+        let turn = turn.matrix(m, m).stride(m.next_multiple_of(8));
+        let mut x = stream.upload(&Vec::from_iter((0..m * n).map(|i| at(i / n, i % n))))?;
+        let mut y = stream.zeros(m * n)?;
+        let (mut sequence, ()) = stream.record(|on| {
+            (0..STEPS / 2).try_for_each(|_| {
+                on.gemm(turn, x.matrix(m, n), y.matrix_mut(m, n))?;
+                on.gemm(turn, y.matrix(m, n), x.matrix_mut(m, n))
+            })
+        })?;
+        sequence.replay(stream)?;
+        stream.gemm(turn, x.matrix(m, n), y.matrix_mut(m, n))?;
+        stream.gemm(turn, y.matrix(m, n), x.matrix_mut(m, n))?;
+        for (i, found) in stream.download(&x)?.into_iter().enumerate() {
+            assert!(found == at((i / n + (STEPS + 2) * SHIFT) % m, i % n), "{m} x {n}: {i}");
+        }
+        Ok(())
     })
+}
+
+/// The images for these two types are built for `sm_80` and for `sm_75`.
+#[harness::test(only(Cuda))]
+fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
+    fn check<T: Element>(stream: &Stream) -> Result<()> {
+        cases().into_iter().try_for_each(|(sizes, form)| {
+            let mut problem = Problem::<T, f32>::new(stream, sizes, form)?;
+            let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+            stream.gemm_with(a, b, c, product(), None)?;
+            problem.check(stream, |sum, _, _, _| sum)
+        })
+    }
+    let (mut problem, side) = (Problem::<f16, f32>::new(stream, [1; 3], 0)?, stream.zeros(0)?);
+    let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
+    let layout = Layout { a_depth_major: true, b_depth_major: false };
+    // SAFETY: it is not launched.
+    let call = unsafe { mma::gemm::<f16, f32, _>(a, b, layout, c, product(), &side) };
+    assert!(stream.device().has_feature(&call, Feature::Mma)?);
+    assert!(!stream.device().has_feature(&call, Feature::AsyncCopy)?);
+    check::<f16>(stream)?;
+    check::<bf16>(stream)
 }
 
 #[harness::test(only(Cpu))]
@@ -195,17 +249,25 @@ fn the_mma_kernel_is_exact_under_emulation(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+fn check_epilogue<T: Element, O: Float>(on: &Stream, sizes: [usize; 3], form: usize) -> Result<()> {
+    let bias = Vec::from_iter((0..sizes[1]).map(|col| (col % 7) as f32));
+    let (mut problem, side) = (Problem::<T, O>::new(on, sizes, form)?, on.upload(&bias)?);
+    let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+    on.gemm_with(a, b, c, mix(0.5), Some(side.as_slice()))?;
+    problem.check(on, |sum, old, row, col| (0.5 * sum + bias[col]).max(0.0) + old + row as f32)
+}
+
 #[harness::test]
 fn an_epilogue_sees_its_entry(stream: &Stream) -> Result<()> {
-    cases().into_iter().step_by(2).try_for_each(|(sizes, form)| {
-        let bias = Vec::from_iter((0..sizes[1]).map(|col| (col % 7) as f32));
-        let (mut problem, side) =
-            (Problem::<bf16, f32>::new(stream, sizes, form)?, stream.upload(&bias)?);
-        let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
-        stream.gemm_with(a, b, c, mix(0.5), Some(side.as_slice()))?;
-        problem
-            .check(stream, |sum, old, row, col| (0.5 * sum + bias[col]).max(0.0) + old + row as f32)
-    })
+    let mut cases = cases().into_iter().step_by(2);
+    cases.try_for_each(|(sizes, form)| check_epilogue::<bf16, f32>(stream, sizes, form))
+}
+
+#[harness::test(only(Cuda))]
+fn an_epilogue_sees_its_entry_in_each_tiling(device: &Device) -> Result<()> {
+    let checks = [check_epilogue::<bf16, f32>, check_epilogue::<f16, f16>];
+    let cases = TILINGS.into_iter().flat_map(|sizes| checks.map(|check| (check, sizes)));
+    in_parallel(device, cases, |on, (check, [m, n])| check(on, [m, n, 1], 0))
 }
 
 #[harness::test]
@@ -226,16 +288,23 @@ fn a_sequence_repeats_a_product(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()> {
-    let side = if harness::kind() == Kind::Cuda { 4096 } else { 16 };
-    let (a, mut c) = (stream.zeros::<bf16>(side * 8)?, stream.zeros::<f32>(side * side)?);
-    let bias = stream.zeros(side)?;
-    for len in [0, 3, side - 1, side] {
-        let (a, b, c) = (a.matrix(side, 8), a.matrix(8, side), c.matrix_mut(side, side));
-        stream.gemm_with(a, b, c, mix(1.0), Some(bias.slice(..len)?))?;
-        let failure = stream.synchronize().err().map(|error| error.kind());
-        assert_eq!(failure, (len < side).then_some(ErrorKind::Panic));
+    fn check<T: Element, O: Float>(stream: &Stream) -> Result<()> {
+        let side = if harness::kind() == Kind::Cuda { 4096 } else { 16 };
+        let (a, mut c) = (stream.zeros::<T>(side * 8)?, stream.zeros::<O>(side * side)?);
+        let bias = stream.zeros(side)?;
+        for len in [0, 3, side - 1, side] {
+            // The second starts before the first has panicked.
+            let launched = (0..2).try_for_each(|_| {
+                let (a, b, c) = (a.matrix(side, 8), a.matrix(8, side), c.matrix_mut(side, side));
+                stream.gemm_with(a, b, c, mix(1.0), Some(bias.slice(..len)?))
+            });
+            let failure = launched.and(stream.synchronize()).err().map(|error| error.kind());
+            assert_eq!(failure, (len < side).then_some(ErrorKind::Panic));
+        }
+        Ok(())
     }
-    Ok(())
+    check::<bf16, f32>(stream)?;
+    check::<f16, f16>(stream)
 }
 
 #[harness::test]

@@ -1,6 +1,6 @@
 //! The hardware wrappers. Those for tensor cores are tested through GEMM.
 
-use kernels::hardware::{add_column, architecture, pass_round, reverse_runs};
+use kernels::hardware::{add_column, architecture, pass_round, reverse_and_count, reverse_runs};
 use warpsmith::cuda::TensorMap;
 use warpsmith::prelude::*;
 use warpsmith::{ErrorKind, Feature, Result};
@@ -94,5 +94,31 @@ fn a_cluster_shares_its_memory(stream: &Stream) -> Result<()> {
     let mut out = stream.zeros(8)?;
     pass_round(&mut out).launch(stream, 8)?;
     assert_eq!(stream.download(&out)?, [1, 2, 3, 0, 5, 6, 7, 4]);
+    Ok(())
+}
+
+#[harness::test]
+fn launches_that_overlap_keep_their_order(stream: &Stream) -> Result<()> {
+    /// Adds 4 to each of `x`, with a copy among the launches.
+    fn round(on: &impl Enqueue, dawdle: u32, [x, y, z]: &mut [DeviceBuffer<u32>; 3]) -> Result<()> {
+        let len = x.len();
+        reverse_and_count(&*x, dawdle, &mut *y).launch(on, len)?;
+        reverse_and_count(&*y, dawdle, &mut *x).launch(on, len)?;
+        reverse_and_count(&*x, dawdle, &mut *y).launch(on, len)?;
+        on.copy(&*y, &mut *z)?;
+        reverse_and_count(&*z, dawdle, x).launch(on, len)
+    }
+    let (len, dawdle, rounds) = match harness::kind() {
+        harness::Kind::Cuda => (8192, 20_000, 20),
+        _ => (128, 1, 2),
+    };
+    let numbers = stream.upload(&Vec::from_iter(0..len))?;
+    let mut buffers = [numbers, stream.zeros(len as usize)?, stream.zeros(len as usize)?];
+    let (mut sequence, ()) = stream.record(|on| round(on, dawdle, &mut buffers))?;
+    for _ in 0..rounds {
+        round(stream, dawdle, &mut buffers)?;
+        sequence.replay(stream)?;
+    }
+    assert_eq!(stream.download(&buffers[0])?, Vec::from_iter(8 * rounds..8 * rounds + len));
     Ok(())
 }

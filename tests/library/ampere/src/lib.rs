@@ -1,5 +1,10 @@
-//! A product that is built without `wgmma`, so that every GPU runs it as an older one would.
+//! Products that are built without `wgmma`, so that every GPU runs them as an older one would.
 
 #![no_std]
 
-warpsmith_kernels::instantiate_gemm!(warpsmith_kernels::bf16 => f32, warpsmith_kernels::gemm::Product);
+use warpsmith_kernels::instantiate_gemm;
+
+#[cfg(not(feature = "turing"))]
+instantiate_gemm!(warpsmith_kernels::bf16 => f32, warpsmith_kernels::gemm::Product);
+#[cfg(feature = "turing")]
+instantiate_gemm!(warpsmith_kernels::f16 => f32, warpsmith_kernels::gemm::Product);

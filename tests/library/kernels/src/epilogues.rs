@@ -14,4 +14,5 @@ pub fn mix(gain: f32) -> impl Fn(&Entry) -> f32 {
 }
 
 instantiate_gemm!(warpsmith_kernels::bf16 => f32, Mix);
+instantiate_gemm!(warpsmith_kernels::f16 => warpsmith_kernels::f16, Mix);
 instantiate_gemm!(f32 => f32, warpsmith_kernels::gemm::ScaleAdd);

@@ -76,3 +76,14 @@ pub fn pass_round(out: Disjoint<u32>) {
         *out = found;
     }
 }
+
+/// Reverses `from` and adds 1. The last blocks dawdle, and the first need what those wrote in the
+/// launch before.
+#[kernel(block = 64, overlap)]
+pub fn reverse_and_count(from: &[u32], dawdle: u32, to: Disjoint<u32>) {
+    for (i, to) in to {
+        let value = from[from.len() - 1 - i];
+        let turns = if i > from.len() / 2 { dawdle } else { 0 };
+        *to = (0..turns).fold(value, |value, _| core::hint::black_box(value)) + 1;
+    }
+}

@@ -34,3 +34,19 @@ fn primitives_replay_on_new_data(stream: &Stream) -> Result<()> {
         Ok(())
     })
 }
+
+#[harness::test]
+fn a_recorded_selection_refills_a_vector(stream: &Stream) -> Result<()> {
+    let (mut numbers, mut count) = (stream.zeros::<u32>(4)?, stream.zeros(1)?);
+    let mut small = DeviceVec::from_slice(stream, &[0; 4])?;
+    let (mut sequence, ()) =
+        stream.record(|on| on.select_into(&numbers, below(5), &mut small, &mut count))?;
+    for (input, expected) in [([7, 1, 9, 8], &[1][..]), ([4, 3, 5, 2], &[4, 3, 2])] {
+        stream.write(&input, &mut numbers)?;
+        small.resize(stream, 4, 0)?;
+        sequence.replay(stream)?;
+        small.truncate(stream.download(&count)?[0]);
+        assert_eq!(stream.download(&small)?, expected);
+    }
+    Ok(())
+}

@@ -2,63 +2,25 @@
 //!
 //! One block stays on each multiprocessor and takes tile after tile. One thread of its first
 //! warpgroup keeps a ring of stages full; each other warpgroup multiplies 64 rows, and hands them
-//! back through shared memory, so that their stores overlap the next tile. The blocks of a cluster
-//! take tiles one below the other, and each loads a share of `b` for all.
+//! to a [`Store`]. The blocks of a cluster take tiles one below the other, and each loads a share
+//! of `b` for all.
+
+mod store;
+mod tiling;
 
 use core::marker::PhantomData;
 
 use warpsmith_device::hardware::mma::Half;
-use warpsmith_device::hardware::tma::{self, Sink, Source};
+use warpsmith_device::hardware::tma::{Sink, Source};
 use warpsmith_device::hardware::warpgroup::{self, Operand, Square, Sums};
 use warpsmith_device::hardware::{Barrier, Feature, Tile, cluster};
 use warpsmith_device::prelude::*;
 
+use self::store::Store;
+pub use self::tiling::{Large, Medium, Small, Tiling, Wide};
 use super::epilogue::Output;
 use super::{Epilogue, Layout, tile_position};
 use crate::float::Float;
-
-/// The size of a block's tile, in squares of 64 by 64, and of its buffers.
-pub trait Tiling: 'static {
-    /// The squares down: one for each multiplying warpgroup.
-    const HEIGHT: usize;
-    /// The squares across: 1, 2 or 4.
-    const WIDTH: usize;
-    /// The blocks in a cluster; it divides `WIDTH`.
-    const CLUSTER: usize;
-    /// The slabs in the ring.
-    const STAGES: usize;
-    /// The bytes in which each warp stages its results: 4 or 8 KiB.
-    const STAGING: usize;
-
-    const THREADS: usize = warpgroup::SIZE * (1 + Self::HEIGHT);
-    /// The rows and columns of a cluster's tile.
-    const ROWS: usize = 64 * Self::HEIGHT * Self::CLUSTER;
-    const COLS: usize = 64 * Self::WIDTH;
-    const STAGE_BYTES: usize = 8192 * (Self::HEIGHT + Self::WIDTH);
-    const SHARED_BYTES: usize = Self::STAGES * Self::STAGE_BYTES + 4 * Self::HEIGHT * Self::STAGING;
-}
-
-/// 64 by 128: enough tiles to fill a device with a small result.
-pub enum Small {}
-
-impl Tiling for Small {
-    const HEIGHT: usize = 1;
-    const WIDTH: usize = 2;
-    const CLUSTER: usize = 2;
-    const STAGES: usize = 8;
-    const STAGING: usize = 4096;
-}
-
-/// 128 by 256: the largest whose sums fit in registers, so the least traffic for each product.
-pub enum Large {}
-
-impl Tiling for Large {
-    const HEIGHT: usize = 2;
-    const WIDTH: usize = 4;
-    const CLUSTER: usize = 2;
-    const STAGES: usize = 4;
-    const STAGING: usize = 4096;
-}
 
 const MOST_STAGES: usize = 8;
 
@@ -67,7 +29,7 @@ const MOST_STAGES: usize = 8;
 /// # Safety
 /// The shapes agree under `layout`, but that `c` may have spare columns, which get zeros. No side
 /// is above 2^30, and the launch is along x alone.
-#[kernel(block = L::THREADS, min_blocks = 1, cluster = L::CLUSTER)]
+#[kernel(block = L::THREADS, min_blocks = 1, cluster = L::CLUSTER, overlap)]
 pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
     a: Source<T, 64, 64>,
     b: Source<T, 64, 64>,
@@ -87,9 +49,13 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
         lap: 0,
         tiling: PhantomData,
     };
+    let (rows, cols) = (c.rows().div_ceil(L::ROWS) as u32, c.cols().div_ceil(L::COLS) as u32);
+    let (down, across) = tile_position((block::idx().x / L::CLUSTER) as u32, rows, cols);
     let work = Work {
-        rows: c.rows().div_ceil(L::ROWS) as u32,
-        cols: c.cols().div_ceil(L::COLS) as u32,
+        rows,
+        cols,
+        // The shuffles keep the divisions here, where they overlap the kernel before this one.
+        first: (warp::shuffle(down, 0), warp::shuffle(across, 0)),
         slabs: if layout.a_depth_major { a.cols() } else { a.rows() }.div_ceil(64) as u32,
         layout,
     };
@@ -113,14 +79,14 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
         let warp = warp::shuffle(thread::rank() as u32 / 32, 0) as usize % (L::THREADS / 32);
         if warp < 4 {
             if L::HEIGHT > 1 {
-                warpgroup::release_registers::<40>();
+                warpgroup::release_registers::<24>();
             }
             if thread::rank() == 0 {
                 produce(ring, work, a, b);
             }
         } else {
             if L::HEIGHT > 1 {
-                warpgroup::claim_registers::<232>();
+                warpgroup::claim_registers::<240>();
             }
             let (first, borrow) = (c.as_ptr().cast_mut(), PhantomData);
             let (rows, stride) = (c.rows(), c.stride());
@@ -128,11 +94,11 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
             let output = Output { first, rows, cols, stride, epilogue, side, borrow };
             let own = L::STAGES * L::STAGE_BYTES + (warp - 4) * L::STAGING;
             let [start, len] = [own, L::STAGING].map(|bytes| bytes / size_of::<Tile<O, 16, 64>>());
-            let store = Store { output, sink: c, strips: &strips[start..][..len], warp: warp - 4 };
+            let (strips, warp) = (&strips[start..][..len], warp - 4);
             match L::WIDTH {
-                1 => consume::<T, O, E, L, 1>(ring, work, store),
-                2 => consume::<T, O, E, L, 2>(ring, work, store),
-                _ => consume::<T, O, E, L, 4>(ring, work, store),
+                2 => consume::<T, O, E, L, 2>(ring, work, warp, output, Store::new(c, strips)),
+                3 => consume::<T, O, E, L, 3>(ring, work, warp, output, Store::new(c, strips)),
+                _ => consume::<T, O, E, L, 4>(ring, work, warp, output, Store::new(c, strips)),
             }
         }
         if L::CLUSTER > 1 {
@@ -148,6 +114,8 @@ struct Work {
     cols: u32,
     slabs: u32,
     layout: Layout,
+    /// The place of this block's first tile.
+    first: (u32, u32),
 }
 
 impl Work {
@@ -155,10 +123,11 @@ impl Work {
     #[inline(always)]
     fn tiles<L: Tiling>(self) -> impl Iterator<Item = (usize, usize)> {
         let mut index = (block::idx().x / L::CLUSTER) as u32;
+        let mut next = self.first;
         core::iter::from_fn(move || {
-            let (down, across) = (index < self.rows * self.cols)
-                .then(|| tile_position(index, self.rows, self.cols))?;
+            let (down, across) = (index < self.rows * self.cols).then_some(next)?;
             index += (warpsmith_device::grid::dim().x / L::CLUSTER) as u32;
+            next = tile_position(index, self.rows, self.cols);
             let top = down as usize * L::ROWS + block::idx().x % L::CLUSTER * 64 * L::HEIGHT;
             Some((top, across as usize * L::COLS))
         })
@@ -248,8 +217,7 @@ unsafe fn produce<T: Half, L: Tiling>(
     a: Source<T, 64, 64>,
     b: Source<T, 64, 64>,
 ) {
-    let share = L::WIDTH / L::CLUSTER;
-    let first = block::idx().x % L::CLUSTER * share;
+    let (share, rank) = (L::WIDTH / L::CLUSTER, block::idx().x % L::CLUSTER);
     for (top, left) in work.tiles::<L>() {
         for slab in 0..work.slabs {
             hint::unroll::<1>();
@@ -267,12 +235,17 @@ unsafe fn produce<T: Half, L: Tiling>(
                 for (i, square) in a_slab.iter().enumerate() {
                     a.load(corner(top + 64 * i, work.layout.a_depth_major), square, full);
                 }
-                for (i, square) in b_slab[first..][..share].iter().enumerate() {
-                    let corner = corner(left + 64 * (first + i), work.layout.b_depth_major);
+                let load_b = |i: usize| {
+                    let corner = corner(left + 64 * i, work.layout.b_depth_major);
                     match L::CLUSTER {
-                        1 => b.load(corner, square, full),
-                        _ => b.multicast(corner, square, full, (1 << L::CLUSTER) - 1),
+                        1 => b.load(corner, &b_slab[i], full),
+                        _ => b.multicast(corner, &b_slab[i], full, (1 << L::CLUSTER) - 1),
                     }
+                };
+                (0..share).for_each(|i| load_b(rank * share + i));
+                // The blocks take turns at an odd square.
+                if !L::WIDTH.is_multiple_of(L::CLUSTER) && slab as usize % L::CLUSTER == rank {
+                    load_b(L::WIDTH - 1);
                 }
             }
             ring.advance();
@@ -286,29 +259,40 @@ unsafe fn produce<T: Half, L: Tiling>(
 unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>(
     mut ring: Ring<T, L>,
     work: Work,
-    store: Store<O, E>,
+    warp: usize,
+    output: Output<O, E>,
+    mut store: Store<O, WIDTH>,
 ) {
-    let (group, mut sums) = (store.warp / 4, [[0.0; 32]; WIDTH]);
+    let (group, mut sums) = (warp / 4, [[0.0; 32]; WIDTH]);
     for (turn, (top, left)) in work.tiles::<L>().enumerate() {
-        let (ring, sums, row) = (&mut ring, &mut sums, top + 16 * store.warp);
+        let (ring, sums, store) = (&mut ring, &mut sums, &mut store);
         // SAFETY: the caller's promise. A thread that panics in the epilogue ends, so the rest go
         // on to act together only when `ALIVE` has shown that they are all there.
         unsafe {
             match (work.layout.a_depth_major, work.layout.b_depth_major) {
-                (true, true) => multiply::<T, L, WIDTH, true, true>(ring, work, group, sums),
-                (true, false) => multiply::<T, L, WIDTH, true, false>(ring, work, group, sums),
-                (false, true) => multiply::<T, L, WIDTH, false, true>(ring, work, group, sums),
-                (false, false) => multiply::<T, L, WIDTH, false, false>(ring, work, group, sums),
+                (true, true) => {
+                    multiply::<T, O, L, WIDTH, true, true>(ring, work, group, sums, store)
+                }
+                (true, false) => {
+                    multiply::<T, O, L, WIDTH, true, false>(ring, work, group, sums, store)
+                }
+                (false, true) => {
+                    multiply::<T, O, L, WIDTH, false, true>(ring, work, group, sums, store)
+                }
+                (false, false) => {
+                    multiply::<T, O, L, WIDTH, false, false>(ring, work, group, sums, store)
+                }
             }
             let alive = ring.barrier(Ring::<T, L>::ALIVE, group as u32);
-            store.tile(row, left, sums);
+            store.take(&output, (top + 16 * warp, left), sums);
             if warp::ballot(true) == u32::MAX && thread::rank().is_multiple_of(32) {
                 alive.arrive();
             }
             wait(alive, turn as u32);
         }
     }
-    tma::wait_read::<0>();
+    // SAFETY: the warp is whole, and ends after this.
+    unsafe { store.finish() };
 }
 
 /// Multiplies one tile. One slab's products stay in flight while the next is awaited.
@@ -316,13 +300,23 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
 /// # Safety
 /// As for [`consume`].
 #[inline(always)]
-unsafe fn multiply<T: Half, L: Tiling, const WIDTH: usize, const A: bool, const B: bool>(
+unsafe fn multiply<
+    T: Half,
+    O: Float,
+    L: Tiling,
+    const WIDTH: usize,
+    const A: bool,
+    const B: bool,
+>(
     ring: &mut Ring<T, L>,
     work: Work,
     group: usize,
     sums: &mut Sums<WIDTH>,
+    store: &mut Store<O, WIDTH>,
 ) {
-    let mut previous = 0;
+    // The last tile's strips leave at even intervals, which disturbs the loads least.
+    let interval = (work.slabs / WIDTH as u32).max(1);
+    let (mut previous, mut due) = (0, interval / 2);
     // SAFETY: the caller's promise; a stage is released once, after its products have finished.
     unsafe {
         // A tensor map is never empty.
@@ -343,53 +337,12 @@ unsafe fn multiply<T: Half, L: Tiling, const WIDTH: usize, const A: bool, const 
             }
             previous = ring.stage;
             ring.advance();
+            if slab == due {
+                store.send_one();
+                due += interval;
+            }
         }
         warpgroup::finish(sums);
         ring.release(previous);
-    }
-}
-
-/// One warp's way out for its 16 rows of each tile.
-struct Store<'k, O, E> {
-    output: Output<'k, O, E>,
-    sink: Sink<'k, O, 16, 64>,
-    strips: &'k [Shared<Tile<O, 16, 64>>],
-    /// Its number among the multiplying warps.
-    warp: usize,
-}
-
-impl<O: Float, E: Epilogue> Store<'_, O, E> {
-    /// # Safety
-    /// The elements are this warp's, which calls [`tma::wait_read`] before it ends.
-    #[inline(always)]
-    unsafe fn tile<const WIDTH: usize>(&self, top: usize, left: usize, sums: &Sums<WIDTH>) {
-        let lane = thread::rank() % 32;
-        for (square, sums) in sums.iter().enumerate() {
-            hint::unroll_fully();
-            let (strip, left) = (&self.strips[square % self.strips.len()], left + 64 * square);
-            match WIDTH.min(self.strips.len()) {
-                1 => tma::wait_read::<0>(),
-                2 => tma::wait_read::<1>(),
-                _ => tma::wait_read::<3>(),
-            }
-            warp::sync();
-            for (i, &[first, second]) in sums.as_chunks().0.iter().enumerate() {
-                hint::unroll_fully();
-                let (row, col) = (lane / 4 + i % 2 * 8, i / 2 * 8 + lane % 4 * 2);
-                // SAFETY: the caller's promise.
-                let (first, second) = unsafe {
-                    let first = self.output.finish(top + row, left + col, first);
-                    (first, self.output.finish(top + row, left + col + 1, second))
-                };
-                strip.store(row, col, O::narrow_pair([first, second]));
-            }
-            tma::publish();
-            warp::sync();
-            if lane == 0 {
-                // SAFETY: the caller's promise.
-                unsafe { self.sink.store((top as i32, left as i32), strip) };
-                tma::commit();
-            }
-        }
     }
 }

@@ -1,0 +1,52 @@
+//! The tilings of the product on `wgmma`. A launch lasts as many rounds as its busiest block has
+//! tiles, so the host picks the one that wastes the least of its last round.
+
+use warpsmith_device::hardware::warpgroup;
+
+/// The size of a block's tile, in squares of 64 by 64, and of its buffers.
+pub trait Tiling: 'static {
+    /// The squares down: one for each multiplying warpgroup.
+    const HEIGHT: usize;
+    /// The squares across, at most 4.
+    const WIDTH: usize;
+    /// The blocks in a cluster: 1 or 2.
+    const CLUSTER: usize;
+    /// The slabs in the ring, at most 8.
+    const STAGES: usize;
+    /// The bytes in which each warp stages its results.
+    const STAGING: usize = 4096;
+
+    const THREADS: usize = warpgroup::SIZE * (1 + Self::HEIGHT);
+    /// The rows and columns of a cluster's tile.
+    const ROWS: usize = 64 * Self::HEIGHT * Self::CLUSTER;
+    const COLS: usize = 64 * Self::WIDTH;
+    const STAGE_BYTES: usize = 8192 * (Self::HEIGHT + Self::WIDTH);
+    const SHARED_BYTES: usize = Self::STAGES * Self::STAGE_BYTES + 4 * Self::HEIGHT * Self::STAGING;
+}
+
+macro_rules! tilings {
+    ($($(#[$doc:meta])* $name:ident: $height:literal by $width:literal,
+        cluster $cluster:literal, stages $stages:literal;)*) => {$(
+        $(#[$doc])*
+        pub enum $name {}
+
+        impl Tiling for $name {
+            const HEIGHT: usize = $height;
+            const WIDTH: usize = $width;
+            const CLUSTER: usize = $cluster;
+            const STAGES: usize = $stages;
+        }
+    )*};
+}
+
+tilings! {
+    /// 64 by 128: enough tiles to fill a device with a small result. Such a launch is so short that
+    /// starting and ending a cluster would cost more than sharing `b` saves.
+    Small: 1 by 2, cluster 1, stages 6;
+    /// 128 by 128: the smallest whose loads keep up with the tensor cores.
+    Medium: 2 by 2, cluster 2, stages 6;
+    /// 128 by 192: for results that would leave most of a round of large tiles empty.
+    Wide: 2 by 3, cluster 2, stages 4;
+    /// 128 by 256: the largest whose sums fit in registers, so the least traffic for each product.
+    Large: 2 by 4, cluster 2, stages 4;
+}
