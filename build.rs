@@ -6,9 +6,9 @@ fn main() {
     {
         // Checking takes a quarter of the time, so only this repository's own builds do it.
         println!("cargo::rerun-if-env-changed=WARPSMITH_CHECK_LIBRARY");
-        let is_proven = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_none();
+        let check = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_some();
         let library =
-            || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").proven(is_proven);
+            || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").ptxas_check(check);
         let matrices = library().arch("sm_75,sm_80,sm_90a").features(["instances"]);
         // These need nothing of newer GPUs, so one architecture serves all.
         let primitives = library().name("warpsmith-primitives").features(["primitives"]);

@@ -65,8 +65,6 @@ impl CudaBuilder {
             self.link_if_stale(&archive, options, name, &outputs)?;
             if script.is_some() {
                 archive.inputs.declare();
-            }
-            if script.is_some() && !self.is_proven {
                 warn_of_missing_shaders(&outputs.image)?;
             }
         }
@@ -132,7 +130,7 @@ impl CudaBuilder {
         let defaults = link::Options::new(compiler.libllvm()?);
         let options = link::Options {
             libdevice: Some(Piece::Libdevice.require(&compiler)?),
-            ptxas: (!self.is_proven).then(|| Piece::Ptxas.require(&compiler)).transpose()?,
+            ptxas: self.ptxas_check.then(|| Piece::Ptxas.require(&compiler)).transpose()?,
             architectures,
             fma: self.fma_contraction,
             ftz: self.ftz,

@@ -22,7 +22,7 @@ pub struct CudaBuilder {
     pub(crate) features: Vec<String>,
     pub(crate) copy_to: Option<PathBuf>,
     pub(crate) recursion_bytes: Option<u32>,
-    pub(crate) is_proven: bool,
+    pub(crate) ptxas_check: bool,
 
     // rust-cuda's settings are public fields too.
     #[doc(hidden)]
@@ -88,7 +88,7 @@ impl CudaBuilder {
             features: Vec::new(),
             copy_to: None,
             recursion_bytes: None,
-            is_proven: false,
+            ptxas_check: true,
             arch: NvvmArch::default(),
             release: true,
             fma_contraction: true,
@@ -179,11 +179,10 @@ impl CudaBuilder {
         self
     }
 
-    /// For the kernel library, whose own tests have shown what a build would: ptxas does not check
-    /// it, and kernels that are not meant for Vulkan bring no warning.
+    /// Whether ptxas checks the PTX. Only the kernel library, whose own tests do that, turns it off.
     #[doc(hidden)]
-    pub fn proven(mut self, on: bool) -> Self {
-        self.is_proven = on;
+    pub fn ptxas_check(mut self, on: bool) -> Self {
+        self.ptxas_check = on;
         self
     }
 

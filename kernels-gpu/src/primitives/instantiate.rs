@@ -53,9 +53,9 @@ macro_rules! instantiate_primitives {
             $crate::primitives::moves::gather::<$element, u64>,
             $crate::primitives::moves::scatter::<$element, u32>,
             $crate::primitives::moves::scatter::<$element, u64>,
-            $crate::primitives::moves::transpose::<$element>,
             $crate::primitives::select::select_flagged::<$element>,
         );
+        $crate::primitives::instantiate!(unsafe $crate::primitives::moves::transpose::<$element>);
     };
     (@$other:ident $($argument:ty),+) => {
         ::core::compile_error!(::core::concat!(

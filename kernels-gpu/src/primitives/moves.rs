@@ -45,16 +45,20 @@ pub fn gather<T: Plain, I: Index>(
     }
 }
 
+/// The threads of [`scatter`] that take neighbouring elements, and so store neighbouring indices
+/// together.
+pub const GROUP: usize = 32;
+
 /// Sets `output[indices[i]]` to `input[i]`.
 #[kernel]
 pub fn scatter<T: AnyBits, I: Index>(input: &[T], indices: &[I], output: &[Global<T>]) {
-    for chunk in thread::indices(input.len().div_ceil(PER_THREAD)) {
-        let start = chunk * PER_THREAD;
-        let values = input.load_or::<PER_THREAD>(start, T::from_words(|| 0));
-        let indices = indices.load_or::<PER_THREAD>(start, I::from_words(|| 0));
+    for own in thread::indices(input.len().div_ceil(GROUP * PER_THREAD) * GROUP) {
+        let start = own / GROUP * GROUP * PER_THREAD + own % GROUP;
+        let values = input.load_runs_or::<1, PER_THREAD>(start, GROUP, T::from_words(|| 0));
+        let indices = indices.load_runs_or::<1, PER_THREAD>(start, GROUP, I::from_words(|| 0));
         unrolled!(for i in 0..PER_THREAD => {
-            if start + i < input.len() {
-                output[indices[i].into() as usize].set(values[i]);
+            if start + i * GROUP < input.len() {
+                output[indices[i][0].into() as usize].set(values[i][0]);
             }
         });
     }
@@ -68,29 +72,49 @@ const ROWS_AT_ONCE: usize = 4;
 /// Writes the transpose of `input` to `output`, whose rows lie `stride` apart. A tile goes through
 /// shared memory so that reads and writes both run along rows; an extra column spreads its columns
 /// over the banks.
+///
+/// # Safety
+/// `output` holds a matrix of that shape and stride.
 #[kernel(block = [TILE, ROWS_AT_ONCE])]
-pub fn transpose<T: AnyBits>(input: Matrix<T>, output: &[Global<T>], stride: usize) {
+pub unsafe fn transpose<T: AnyBits>(input: Matrix<T>, output: &[Global<T>], stride: usize) {
     let tile = shared![[T; TILE + 1]; TILE];
     let Dim3 { x, y, .. } = thread::idx();
+    // Arithmetic limits this kernel, so each element gets only one comparison, of 32 bits.
+    let extent = |start: usize, end: usize| end.saturating_sub(start).min(TILE) as u32;
     let (left, mut top) = (block::idx().x * TILE, block::idx().y * TILE);
     while top < input.rows() {
+        let (rows, cols) = (extent(top, input.rows()), extent(left, input.cols()));
+        let lines = if (x as u32) < cols { rows.saturating_sub(y as u32) } else { 0 };
+        let mut from = below(input.as_ptr(), top + y, input.stride()).wrapping_add(left + x);
         let mut own = [T::from_words(|| 0); TILE / ROWS_AT_ONCE];
         unrolled!(for (turn, own) in own.iter_mut().enumerate() => {
-            if let Some(value) = input.get(top + turn * ROWS_AT_ONCE + y, left + x) {
-                *own = *value;
+            if ((turn * ROWS_AT_ONCE) as u32) < lines {
+                // SAFETY: the element is in the matrix.
+                *own = unsafe { from.read() };
             }
+            from = below(from, ROWS_AT_ONCE, input.stride());
         });
         unrolled!(for (turn, own) in own.into_iter().enumerate() => {
             tile[turn * ROWS_AT_ONCE + y][x].set(own);
         });
         block::sync();
+        let lines = if (x as u32) < rows { cols.saturating_sub(y as u32) } else { 0 };
+        let mut to = below(output.as_ptr(), left + y, stride).wrapping_add(top + x);
         unrolled!(for turn in 0..TILE / ROWS_AT_ONCE => {
-            let col = turn * ROWS_AT_ONCE + y;
-            if left + col < input.cols() && top + x < input.rows() {
-                output[(left + col) * stride + top + x].set(tile[x][col].get());
+            let value = tile[x][turn * ROWS_AT_ONCE + y].get();
+            if ((turn * ROWS_AT_ONCE) as u32) < lines {
+                // SAFETY: the caller's promise.
+                unsafe { &*to }.set(value);
             }
+            to = below(to, ROWS_AT_ONCE, stride);
         });
         block::sync();
         top += grid::dim().y * TILE;
     }
+}
+
+/// The place `rows` further down, which may be outside the matrix.
+#[inline(always)]
+fn below<T>(place: *const T, rows: usize, stride: usize) -> *const T {
+    place.wrapping_add(rows.wrapping_mul(stride))
 }

@@ -116,7 +116,8 @@ pub trait Moves: Enqueue {
             stride("output", output.len(), (cols, rows), output_stride)?,
         ];
         offer_kernels(self);
-        by_size!(T as U => transpose::<T, U>(self, input, output, [rows, cols], strides))
+        // SAFETY: the output's shape has just been checked.
+        unsafe { by_size!(T as U => transpose::<T, U>(self, input, output, [rows, cols], strides)) }
     }
 }
 
@@ -139,10 +140,12 @@ fn scatter<T: AnyBits, U: AnyBits, I: kernel::Index>(
     output: DeviceSliceMut<'_, T>,
 ) -> Result<()> {
     kernel::scatter::<U, I>(retype::<T, U>(input), indices, retype_mut::<T, U>(output))
-        .launch(on, indices.len().div_ceil(PER_THREAD))
+        .launch(on, indices.len().div_ceil(PER_THREAD).next_multiple_of(kernel::GROUP))
 }
 
-fn transpose<T: AnyBits, U: AnyBits>(
+/// # Safety
+/// `output` holds a matrix of `cols` by `rows` at its stride.
+unsafe fn transpose<T: AnyBits, U: AnyBits>(
     on: &impl Enqueue,
     input: DeviceSlice<'_, T>,
     output: DeviceSliceMut<'_, T>,
@@ -152,5 +155,7 @@ fn transpose<T: AnyBits, U: AnyBits>(
     let input = retype::<T, U>(input).matrix(rows, cols).stride(input_stride);
     let most_rows = on.device().properties().max_grid[1] as usize;
     let shape = Shape::blocks([cols.div_ceil(TILE), rows.div_ceil(TILE).min(most_rows)]);
-    kernel::transpose::<U>(input, retype_mut::<T, U>(output), output_stride).launch(on, shape)
+    // SAFETY: the caller's promise.
+    unsafe { kernel::transpose::<U>(input, retype_mut::<T, U>(output), output_stride) }
+        .launch(on, shape)
 }
