@@ -72,10 +72,12 @@ pub unsafe fn layer_norm<T: Float>(
     part.write(core::convert::identity, run, single);
 }
 
+#[cfg(feature = "primitives")]
+instantiate!(unsafe softmax::<f32>, layer_norm::<f32>);
 #[cfg(feature = "instances")]
-instantiate!(unsafe softmax::<f32>, softmax::<crate::f16>, softmax::<crate::bf16>);
+instantiate!(unsafe softmax::<crate::f16>, softmax::<crate::bf16>);
 #[cfg(feature = "instances")]
-instantiate!(unsafe layer_norm::<f32>, layer_norm::<crate::f16>, layer_norm::<crate::bf16>);
+instantiate!(unsafe layer_norm::<crate::f16>, layer_norm::<crate::bf16>);
 
 /// The threads that share a row.
 #[derive(Clone, Copy)]

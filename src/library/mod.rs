@@ -19,8 +19,15 @@ pub mod prelude {
     pub use super::{Histogram, Moves, Random, Reduce, Scan, Select, Sort};
 }
 
-/// Lets launches on `on` find the matrix kernels. Each of their operations starts with this.
+/// Lets launches on `on` find the kernels. Each operation starts with this.
 fn offer_kernels(on: &impl Enqueue) {
+    on.device().load_lazily(include_kernels!("warpsmith-primitives"));
+}
+
+/// The same for operations on matrices. Their kernels for 16-bit types gain from newer GPUs, and so
+/// have an image of their own, which is built for several architectures.
+fn offer_matrix_kernels(on: &impl Enqueue) {
+    offer_kernels(on);
     on.device().load_lazily(include_kernels!("warpsmith-kernels"));
 }
 

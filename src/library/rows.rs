@@ -2,7 +2,7 @@
 
 use warpsmith_kernels::{Float, rows};
 
-use super::{invalid, offer_kernels};
+use super::{invalid, offer_matrix_kernels};
 use crate::{
     DeviceKind, DeviceSlice, Enqueue, Properties, Readable, Result, Shape, Shaped, Writable,
 };
@@ -17,7 +17,7 @@ pub trait Normalize: Enqueue {
         x: Shaped<impl Readable<'a, Item = T>>,
         out: Shaped<impl Writable<'a, Item = T>>,
     ) -> Result<()> {
-        offer_kernels(self);
+        offer_matrix_kernels(self);
         let (team, shape) = plan("softmax", self.device().properties(), x.shape(), out.shape())?;
         // SAFETY: `plan` meets the kernel's conditions.
         unsafe { rows::softmax::<T>(x, team, out) }.launch(self, shape)
@@ -33,7 +33,7 @@ pub trait Normalize: Enqueue {
         epsilon: f32,
         out: Shaped<impl Writable<'a, Item = T>>,
     ) -> Result<()> {
-        offer_kernels(self);
+        offer_matrix_kernels(self);
         let (team, shape) = plan("layer norm", self.device().properties(), x.shape(), out.shape())?;
         let (weight, bias) = (DeviceSlice::from_readable(weight), DeviceSlice::from_readable(bias));
         let (rows, cols) = x.shape();

@@ -71,9 +71,12 @@ macro_rules! instantiate_gemm {
 #[doc(hidden)]
 pub use warpsmith_device::instantiate as __instantiate;
 
+// It uses nothing of newer GPUs.
+#[cfg(feature = "primitives")]
+instantiate_gemm!(f32 => f32, Product);
+
 #[cfg(feature = "instances")]
 mod instances {
-    instantiate_gemm!(f32 => f32, super::Product);
     instantiate_gemm!(crate::f16 => crate::f16, super::Product);
     instantiate_gemm!(crate::bf16 => crate::bf16, super::Product);
 }

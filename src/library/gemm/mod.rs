@@ -6,7 +6,7 @@ use warpsmith_kernels::gemm::Layout;
 use warpsmith_kernels::gemm::portable::{self, Tiling};
 pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
 
-use super::{invalid, offer_kernels};
+use super::{invalid, offer_matrix_kernels};
 use crate::{
     Call, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
     Writable,
@@ -52,7 +52,7 @@ pub trait Gemm: Enqueue {
         epilogue: impl Epilogue,
         side: Option<DeviceSlice<'_, f32>>,
     ) -> Result<()> {
-        offer_kernels(self);
+        offer_matrix_kernels(self);
         let (a, b, (rows, cols)) = (a.into(), b.into(), c.shape());
         let ((m, k), (depth, n)) = (a.shape(), b.shape());
         if k != depth {

@@ -23,14 +23,8 @@ pub use sort::Sort;
 
 use warpsmith_kernels::primitives::tiling::per_thread;
 
-use super::invalid;
-use crate::{Device, Enqueue, Result, include_kernels};
-
-/// Lets launches on `on` find the primitives. They need nothing of newer GPUs, and so have an image
-/// of their own, which is built for one architecture.
-fn offer_kernels(on: &impl Enqueue) {
-    on.device().load_lazily(include_kernels!("warpsmith-primitives"));
-}
+use super::{invalid, offer_kernels};
+use crate::{Device, Result};
 
 /// No kernel that takes dynamic shared memory has more static than this.
 const STATIC_SHARED_BYTES: usize = 3 << 10;

@@ -5,6 +5,7 @@ use std::process::Command;
 
 use kernels::primitives::ramp;
 use warpsmith::Result;
+use warpsmith::library::f16;
 use warpsmith::prelude::*;
 
 /// Set in the process that has the device to itself.
@@ -32,7 +33,7 @@ fn each_image_is_loaded_by_its_first_use(stream: &Stream) -> Result<()> {
     stream.sum(&numbers, &mut sum)?;
     assert_eq!(loaded(), ["warpsmith-primitives"]);
 
-    let (x, mut out) = (stream.zeros::<f32>(4)?, stream.zeros(4)?);
+    let (x, mut out) = (stream.zeros::<f16>(4)?, stream.zeros(4)?);
     stream.softmax(x.matrix(1, 4), out.matrix_mut(1, 4))?;
     assert_eq!(loaded(), ["warpsmith-primitives", "warpsmith-kernels"]);
     Ok(())

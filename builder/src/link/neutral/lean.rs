@@ -4,14 +4,17 @@
 //! and a loop over turns: in a small kernel, more than the work itself. So the kernel is compiled
 //! again for launches that need none of this, and the host picks an entry at each launch.
 
+use std::collections::HashSet;
+
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::KernelOptions;
 use warpsmith_llvm::{Module, ValueKind};
 
 use super::records::Body;
 use super::{entry, inlining};
+use crate::link::Result;
 use crate::link::graph::Graph;
-use crate::link::{Result, names};
+use crate::link::names::{self, marker};
 
 /// In a kernel with more instructions than this, the gain is not worth compiling it twice.
 const MAX_INSTRUCTIONS: usize = 3000;
@@ -47,12 +50,21 @@ pub fn drop_formatting(module: &Module, kernels: &mut Vec<Kernel>) {
     }
 }
 
-/// Call it once the entries are flattened.
-pub fn drop_large(module: &Module, kernels: &mut Vec<Kernel>) {
-    let is_large = |kernel: &mut Kernel| {
-        kernel.is_lean() && names::entry(module, kernel).instructions().len() > MAX_INSTRUCTIONS
+/// Drops the lean entries that would gain too little: of large kernels, and of those that never ask
+/// for their share of a view, which takes the size of the grid. Call it once they are flattened.
+pub fn drop_needless(module: &Module, kernels: &mut Vec<Kernel>) {
+    let (graph, grid_dim) = (Graph::new(module), module.function(marker!("grid_dim")));
+    let takes_share = |kernel: &&Kernel| {
+        grid_dim.is_some_and(|marker| graph.reach(names::entry(module, kernel)).contains(&marker))
     };
-    for kernel in kernels.extract_if(.., is_large) {
+    let general = kernels.iter().filter(|kernel| !kernel.is_lean());
+    let sharing: HashSet<_> = general.filter(takes_share).map(|k| k.instance.clone()).collect();
+    let is_needless = |kernel: &mut Kernel| {
+        kernel.is_lean()
+            && (!sharing.contains(&kernel.instance)
+                || names::entry(module, kernel).instructions().len() > MAX_INSTRUCTIONS)
+    };
+    for kernel in kernels.extract_if(.., is_needless) {
         names::entry(module, &kernel).delete_global();
     }
 }

@@ -86,7 +86,7 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     let shelved = inlining::prepare(module);
     machine.run(module, FLATTEN)?;
     shelved.restore(module);
-    lean::drop_large(module, kernels);
+    lean::drop_needless(module, kernels);
 
     panics::rewrite(module, sites);
     if let Some(path) = &options.checkable {
