@@ -132,7 +132,7 @@ fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
     let Job { a, b, layout, c, epilogue, side } = job;
     let (a, b) = (TensorMap::new(a.shaped())?, TensorMap::new(b.shaped())?);
     let c = TensorMap::new(c.shaped())?;
-    // SAFETY: the shapes agree and suit the kernel, and the launch is along x.
+    // SAFETY: the shapes agree and suit the kernel, and so does the launch.
     unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) }
         .launch(on, Shape::blocks(clusters * L::CLUSTER).shared_bytes(L::SHARED_BYTES))
 }

@@ -288,8 +288,7 @@ fn a_sequence_repeats_a_product(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()> {
-    fn check<T: Element, O: Float>(stream: &Stream) -> Result<()> {
-        let side = if harness::kind() == Kind::Cuda { 4096 } else { 16 };
+    fn check<T: Element, O: Float>(stream: &Stream, side: usize) -> Result<()> {
         let (a, mut c) = (stream.zeros::<T>(side * 8)?, stream.zeros::<O>(side * side)?);
         let bias = stream.zeros(side)?;
         for len in [0, 3, side - 1, side] {
@@ -303,8 +302,11 @@ fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()
         }
         Ok(())
     }
-    check::<bf16, f32>(stream)?;
-    check::<f16, f16>(stream)
+    let sides = if harness::kind() == Kind::Cuda { &[256, 1280, 3072, 4096][..] } else { &[16] };
+    sides.iter().try_for_each(|&side| {
+        check::<bf16, f32>(stream, side)?;
+        check::<f16, f16>(stream, side)
+    })
 }
 
 #[harness::test]

@@ -28,7 +28,7 @@ const MOST_STAGES: usize = 8;
 ///
 /// # Safety
 /// The shapes agree under `layout`, but that `c` may have spare columns, which get zeros. No side
-/// is above 2^30, and the launch is along x alone.
+/// is above 2^30, and the launch is along x alone, with no more clusters than tiles.
 #[kernel(block = L::THREADS, min_blocks = 1, cluster = L::CLUSTER, overlap)]
 pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
     a: Source<T, 64, 64>,
@@ -127,7 +127,7 @@ impl Work {
         core::iter::from_fn(move || {
             let (down, across) = (index < self.rows * self.cols).then_some(next)?;
             index += (warpsmith_device::grid::dim().x / L::CLUSTER) as u32;
-            next = tile_position(index, self.rows, self.cols);
+            next = tile_position(index.min(self.rows * self.cols - 1), self.rows, self.cols);
             let top = down as usize * L::ROWS + block::idx().x % L::CLUSTER * 64 * L::HEIGHT;
             Some((top, across as usize * L::COLS))
         })

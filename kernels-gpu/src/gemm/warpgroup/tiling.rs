@@ -7,7 +7,7 @@ use warpsmith_device::hardware::warpgroup;
 pub trait Tiling: 'static {
     /// The squares down: one for each multiplying warpgroup.
     const HEIGHT: usize;
-    /// The squares across, at most 4.
+    /// The squares across: 2 to 4.
     const WIDTH: usize;
     /// The blocks in a cluster: 1 or 2.
     const CLUSTER: usize;
