@@ -20,7 +20,10 @@ fn main() {
     let mut tests = format!("const SEED: u64 = {seed};\nconst COUNT: usize = {};\n", plan.count);
     for shard in 0..plan.shards {
         let name = format!("shard{shard}");
-        let limit = if plan::is_portable(shard) { "" } else { ", except(Vulkan)" };
+        let limit = match plan::is_portable(shard) {
+            true => "",
+            false => r#", except(Vulkan) = "it has subnormal numbers, which may be flushed""#,
+        };
         let cases: String = plan
             .numbers(shard)
             .map(|n| format!("(k{n}::CASE, |x, p, out| k{n}::k{n}(x, p, out)),\n"))

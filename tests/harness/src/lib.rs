@@ -26,7 +26,7 @@ pub use harness_macros::test;
 pub use inventory;
 #[doc(hidden)]
 pub use run::run;
-pub use run::{kind, skip};
+pub use run::{is_sanitized, kind, skip};
 use warpsmith::Device;
 
 /// The kinds of device that a test can be limited to.
@@ -47,7 +47,7 @@ pub struct Test {
     path: &'static str,
     body: fn(&Device) -> Result<(), String>,
     only: &'static [Kind],
-    except: &'static [Kind],
+    except: (&'static [Kind], &'static str),
     refused_by_vulkan: bool,
     faults: bool,
     alone: bool,
@@ -62,7 +62,7 @@ impl Test {
             path,
             body,
             only: &[],
-            except: &[],
+            except: (&[], ""),
             refused_by_vulkan: false,
             faults: false,
             alone: false,
@@ -74,9 +74,9 @@ impl Test {
         Self { only, ..self }
     }
 
-    /// `except(Vulkan)`: it cannot run on these.
-    pub const fn except(self, except: &'static [Kind]) -> Self {
-        Self { except, ..self }
+    /// `except(Cpu, Check) = "the reason"`: it cannot run on these.
+    pub const fn except(self, kinds: &'static [Kind], reason: &'static str) -> Self {
+        Self { except: (kinds, reason), ..self }
     }
 
     /// `refused_by_vulkan`: there its kernel must fail to launch, and it is skipped for that reason.
@@ -111,12 +111,12 @@ macro_rules! main {
 #[doc(hidden)]
 #[macro_export]
 macro_rules! register {
-    ($name:ident; $($option:ident $(($($kind:ident),+))?),*) => {
+    ($name:ident; $($option:ident $(($($kind:ident),+) $(= $reason:literal)?)?),*) => {
         $crate::inventory::submit! {
             $crate::Test::new(concat!(module_path!(), "::", stringify!($name)), |device| {
                 $crate::Function::call(&$name, device)
             })
-            $(.$option($(&[$($crate::Kind::$kind),+])?))*
+            $(.$option($(&[$($crate::Kind::$kind),+] $(, $reason)?)?))*
         }
     };
 }

@@ -27,6 +27,11 @@ pub fn skip(reason: impl ToString) -> ! {
     panic::resume_unwind(Box::new(Skip(reason.to_string())))
 }
 
+/// Whether the tests run under compute-sanitizer.
+pub fn is_sanitized() -> bool {
+    env::var_os(SANITIZER).is_some()
+}
+
 /// The kind of device that the tests run on.
 pub fn kind() -> Kind {
     let device = DEVICE.as_ref().expect("tests run only once there is a device");
@@ -92,10 +97,10 @@ impl Test {
         if !self.only.is_empty() && !self.only.contains(&kind) {
             let names: Vec<_> = self.only.iter().map(|kind| format!("{kind:?}")).collect();
             Some(format!("needs the device {}", names.join(" or ")))
-        } else if self.except.contains(&kind) {
-            Some(format!("does not run on the device {kind:?}"))
+        } else if self.except.0.contains(&kind) {
+            Some(format!("not on the device {kind:?}: {}", self.except.1))
         } else {
-            (self.faults && env::var_os(SANITIZER).is_some()).then(|| "faults on purpose".into())
+            (self.faults && is_sanitized()).then(|| "faults on purpose".into())
         }
     }
 }

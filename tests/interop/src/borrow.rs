@@ -3,7 +3,7 @@
 use warpsmith::prelude::*;
 use warpsmith::{ErrorKind, Result};
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "its buffers are shared by handle, not by address")]
 fn the_stream_follows_uses_on_other_streams(stream: &Stream) -> Result<()> {
     let mut theirs = stream.upload(&[1.0; 64])?;
     let address = stream.lend(|lender| lender.write(&mut theirs))?;
@@ -16,7 +16,7 @@ fn the_stream_follows_uses_on_other_streams(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "its buffers are shared by handle, not by address")]
 fn a_sequence_cannot_outlive_the_borrow(stream: &Stream) -> Result<()> {
     let mut theirs = stream.upload(&[1.0])?;
     let address = stream.lend(|lender| lender.write(&mut theirs))?;

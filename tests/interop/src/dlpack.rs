@@ -4,7 +4,7 @@ use warpsmith::Result;
 use warpsmith::interop::dlpack::Tensor;
 use warpsmith::prelude::*;
 
-#[harness::test(except(Vulkan, Check))]
+#[harness::test(except(Vulkan, Check) = "tensors lie in CUDA or CPU memory")]
 fn a_tensor_keeps_its_memory_and_shape(stream: &Stream) -> Result<()> {
     let buffer = stream.upload(&[1, 2, 3, 4, 5, 6])?;
     let address = buffer.as_slice().as_ptr();
@@ -18,7 +18,7 @@ fn a_tensor_keeps_its_memory_and_shape(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan, Check))]
+#[harness::test(except(Vulkan, Check) = "tensors lie in CUDA or CPU memory")]
 fn another_stream_waits_for_the_tensor(stream: &Stream) -> Result<()> {
     let (mut buffer, other) = (stream.upload(&[1.0; 64])?, stream.device().stream()?);
     kernels::increment_late(30, &mut buffer).launch(stream, 64)?;
@@ -27,7 +27,7 @@ fn another_stream_waits_for_the_tensor(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan, Check))]
+#[harness::test(except(Vulkan, Check) = "tensors lie in CUDA or CPU memory")]
 fn a_wrong_shape_or_type_is_named(stream: &Stream) -> Result<()> {
     let tensor = |shape| Tensor::from_buffer(stream, stream.zeros::<u8>(6)?, shape);
     assert!(tensor(&[4, 2]).unwrap_err().to_string().contains("[4, 2] does not hold"));

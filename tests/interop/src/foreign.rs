@@ -67,7 +67,7 @@ fn it_does_not_run_on_another_device(device: &Device) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Cuda))]
+#[harness::test(except(Cuda) = "it needs a device that cannot load PTX")]
 fn only_a_cuda_device_loads_one(device: &Device) {
     assert_eq!(ForeignModule::from_ptx(device, BUMP).unwrap_err().kind(), ErrorKind::Unsupported);
 }

@@ -94,7 +94,7 @@ fn the_grid_waits_for_all_its_blocks(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(faults, except(Vulkan))]
+#[harness::test(faults, except(Vulkan) = "it has no cooperative launches")]
 fn a_panic_frees_those_at_a_grid_barrier(stream: &Stream) -> Result<()> {
     let run = |culprit| {
         output(stream, 128, |out| {
@@ -108,7 +108,7 @@ fn a_panic_frees_those_at_a_grid_barrier(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(faults, except(Check))]
+#[harness::test(faults, except(Check) = "the checker calls this a fault")]
 fn threads_leave_a_loop_one_by_one(stream: &Stream) -> Result<()> {
     let found = output(stream, 45, |out| uneven_turns(out).launch(stream, block(45)))?;
     assert_eq!(found, Vec::from_iter((0..45).map(|n| (1..=n).map(|turn| 45 - turn).sum::<u32>())));

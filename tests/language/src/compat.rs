@@ -13,7 +13,7 @@ fn positions_and_counting_barriers(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "`cuda_std` is made of CUDA's instructions")]
 fn shuffles_tell_whether_they_were_in_range(stream: &Stream) -> Result<()> {
     for (by, width) in [(1, 32), (3, 8), (9, 8)] {
         let found = output(stream, 32, |out| shuffles(by, width, out).launch(stream, 32))?;
@@ -35,7 +35,7 @@ fn shuffles_tell_whether_they_were_in_range(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "`cuda_std` is made of CUDA's instructions")]
 fn each_half_of_a_warp_votes(stream: &Stream) -> Result<()> {
     let found = output(stream, 32, |out| votes(out).launch(stream, 32))?;
     assert_eq!(found[0], [0x1111, 1, 0, 0x5555, 0, 120, 10]);
@@ -43,7 +43,7 @@ fn each_half_of_a_warp_votes(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "`cuda_std` is made of CUDA's instructions")]
 fn atomics_at_each_level(stream: &Stream) -> Result<()> {
     let mut floats = stream.filled(3, 2.0_f64)?;
     let integers =

@@ -11,7 +11,7 @@ fn an_assertion_that_holds(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(faults, except(Vulkan))]
+#[harness::test(faults, except(Vulkan) = "shaders cannot format values")]
 fn messages_carry_their_values(stream: &Stream) -> Result<()> {
     let values = stream.upload(&[1, 2, 3, 4])?;
     let failed = value(stream, |out| split(&values, 3, out).launch(stream, 1));
@@ -35,7 +35,7 @@ fn writing_into_a_buffer(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "shaders cannot print")]
 fn printing(stream: &Stream) -> Result<()> {
     let Some(printed) = in_a_new_process("formatting::printing", &[]) else {
         return greet(1.5).launch(stream, Shape::new(2, 2));

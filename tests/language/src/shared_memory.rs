@@ -79,7 +79,7 @@ fn all_dynamic_views_are_of_the_same_bytes(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(faults, except(Check))]
+#[harness::test(faults, except(Check) = "the checker calls this a fault")]
 fn unwritten_memory_holds_some_one_value(stream: &Stream) -> Result<()> {
     let table = stream.filled(4, 7)?;
     let found = output(stream, 3200, |out| index_by_unwritten(&table, out).launch(stream, 3200))?;

@@ -4,7 +4,7 @@ use kernels::waiting::*;
 
 use crate::support::*;
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "a thread that spins may starve the others")]
 fn a_spin_lock(stream: &Stream) -> Result<()> {
     let mut lock = stream.zeros::<u32>(1)?;
     let count: u32 =
@@ -13,7 +13,7 @@ fn a_spin_lock(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "a thread that spins may starve the others")]
 fn threads_wait_for_later_ones(stream: &Stream) -> Result<()> {
     let mut turn = stream.zeros::<u32>(1)?;
     let order =
@@ -27,13 +27,13 @@ fn run_chain(stream: &Stream, culprit: u32) -> Result<Vec<u32>> {
     output(stream, 200, |sums| chain(culprit, &mut cells, sums).launch(stream, 200))
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "a thread that spins may starve the others")]
 fn blocks_wait_for_earlier_ones(stream: &Stream) -> Result<()> {
     assert_eq!(run_chain(stream, u32::MAX)?, Vec::from_iter((0..200).map(|n| n * (n + 1) / 2)));
     Ok(())
 }
 
-#[harness::test(faults, except(Vulkan))]
+#[harness::test(faults, except(Vulkan) = "a thread that spins may starve the others")]
 fn a_panic_frees_those_that_wait_for_it(stream: &Stream) {
     assert_eq!(panic_of(stream, run_chain(stream, 50)).message, "broke the chain");
 }

@@ -67,7 +67,7 @@ fn no_twin_has_a_finding_under_another_schedule() {
     }
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "some twins spin, or count on 32 lanes")]
 fn every_twin_passes(stream: &Stream) {
     for case in CASES {
         let result = case.launch(stream, true).and_then(|()| stream.synchronize());

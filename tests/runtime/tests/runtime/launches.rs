@@ -87,7 +87,7 @@ fn dynamic_shared_memory_goes_up_to_the_devices_limit() -> Result<()> {
     Ok(())
 }
 
-#[harness::test(except(Vulkan))]
+#[harness::test(except(Vulkan) = "it has no cooperative launches")]
 fn a_cooperative_launch_is_cut_to_fit_and_survives_a_panic() -> Result<()> {
     const LEN: usize = 1 << 20;
     let stream = stream()?;

@@ -316,7 +316,7 @@ fn run(device: &Device, operations: usize, seed: u64) -> Result<(usize, usize)> 
 #[harness::test(alone)]
 fn random_operations_agree_with_vecs_and_leak_nothing() -> Result<()> {
     let device = other_device()?;
-    let is_fast = device.kind() == DeviceKind::Cuda && setting("HARNESS_SANITIZER").is_none();
+    let is_fast = device.kind() == DeviceKind::Cuda && !harness::is_sanitized();
     let operations = setting("MODEL_OPERATIONS").unwrap_or(if is_fast { 100_000 } else { 6000 });
     device.trim()?;
     let before = device.memory()?;

@@ -53,7 +53,7 @@ fn writes_keep_their_order_across_streams() -> Result<()> {
 
 #[harness::test(alone)]
 fn shared_reads_and_separate_slices_do_not_wait() -> Result<()> {
-    if std::env::var_os("HARNESS_SANITIZER").is_some() {
+    if harness::is_sanitized() {
         harness::skip("the sanitizer makes launches wait");
     }
     let (held, free) = (stream()?, stream()?);
