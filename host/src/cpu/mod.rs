@@ -76,6 +76,7 @@ impl Cpu {
             max_grid: [i32::MAX as u32, 65535, 65535],
             max_shared_bytes: 227 << 10,
             virtual_memory: false,
+            forward_progress: true,
         };
         let (allocated, queued_frees) = Default::default();
         Box::leak(Box::new(Self { properties, engine, allocated, queued_frees }))

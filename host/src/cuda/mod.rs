@@ -100,6 +100,7 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
         virtual_memory: get_raw(
             RawAttribute::CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
         )? != 0,
+        forward_progress: true,
     };
     Ok(Box::leak(Box::new(Cuda {
         has_pools: get_raw(RawAttribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,

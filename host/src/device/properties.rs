@@ -55,6 +55,9 @@ pub struct Properties {
     pub max_shared_bytes: u32,
     /// Whether a large [`DeviceVec`](crate::DeviceVec) grows without copying.
     pub virtual_memory: bool,
+    /// Whether a thread may spin until another, which has started, gets on. Where this is not
+    /// promised, threads meet only at barriers.
+    pub forward_progress: bool,
 }
 
 /// The memory of a device, in bytes.

@@ -218,6 +218,7 @@ fn describe(
         max_grid: [i32::MAX as u32, y.min(65535), z.min(65535)],
         max_shared_bytes: limits.max_compute_shared_memory_size,
         virtual_memory: false,
+        forward_progress: false,
     };
     let limits = Limits {
         groups_along_x,

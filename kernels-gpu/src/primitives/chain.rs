@@ -3,7 +3,7 @@
 //! Each block posts its own total as soon as it has it. It then adds up those of the blocks before
 //! it, a warp's worth at a time, until it meets one that has posted the total of all up to itself.
 //!
-//! That waits for earlier blocks, which Vulkan does not promise to run. There the host launches the
+//! That waits for earlier blocks, which not every device promises to run. There the host launches the
 //! kernel twice: the first launch only posts totals, so the second finds all that it needs.
 
 use warpsmith_device::prelude::*;

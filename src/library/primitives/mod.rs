@@ -51,7 +51,7 @@ fn single(operation: &str, name: &str, len: usize) -> Result<()> {
     )))
 }
 
-/// The threads in a block: `tuned` on a CUDA GPU. Elsewhere it is what every Vulkan device allows,
+/// The threads in a block: `tuned` on a CUDA GPU. Elsewhere it is what every other GPU allows,
 /// and few enough coroutines for the CPU.
 fn block_size(device: &Device, tuned: usize) -> usize {
     if is_cuda(device) { tuned } else { 128 }

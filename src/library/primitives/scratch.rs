@@ -6,7 +6,7 @@
 use warpsmith_kernels::primitives::board::TAGS;
 use warpsmith_kernels::primitives::chain::Chain;
 
-use crate::{DeviceBuffer, DeviceKind, Enqueue, Result, Stream};
+use crate::{DeviceBuffer, Enqueue, Result, Stream};
 
 /// A larger board is not kept: making one anew costs little beside the work that needs it.
 const MOST_KEPT_WORDS: usize = 1 << 19;
@@ -40,7 +40,7 @@ pub(super) fn is_portable(on: &impl Enqueue, by_default: bool) -> bool {
 
 /// Whether a block may be left waiting for an earlier one that never runs.
 pub(super) fn lacks_progress(on: &impl Enqueue) -> bool {
-    is_portable(on, on.device().kind() == DeviceKind::Vulkan)
+    is_portable(on, !on.device().properties().forward_progress)
 }
 
 /// Calls `launch` with a board of at least `words` words, and a tag above all that are on it.

@@ -33,7 +33,7 @@ fn lengths(per_thread: usize) -> Vec<usize> {
 
 /// Runs `test` with each set of kernels that the device can run.
 fn on_each_path(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result<()> {
-    if harness::kind() == Kind::Vulkan {
+    if !stream.device().properties().forward_progress {
         return test();
     }
     [false, true].into_iter().try_for_each(|portable| {
