@@ -9,7 +9,11 @@ fn main() {
         let check = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_some();
         let library =
             || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").ptxas_check(check);
-        let matrices = library().arch("sm_75,sm_80,sm_90a").features(["instances"]);
+        // The products that only CUDA can run have portable stand-ins.
+        let matrices = library()
+            .arch("sm_75,sm_80,sm_90a")
+            .features(["instances"])
+            .portability_warnings(false);
         // These need nothing of newer GPUs, so one architecture serves all.
         let primitives = library().name("warpsmith-primitives").features(["primitives"]);
         // A first build has nothing else left to do by now, so each image gets a core.

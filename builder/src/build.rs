@@ -65,7 +65,9 @@ impl CudaBuilder {
             self.link_if_stale(&archive, options, name, &outputs)?;
             if script.is_some() {
                 archive.inputs.declare();
-                warn_of_missing_shaders(&outputs.image)?;
+                if self.portability_warnings {
+                    warn_of_unportable_kernels(&outputs.image)?;
+                }
             }
         }
 
@@ -230,19 +232,10 @@ fn oldest_ptx(image: &Image) -> &str {
     text
 }
 
-/// Names each kernel that has been built for CUDA but not for Vulkan, once for all its instances.
-fn warn_of_missing_shaders(image: &Path) -> Result<()> {
-    let Ok(Image { kernels, spirv: Some(spirv), .. }) =
-        Image::decode(&fs::read(image).context("read", image)?)
-    else {
-        return Ok(());
-    };
-    let mut named = std::collections::HashSet::new();
-    for (kernel, shader) in kernels.iter().zip(&spirv.shaders) {
-        let stem = kernel.instance.split('<').next();
-        if let Some(reason) = shader.as_ref().err().filter(|_| named.insert(stem)) {
-            println!("cargo::warning=kernel `{}` cannot run on Vulkan: {reason}", kernel.instance);
-        }
+fn warn_of_unportable_kernels(image: &Path) -> Result<()> {
+    let image = Image::decode(&fs::read(image).context("read", image)?);
+    for refusal in image.iter().flat_map(Image::refusals) {
+        println!("cargo::warning={refusal}");
     }
     Ok(())
 }

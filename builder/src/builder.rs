@@ -23,6 +23,7 @@ pub struct CudaBuilder {
     pub(crate) copy_to: Option<PathBuf>,
     pub(crate) recursion_bytes: Option<u32>,
     pub(crate) ptxas_check: bool,
+    pub(crate) portability_warnings: bool,
 
     // rust-cuda's settings are public fields too.
     #[doc(hidden)]
@@ -89,6 +90,7 @@ impl CudaBuilder {
             copy_to: None,
             recursion_bytes: None,
             ptxas_check: true,
+            portability_warnings: true,
             arch: NvvmArch::default(),
             release: true,
             fma_contraction: true,
@@ -130,6 +132,13 @@ impl CudaBuilder {
     /// Turns on features of the kernel crate, beyond those that `Cargo.toml` asks of it.
     pub fn features(mut self, features: impl IntoIterator<Item: Into<String>>) -> Self {
         self.features.extend(features.into_iter().map(Into::into));
+        self
+    }
+
+    /// Whether the build names each kernel that some back end cannot run. On by default; such a
+    /// launch fails with the same words either way.
+    pub fn portability_warnings(mut self, on: bool) -> Self {
+        self.portability_warnings = on;
         self
     }
 

@@ -10,9 +10,11 @@
 //!    [`PUSH_BYTES`] of push constants.
 //! 4. **For each dispatch**, push a [`Header`] and, after it, the parameters.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
-use crate::PanicSite;
+use crate::{Image, Kernel, PanicSite};
 
 /// The push constants that every device has.
 pub const PUSH_BYTES: usize = 128;
@@ -39,13 +41,29 @@ pub struct Header {
 /// All kernels of an image.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Spirv {
-    /// For each of the image's kernels, in order: its shader, or why it has none. A reason reads on
-    /// from "kernel `name` cannot run on Vulkan: ".
+    /// For each of the image's kernels, in order: its shader, or the reason for a [`refusal`].
     pub shaders: Vec<Result<Shader, String>>,
     /// What a fault's `site` indexes, in place of the image's own list. No fault is formatted.
     pub sites: Vec<PanicSite>,
     /// The statics and constants of all shaders.
     pub data: Data,
+}
+
+/// Says that `kernel` has no shader that can run.
+pub fn refusal(kernel: &Kernel, reason: &str) -> String {
+    format!("kernel `{}` cannot run on Vulkan: {reason}", kernel.instance)
+}
+
+impl Image {
+    /// Says why for each kernel that lacks code for a back end, once for all its instances.
+    pub fn refusals(&self) -> Vec<String> {
+        let shaders = self.spirv.iter().flat_map(|spirv| &spirv.shaders);
+        let pairs = self.kernels.iter().zip(shaders);
+        let refused = pairs.filter_map(|(kernel, shader)| Some((kernel, shader.as_ref().err()?)));
+        let mut named = HashSet::new();
+        let first = refused.filter(|(kernel, _)| named.insert(kernel.instance.split('<').next()));
+        first.map(|(kernel, reason)| refusal(kernel, reason)).collect()
+    }
 }
 
 /// Memory that shaders read and write for as long as their image is loaded.

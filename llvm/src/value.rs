@@ -114,6 +114,15 @@ impl Value {
         Value::new(call!(LLVMGetMetadata(self.0, self.metadata_kind(kind)))).map(Value::as_metadata)
     }
 
+    /// Whether this branch's `llvm.loop` has the property called `name`.
+    pub fn has_loop_property(self, name: &str) -> bool {
+        let Some(id) = self.metadata("llvm.loop") else { return false };
+        let id = Value(call!(LLVMMetadataAsValue(self.context().raw(), id.0)));
+        let wanted = self.context().metadata_string(name);
+        let wanted = Value(call!(LLVMMetadataAsValue(self.context().raw(), wanted.0)));
+        id.operands().iter().any(|property| property.operands().first() == Some(&wanted))
+    }
+
     /// Sets or clears an instruction's metadata of one kind.
     pub fn set_metadata(self, kind: &str, node: Option<Metadata>) {
         let node =

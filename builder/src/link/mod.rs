@@ -9,6 +9,7 @@ mod error;
 mod gather;
 mod graph;
 mod names;
+mod narrow;
 mod neutral;
 mod nvptx;
 mod options;
@@ -69,6 +70,13 @@ pub fn link(archive: &Path, options: &Options) -> Result<Image> {
             ..Image::default()
         })
     })
+}
+
+/// Fills the cache with what the link step would otherwise build when it is first needed.
+pub fn prepare(_compiler: &crate::toolchain::Compiler) -> crate::error::Result<()> {
+    #[cfg(feature = "vulkan")]
+    spirv::maths_library(_compiler)?;
+    Ok(())
 }
 
 /// Stops after the stage that all back ends share. Gives an image without code, and the module as

@@ -11,18 +11,19 @@ use super::{CODEGEN_FLAGS, Compiler, Piece, TARGET, cache};
 use crate::error::{IoContext, Result};
 use crate::{files, process};
 
-/// What cargo's release profile would pass, and what the standard library's own build adds.
+/// What cargo's release profile would pass.
 const LIBRARY_FLAGS: &[&str] = &[
     "--edition=2024",
-    "--crate-type=rlib",
     "--cap-lints=allow",
     "-Copt-level=3",
     "-Cpanic=abort",
     "-Clto=off",
     "-Ccodegen-units=1",
     "-Cdebuginfo=line-tables-only",
-    "-Zforce-unstable-if-unmarked",
 ];
+
+/// What the standard library's own build adds.
+const STANDARD_FLAGS: &[&str] = &["--crate-type=rlib", "-Zforce-unstable-if-unmarked"];
 
 /// rustc insists on this crate. It is empty because the GPU back end and the link step expand
 /// every call that it would serve.
@@ -32,7 +33,7 @@ const COMPILER_BUILTINS: &str =
 impl Compiler {
     /// Where this compiler's GPU sysroot is, once built.
     pub fn gpu_sysroot_path(&self) -> Result<PathBuf> {
-        let recipe = files::hash((CODEGEN_FLAGS, LIBRARY_FLAGS, COMPILER_BUILTINS));
+        let recipe = files::hash((CODEGEN_FLAGS, LIBRARY_FLAGS, STANDARD_FLAGS, COMPILER_BUILTINS));
         Ok(cache::root()?.join(format!("sysroot-{}-{recipe}", self.id())))
     }
 
@@ -44,6 +45,14 @@ impl Compiler {
             cache::ensure(&path, |sysroot| self.build_sysroot(&source, sysroot))?;
         }
         Ok(path)
+    }
+
+    /// rustc, set to compile a library for the GPU without cargo.
+    pub(crate) fn for_gpu(&self, sysroot: &Path) -> Command {
+        let mut rustc = Command::new(&self.program);
+        rustc.env("RUSTC_BOOTSTRAP", "1").args(["--target", TARGET, "--sysroot"]).arg(sysroot);
+        rustc.args(CODEGEN_FLAGS).args(LIBRARY_FLAGS);
+        rustc
     }
 
     fn build_sysroot(&self, source: &Path, sysroot: &Path) -> Result<()> {
@@ -60,11 +69,9 @@ impl Compiler {
         // A panic inside `core` then names the same file as it does on the CPU.
         let remap = format!("{}=/rustc/{}/library", source.display(), self.commit);
         for (name, root) in crates {
-            let mut rustc = Command::new(&self.program);
-            rustc.env("RUSTC_BOOTSTRAP", "1").arg(root);
-            rustc.args(["--crate-name", name, "--target", TARGET, "--remap-path-prefix", &remap]);
-            rustc.args(CODEGEN_FLAGS).args(LIBRARY_FLAGS);
-            rustc.arg("--sysroot").arg(sysroot).arg("--out-dir").arg(&libraries);
+            let mut rustc = self.for_gpu(sysroot);
+            rustc.arg(root).args(["--crate-name", name, "--remap-path-prefix", &remap]);
+            rustc.args(STANDARD_FLAGS).arg("--out-dir").arg(&libraries);
             process::output(&mut rustc)?;
         }
         Ok(())

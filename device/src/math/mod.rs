@@ -1,6 +1,6 @@
 //! Functions beyond the methods of `f32` and `f64`, all of which work in kernels too.
 //!
-//! On the GPU they are CUDA's own, from libdevice; on the CPU they are the platform's. The two can
+//! Each back end has its own: libdevice's on CUDA, and the platform's on the CPU. They can
 //! differ in the last bits, except for arithmetic, `sqrt`, `mul_add`, `powi`, `%` and rounding.
 
 pub mod fast;

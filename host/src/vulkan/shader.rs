@@ -5,7 +5,7 @@ use std::sync::Mutex;
 
 use ash::vk;
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::spirv::{Shader, Shape, Spirv};
+use warpsmith_image::spirv::{Shader, Shape, Spirv, refusal};
 use warpsmith_image::{Image, Kernel, PanicSite};
 
 use super::gpu::Gpu;
@@ -62,10 +62,7 @@ impl Module for VulkanModule {
         kernel: &'static Kernel,
     ) -> Result<Box<dyn Function>> {
         let Self { gpu, image, spirv, data } = *self;
-        let refuse = |reason: &str| {
-            let message = format!("kernel `{}` cannot run on Vulkan: {reason}", kernel.instance);
-            Error::new(ErrorKind::Unsupported, message)
-        };
+        let refuse = |reason: &str| Error::new(ErrorKind::Unsupported, refusal(kernel, reason));
         let mut shaders = image.kernels.iter().zip(&spirv.shaders);
         let shader = match shaders.find(|(listed, _)| std::ptr::eq(*listed, kernel)) {
             Some((_, shader)) => shader.as_ref().map_err(|reason| refuse(reason))?,

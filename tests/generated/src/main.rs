@@ -1,9 +1,10 @@
 //! Random kernels give the same bits, and the same panics, as plain Rust.
 //!
-//! A sample runs by default. For the full 2,000, of which 500 also run on Vulkan:
+//! A sample runs by default. For the full 2,000, or for 500 that Vulkan computes exactly too:
 //!
 //! ```sh
 //! WARPSMITH_GENERATED=2000 cargo test -p generated-tests
+//! WARPSMITH_GENERATED=500 WARPSMITH_PORTABLE=1 cargo test -p generated-tests
 //! ```
 //!
 //! `WARPSMITH_SEED` chooses other kernels. Their source is `kernels.rs` in the `OUT_DIR` of

@@ -52,3 +52,17 @@ fn strings_are_parsed(stream: &Stream) -> Result<()> {
     assert_eq!(value(stream, |out| sum_words(&text, out).launch(stream, 1))?, [9_000_000_007, 6]);
     Ok(())
 }
+
+#[harness::test]
+fn arithmetic_in_64_bits(stream: &Stream) -> Result<()> {
+    let rounds_twice = 0x7b73_b9bf_ffff_ffff;
+    let edges = [0, 1, 3, u32::MAX.into(), 1 << 32, rounds_twice, 1 << 63, u64::MAX - 1, u64::MAX];
+    let mut inputs = random(5000, |rng| [(); 2].map(|()| (rng.i64(..) >> rng.u32(..64)) as u64));
+    inputs.extend(edges.iter().flat_map(|&a| edges.map(|b| [a, b])));
+    let input = stream.upload(&inputs)?;
+    let found = output(stream, inputs.len(), |out| long(&input, out).launch(stream, inputs.len()))?;
+    for ([a, b], found) in inputs.into_iter().zip(found) {
+        assert_eq!(found, long_arithmetic(a, b), "for {a} and {b}");
+    }
+    Ok(())
+}

@@ -1,5 +1,6 @@
 //! The kernel language, against references in plain Rust.
 
+mod accuracy;
 mod atomics;
 mod barriers;
 mod calls;

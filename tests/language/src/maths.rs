@@ -9,7 +9,7 @@ use warpsmith_device::{bf16, f16};
 use crate::support::*;
 
 /// Every pair of awkward values, and random ones of many sizes.
-fn inputs(extremes: &[f64]) -> Vec<[f64; 2]> {
+pub fn inputs(extremes: &[f64]) -> Vec<[f64; 2]> {
     let sizes = [0.0, 0.5, 1.0, 1.5, 2.5, 3.0, E, 300.5, 1e10, f64::INFINITY, f64::NAN];
     let awkward: Vec<_> = sizes.iter().chain(extremes).flat_map(|&x| [x, -x]).collect();
     let pairs = awkward.iter().flat_map(|&x| awkward.iter().map(move |&y| [x, y]));
@@ -28,11 +28,8 @@ macro_rules! compare {
             for (source, ($found, $expected)) in
                 $table::SOURCE.iter().zip(found.into_iter().zip($table::all(x, y)))
             {
-                // A Vulkan device may take subnormal numbers for zero, also in correction terms.
-                let tiny = if size_of_val(&x) == 4 { 1e-31 } else { 1e-290 };
-                let is_tiny = |size: f64| 0.0 < size && size < tiny;
                 let may_flush = harness::kind() == harness::Kind::Vulkan
-                    && [x, y, $expected].iter().any(|value| is_tiny(value.abs().into()));
+                    && [x, y, $expected].iter().any(|value| value.is_subnormal());
                 if !($within || may_flush || $found.is_nan() && $expected.is_nan()) {
                     wrong.entry(source).or_insert(format!(
                         "{:e}, not {:e}, for {x:e} and {y:e}",

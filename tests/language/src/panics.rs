@@ -113,3 +113,10 @@ fn only_the_launching_stream_hears(stream: &Stream) -> Result<()> {
     assert_eq!(panic_of(stream, failing).message, "bad row");
     other.synchronize()
 }
+
+#[harness::test]
+fn an_index_that_all_threads_share_is_not_followed_outside(stream: &Stream) -> Result<()> {
+    let links = stream.upload(&[2, 1 << 50, 1])?;
+    assert_eq!(value(stream, |out| chase(&links, out).launch(stream, 1))?, 1 << 50);
+    Ok(())
+}

@@ -69,3 +69,15 @@ pub fn packed_half(call: Value) -> Result<Value> {
     };
     Ok(builder.cast(Opcode::BitCast, result, call.ty()))
 }
+
+/// The most that `call` can give, if it reads a special register.
+pub fn register_bound(call: Value) -> Option<u64> {
+    match call.called_function()?.name().strip_prefix("llvm.nvvm.read.ptx.sreg.")? {
+        "laneid" => Some(31),
+        "tid.x" | "tid.y" | "tid.z" => Some(1023),
+        "ntid.x" | "ntid.y" | "ntid.z" => Some(1024),
+        "ctaid.y" | "ctaid.z" | "nctaid.y" | "nctaid.z" => Some(65535),
+        "ctaid.x" | "nctaid.x" => Some(i32::MAX as u64),
+        _ => None,
+    }
+}

@@ -18,11 +18,7 @@ pub fn lower(
     arch: Arch,
     options: &Options,
 ) -> Result<()> {
-    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        if let Some(replacement) = replacement(instruction, options) {
-            instruction.replace_with(replacement);
-        }
-    }
+    call_by_name(module, options);
     let is_wanted = |f: &Value| f.is_declaration() && f.is_used() && f.name().starts_with("__nv_");
     if let Some(path) =
         options.libdevice.as_ref().filter(|_| module.functions().iter().any(is_wanted))
@@ -41,6 +37,15 @@ pub fn lower(
         function.add_attribute(Place::Function, flush);
     }
     Ok(())
+}
+
+/// Turns the instructions and intrinsics that need a library into calls of libdevice's names.
+pub fn call_by_name(module: &Module, options: &Options) {
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
+        if let Some(replacement) = replacement(instruction, options) {
+            instruction.replace_with(replacement);
+        }
+    }
 }
 
 fn replacement(instruction: Value, options: &Options) -> Option<Value> {
@@ -109,8 +114,12 @@ fn call_libdevice(builder: &Builder, name: &str, operands: &[Value]) -> Value {
 /// Rust's `as i128` or `as u128`, for which LLVM would call a library.
 fn saturate_to_128(builder: &Builder, value: Value, signed: bool) -> Value {
     let context = builder.context();
-    let (double, wide) = (context.float(64), context.int(128));
-    let value = builder.cast(Opcode::FPExt, value, double);
+    // 2^128 is infinite as an `f32`, which serves as well.
+    let (real, wide) = (
+        context.float(if value.ty().float_bits() == Some(64) { 64 } else { 32 }),
+        context.int(128),
+    );
+    let value = builder.cast(Opcode::FPExt, value, real);
     let ones = builder.sub(wide.zero(), wide.constant(1));
     let (low, high, least, most, opcode) = if signed {
         let most = builder.lshr(ones, wide.constant(1));
@@ -124,7 +133,7 @@ fn saturate_to_128(builder: &Builder, value: Value, signed: bool) -> Value {
         [(at_most, low, least), (at_least, high, most), (unordered, 0.0, wide.zero())]
     {
         result = builder.select(
-            builder.compare_floats(predicate, value, double.real(bound)),
+            builder.compare_floats(predicate, value, real.real(bound)),
             then,
             result,
         );

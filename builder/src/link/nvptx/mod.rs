@@ -6,7 +6,6 @@ mod dispatch;
 mod faults;
 mod markers;
 mod maths;
-mod narrow;
 mod overlap;
 mod peephole;
 mod ptxas;
@@ -23,8 +22,9 @@ use warpsmith_llvm::{Linkage, Module, Place, TargetMachine, Value};
 
 pub use self::markers::packed_half;
 #[cfg(feature = "vulkan")]
-pub use self::{atomics::apply as apply_update, maths::lower as lower_maths};
+pub use self::{atomics::apply as apply_update, maths::call_by_name as call_maths_by_name};
 use super::error::{self, rejected};
+use super::narrow::narrow;
 use super::neutral::Program;
 use super::{Options, Result, names};
 
@@ -85,7 +85,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     unrolling::leave_counted_loops(&module);
     machine.run(&module, "always-inline,default<O3>")?;
 
-    narrow::narrow(&module);
+    module.definitions().into_iter().for_each(|function| narrow(function, markers::register_bound));
     machine.run(&module, "function(instsimplify,dce)")?;
     peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;

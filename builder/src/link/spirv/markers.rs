@@ -120,6 +120,19 @@ fn shared_memory(function: Value, kernel: &Kernel) -> MemorySemantics {
     }
 }
 
+/// The most that `call` can give, if it reads a built-in or the launch's shape.
+pub fn index_bound(call: Value) -> Option<u64> {
+    match Intrinsic::of(call)? {
+        Intrinsic::BuiltIn(BuiltIn::WorkgroupId, Some(0)) => Some(i32::MAX as u64),
+        Intrinsic::BuiltIn(BuiltIn::WorkgroupId | BuiltIn::NumWorkgroups, Some(1 | 2)) => {
+            Some(65535)
+        }
+        Intrinsic::BuiltIn(BuiltIn::LocalInvocationId, _) => Some(1023),
+        Intrinsic::Constant(id) if constant::BLOCK.contains(&id) => Some(1024),
+        _ => None,
+    }
+}
+
 fn component(builder: &Builder, vector: BuiltIn, axis: usize) -> Value {
     Intrinsic::BuiltIn(vector, Some(axis as u32)).word(builder)
 }

@@ -30,9 +30,11 @@ use warpsmith_image::spirv::{Shader, Spirv};
 use warpsmith_image::{Arch, Kernel};
 use warpsmith_llvm::{Context, Module, TargetMachine, Value};
 
+pub use self::maths::library::archive as maths_library;
 use self::memory::Statics;
 use self::params::Params;
 use self::structure::Structure;
+use super::narrow::narrow;
 use super::neutral::Program;
 use super::{Options, Result, names, nvptx};
 
@@ -56,6 +58,10 @@ impl From<warpsmith_llvm::Error> for Reason {
 
 /// Tidies up without moving or copying anything that threads meet at.
 const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce";
+
+/// The part of `-O3` that drivers do not make up for. They unroll the loops that have no hint.
+const OPTIMIZE: &str = "loop-unroll<O3;no-partial;no-runtime>,sroa,correlated-propagation,\
+    constraint-elimination,instcombine<no-verify-fixpoint>,simplifycfg,gvn,loop-mssa(licm)";
 
 /// Starts on a copy of `program`, so that PTX need not wait for it. Gives what waits for the end.
 pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Spirv + use<> {
@@ -122,7 +128,7 @@ impl Compiler<'_> {
         let params = Params::new(kernel);
         params.copy_aggregates(entry);
         machine.run_on(entry, TIDY)?;
-        machine.run_on(entry, "loop-unroll<O3;no-partial;no-runtime>,sroa,instsimplify")?;
+        machine.run_on(entry, OPTIMIZE)?;
 
         let uses_warps = markers::uses_warps(entry);
         if uses_warps {
@@ -134,6 +140,9 @@ impl Compiler<'_> {
         let shared_bytes = memory::lower(entry, machine, &mut self.statics)?;
         params.read(entry);
         machine.run_on(entry, TIDY)?;
+
+        narrow(entry, markers::index_bound);
+        machine.run_on(entry, "instsimplify,dce")?;
 
         let mut functions = Vec::new();
         self.finish(entry, &mut functions)?;

@@ -18,7 +18,7 @@ use crate::link::sites::doomed_blocks;
 #[derive(Clone, Copy)]
 pub enum Construct {
     Selection { merge: Block },
-    Loop { merge: Block, latch: Block },
+    Loop { merge: Block, latch: Block, may_unroll: bool },
 }
 
 /// The construct that each header starts.
@@ -29,6 +29,7 @@ type Edge = (Block, usize);
 
 pub fn structure(function: Value, machine: &TargetMachine) -> Lowered<Structure> {
     machine.run_on(function, "lower-switch,unreachableblockelim,fix-irreducible")?;
+    define_phis(function);
     let unraveled = Unraveled::new(function);
     separate_panics(function);
     let cfg = Cfg::new(function);
@@ -51,6 +52,16 @@ pub fn structure(function: Value, machine: &TargetMachine) -> Lowered<Structure>
     }
     unraveled.repair(machine)?;
     Ok(nester.structure)
+}
+
+/// SPIR-V has no `freeze`, so a driver could take a branch on a frozen phi for one that is never
+/// reached. The undefined values that nesting adds are never looked at.
+fn define_phis(function: Value) {
+    for phi in function.blocks().into_iter().flat_map(Block::phis) {
+        for (index, _) in phi.operands().iter().enumerate().filter(|operand| operand.1.is_undef()) {
+            phi.set_operand(index, phi.ty().zero());
+        }
+    }
 }
 
 /// Gives each way into a panic a copy of its own, which can then return from where it is.
@@ -96,6 +107,10 @@ struct Arm {
 
 impl Nester {
     fn nest_loop(&mut self, natural: &Loop) {
+        // LLVM leaves this on a loop that it has unrolled as its hint asks.
+        let is_final =
+            |latch: &Block| latch.terminator().has_loop_property("llvm.loop.unroll.disable");
+        let may_unroll = !natural.latches.iter().any(is_final);
         let header = ssa::forwarder(natural.header);
         let latch = ssa::forwarder(header);
         self.rank.insert(header, self.rank[&natural.header]);
@@ -116,7 +131,7 @@ impl Nester {
         };
         let merge = self.merge(&exits.into_iter().map(detour).collect::<Vec<_>>());
         self.owners.extend([(merge, header), (latch, header)]);
-        self.structure.insert(header, Construct::Loop { merge, latch });
+        self.structure.insert(header, Construct::Loop { merge, latch, may_unroll });
     }
 
     /// Whether an edge leads only to a panic of its own.

@@ -30,5 +30,5 @@ impl Plan {
 
 /// Whether a shard keeps to what every Vulkan device computes exactly.
 pub fn is_portable(shard: usize) -> bool {
-    shard.is_multiple_of(4)
+    shard.is_multiple_of(4) || setting("WARPSMITH_PORTABLE", 0) == 1
 }

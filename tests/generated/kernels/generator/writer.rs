@@ -7,7 +7,7 @@ const INTEGERS: &[Type] =
 
 pub struct Writer {
     state: u64,
-    /// Leaves out 128-bit integers, and the float operations that Vulkan may approximate.
+    /// Leaves out the float operations that a GPU may approximate, or that give subnormal numbers.
     pub is_portable: bool,
     /// Whether indices may be out of range, and divisors zero.
     pub may_panic: bool,
@@ -58,7 +58,7 @@ impl Writer {
     }
 
     pub fn integer_type(&mut self) -> Type {
-        self.pick(&INTEGERS[..INTEGERS.len() - if self.is_portable { 2 } else { 0 }])
+        self.pick(INTEGERS)
     }
 
     pub fn number_type(&mut self) -> Type {

@@ -36,6 +36,7 @@ macro_rules! methods {
             x.to_radians(), x.next_up(), x.next_down(), x.total_cmp(&y) as i8 as $ty,
             x.classify() as u8 as $ty, x as u8 as $ty, x as i16 as $ty, x as i32 as $ty,
             x as u32 as $ty, x as i64 as $ty, x as u64 as $ty, x as i128 as $ty, x as u128 as $ty,
+            0.0 / x, x / 0.0, x * 0.0, x + 0.0, x + -x, x * <$ty>::INFINITY,
         }
         table! { $close: $ty, |x, y|
             x.powf(y), x.exp(), x.exp2(), x.exp_m1(), x.ln(), x.ln_1p(), x.log2(), x.log10(),
@@ -84,5 +85,43 @@ pub fn divide_and_root(pairs: &[[f32; 2]], out: Disjoint<[f32; 3]>) {
     for (i, out) in out {
         let [a, b] = pairs[i];
         *out = [a / b, a.sqrt(), a % b];
+    }
+}
+
+/// The error of `found` in units of the last place of an `f32`, and 0 where subnormal numbers may
+/// have been flushed.
+fn units_off(found: f32, exact: f64, inputs: [f32; 2]) -> f32 {
+    let is_tiny =
+        |x: f32| x.to_bits() << 1 != 0 && x.to_bits() << 1 < f32::MIN_POSITIVE.to_bits() << 1;
+    let is_flushed = found == 0.0 && exact.abs() < 1.001 * f64::from(f32::MIN_POSITIVE);
+    let size = exact.abs().clamp(f32::MIN_POSITIVE.into(), f32::MAX.into());
+    let unit = f64::from_bits(size.to_bits() & f64::INFINITY.to_bits()) * f64::from(f32::EPSILON);
+    // Infinity stands for the first number that is too large.
+    let limit = |x: f64| x.clamp(-2f64.powi(128), 2f64.powi(128));
+    match (found.is_nan(), exact.is_nan()) {
+        _ if is_flushed || inputs.into_iter().any(is_tiny) => 0.0,
+        (false, false) => ((limit(found.into()) - limit(exact)).abs() / unit) as f32,
+        (true, true) => 0.0,
+        _ => f32::INFINITY,
+    }
+}
+
+/// Tries each `f32` function of [`close_f32`] on every `step`-th number, against its `f64` form.
+/// Each of `worst` gets the bits of the largest error, followed by those of its argument.
+#[kernel(block = 128)]
+pub fn sweep(step: u32, worst: &[Atomic<u64>]) {
+    for index in thread::indices((u32::MAX / step) as usize + 1) {
+        let bits = index as u32 * step;
+        let mixed = (bits ^ bits >> 15).wrapping_mul(0x9e37_79b9);
+        // The second argument is from 2^-8 to 2^8 in size.
+        let (x, y) = (f32::from_bits(bits), f32::from_bits(0x3b80_0000 + (mixed & 0x87ff_ffff)));
+        let pairs = close_f32::all(x, y).into_iter().zip(close_f64::all(x.into(), y.into()));
+        for ((found, exact), worst) in pairs.zip(worst) {
+            let error =
+                u64::from(units_off(found, exact, [x, y]).to_bits()) << 32 | u64::from(bits);
+            if error > worst.load(Ordering::Relaxed) {
+                worst.fetch_max(error, Ordering::Relaxed);
+            }
+        }
     }
 }

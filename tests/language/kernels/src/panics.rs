@@ -68,3 +68,13 @@ pub fn foreign_mask(mask: u32, out: Disjoint<u32>) {
 pub fn odd_tile(width: usize, out: Disjoint<u32>) {
     put(out, warp::Group::tile(width).ballot(true));
 }
+
+/// Follows `links` from the first, and gives the one that leads outside.
+#[kernel]
+pub fn chase(links: &[usize], out: Disjoint<usize>) {
+    let mut at = 0;
+    while let Some(&next) = links.get(at) {
+        at = next;
+    }
+    put(out, at);
+}

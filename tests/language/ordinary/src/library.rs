@@ -68,3 +68,41 @@ pub fn sum_words(text: &[u8], out: Disjoint<[i64; 2]>) {
     let letters = words.clone().flat_map(str::chars).filter(|c| c.is_alphabetic()).count();
     put(out, [words.filter_map(|word| word.parse::<i64>().ok()).sum(), letters as i64]);
 }
+
+/// What GPUs have no instruction for, and their compilers have been seen to get wrong.
+pub fn long_arithmetic(a: u64, b: u64) -> [u64; 21] {
+    let (signed_a, signed_b) = (a as i64, b as i64);
+    let mut shifted = [0; 7];
+    shifted[a as usize % 7] = b;
+    shifted.copy_within(1.., 0);
+    [
+        a.checked_div(b).unwrap_or(1),
+        a.checked_rem(b).unwrap_or(1),
+        3_u64.checked_rem(b).unwrap_or(1),
+        signed_a.checked_div(signed_b).unwrap_or(1) as u64,
+        signed_a.checked_rem(signed_b).unwrap_or(1) as u64,
+        a / 7,
+        a % (u64::MAX - 58),
+        (signed_a / -10) as u64,
+        (signed_a % i64::MIN) as u64,
+        a.cmp(&b) as u64,
+        (a as u32).checked_mul(b as u32).map_or(u64::MAX, u64::from),
+        (a as i8).saturating_mul(b as i8) as u64,
+        (a as u32).isqrt().into(),
+        f64::from(signed_a as f32).to_bits(),
+        (signed_a as f64 as f32).to_bits().into(),
+        b as u32 as f32 as u64,
+        (-(a as f32 - b as f32)).to_bits().into(),
+        a as f32 as u64 as u32 as u64,
+        (a as u16).swap_bytes().into(),
+        a.saturating_add(b),
+        shifted[1..].iter().fold(0, |sum, &element| element.wrapping_add(sum)),
+    ]
+}
+
+#[kernel]
+pub fn long(inputs: &[[u64; 2]], out: Disjoint<[u64; 21]>) {
+    for (i, out) in out {
+        *out = long_arithmetic(inputs[i][0], inputs[i][1]);
+    }
+}

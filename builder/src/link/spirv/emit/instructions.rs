@@ -6,6 +6,7 @@ use warpsmith_llvm::{Opcode, Predicate, Value};
 use super::Emitter;
 use crate::link::names;
 use crate::link::spirv::intrinsic::Intrinsic;
+use crate::link::spirv::maths::PREFIX;
 use crate::link::spirv::{Lowered, Reason};
 
 impl Emitter {
@@ -41,7 +42,9 @@ impl Emitter {
                 {
                     op = Op::CopyObject;
                 }
-                if matches!(op, Op::FAdd | Op::FSub | Op::FMul | Op::FDiv) {
+                let is_float = |value: Value| value.ty().float_bits().is_some();
+                let only_moves = matches!(op, Op::Select | Op::CopyObject | Op::Bitcast);
+                if !only_moves && (is_float(instruction) || is_float(operand(0))) {
                     self.keep_exact(instruction);
                 }
                 let operands = self.values(&instruction.operands(), instruction)?;
@@ -50,7 +53,7 @@ impl Emitter {
         }
     }
 
-    /// Forbids the driver to fuse or regroup an operation.
+    /// Forbids the driver to fuse or regroup an operation, or to merge two conversions into one.
     pub(super) fn keep_exact(&mut self, instruction: Value) {
         let id = self.id(instruction);
         self.module.decorate(id, Decoration::NoContraction, &[]);
@@ -59,7 +62,9 @@ impl Emitter {
     fn call(&mut self, call: Value) -> Lowered {
         let callee = call.called_function().ok_or_else(|| Reason::untranslated(call))?;
         if callee.is_declaration() {
-            return Err(Reason(format!("it needs `{}`, which Vulkan lacks", names::path(callee))));
+            let name = names::path(callee);
+            let owner = if name.starts_with(PREFIX) { " of NVIDIA's libdevice" } else { "" };
+            return Err(Reason(format!("it needs `{name}`{owner}, which Vulkan lacks")));
         }
         let mut operands = vec![self.ty(call.ty())?, self.id(call), self.id(callee)];
         operands.extend(self.values(&call.arguments(), call)?);
@@ -100,7 +105,6 @@ fn operation(instruction: Value) -> Option<Op> {
         FAdd => Op::FAdd,
         FSub => Op::FSub,
         FMul => Op::FMul,
-        FDiv => Op::FDiv,
         Trunc | ZExt | PtrToInt | IntToPtr | AddrSpaceCast => Op::UConvert,
         SExt => Op::SConvert,
         FPTrunc | FPExt => Op::FConvert,

@@ -16,9 +16,18 @@ impl Emitter {
         match intrinsic {
             Intrinsic::Exit => Ok(()),
             Intrinsic::Pointer => self.define(call, Op::CopyObject, &ids),
-            Intrinsic::Op(op) => self.define(call, op, &ids),
+            Intrinsic::Op(op) => {
+                if op == Op::FDiv && call.ty().float_bits() == Some(64) {
+                    self.keep_exact(call);
+                }
+                self.define(call, op, &ids)
+            }
             Intrinsic::Glsl(GlslStd450Op::Fma) => self.fma(call, &ids),
             Intrinsic::Glsl(op) => {
+                use GlslStd450Op::*;
+                if matches!(op, Ceil | FAbs | Floor | NMax | NMin | RoundEven | Trunc) {
+                    self.keep_exact(call);
+                }
                 self.define(call, Op::ExtInst, &[&[GLSL, op as u32], &ids[..]].concat())
             }
             Intrinsic::Meet(op) => {
@@ -114,7 +123,8 @@ impl Emitter {
     }
 
     fn built_in(&mut self, call: Value, which: BuiltIn, component: Option<u32>) -> Lowered {
-        self.module.uses_subgroups |= component.is_none();
+        self.module.uses_subgroups |=
+            matches!(which, BuiltIn::SubgroupId | BuiltIn::SubgroupLocalInvocationId);
         let ty = if component.is_some() { self.module.words(3) } else { self.module.int(32) };
         let variable = self.module.once(Op::Decorate, &[which as u32], |module| {
             let variable = module.variable(StorageClass::Input, ty);

@@ -8,7 +8,7 @@ mod module;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
-use spirv::{BuiltIn, Decoration, Op, StorageClass};
+use spirv::{BuiltIn, Decoration, LoopControl, Op, StorageClass};
 use warpsmith_image::spirv::{Feature, Piece, constant};
 use warpsmith_llvm::{Block, Builder, Opcode, Type, TypeKind, Value};
 
@@ -184,8 +184,10 @@ impl Emitter {
         if let Some(construct) = construct {
             let (op, operands) = match construct {
                 Construct::Selection { merge } => (Op::SelectionMerge, vec![self.label(merge), 0]),
-                Construct::Loop { merge, latch } => {
-                    (Op::LoopMerge, vec![self.label(merge), self.label(latch), 0])
+                Construct::Loop { merge, latch, may_unroll } => {
+                    let control =
+                        if may_unroll { LoopControl::NONE } else { LoopControl::DONT_UNROLL };
+                    (Op::LoopMerge, vec![self.label(merge), self.label(latch), control.bits()])
                 }
             };
             self.body.add(op, &operands);
@@ -216,7 +218,7 @@ fn in_order(function: Value, structure: &Structure) -> Vec<Block> {
         let mut next = block.successors();
         match structure.get(&block) {
             Some(&Construct::Selection { merge }) => next.push(merge),
-            Some(&Construct::Loop { merge, latch }) => next.extend([latch, merge]),
+            Some(&Construct::Loop { merge, latch, .. }) => next.extend([latch, merge]),
             None => {}
         }
         (block, next)

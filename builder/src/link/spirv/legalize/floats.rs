@@ -3,7 +3,7 @@
 use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::{Builder, FastMath, Opcode, Predicate, Type, TypeKind, Value};
 
-use super::fused;
+use super::{disguise, fused};
 use crate::link::spirv::intrinsic::Intrinsic;
 use crate::link::spirv::maths::{DIVIDE, SQRT, float_intrinsic};
 
@@ -60,8 +60,8 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
     let wide = |index| widen(builder, operand(index));
     let narrow = |value| builder.cast(FPTrunc, value, ty);
     Some(match opcode {
-        FDiv if ty == single => builder.call_named(DIVIDE, ty, &instruction.operands()),
         FDiv if ty.float_bits() == Some(16) => narrow(builder.binary(opcode, wide(0), wide(1))),
+        FDiv => divide(builder, operand(0), operand(1)),
         // A `bfloat` is only ever stored; it is computed with as the upper half of an `f32`.
         FAdd | FSub | FMul if is_bfloat(instruction) => {
             narrow(builder.binary(opcode, wide(0), wide(1)))
@@ -93,6 +93,28 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
         }
         _ => return None,
     })
+}
+
+/// Zeros, infinities and NaNs are kept from the driver. Mesa's takes `0 / x` for 0, for one.
+fn divide(builder: &Builder, a: Value, b: Value) -> Value {
+    let (ty, [a_bits, b_bits]) = (a.ty(), [a, b].map(|value| to_bits(builder, value)));
+    let ordinary = match ty.float_bits() {
+        Some(32) => builder.call_named(DIVIDE, ty, &[a, b]),
+        _ => Intrinsic::Op(Op::FDiv).call(builder, ty, &[a, b]),
+    };
+    let [zero, sign, infinity, nan] =
+        [0.0, -0.0, f64::INFINITY, f64::NAN].map(|number| to_bits(builder, ty.real(number)));
+    let [a_size, b_size] = [a_bits, b_bits].map(|bits| builder.and(bits, builder.not(sign)));
+    let test = |predicate, left, right| builder.compare(predicate, left, right);
+    let either = |holds: &dyn Fn(Value) -> Value| builder.or(holds(a_size), holds(b_size));
+    let below = |size| builder.sub(size, zero.ty().constant(1));
+    let is_special = either(&|size| test(Predicate::Uge, below(size), below(infinity)));
+    let has_nan = either(&|size| test(Predicate::Ugt, size, infinity));
+    let is_nan = builder.or(has_nan, test(Predicate::Eq, a_size, b_size));
+    let size = builder.select(test(Predicate::Ugt, a_size, b_size), infinity, zero);
+    let signed = builder.or(size, builder.and(builder.xor(a_bits, b_bits), sign));
+    let special = builder.cast(Opcode::BitCast, builder.select(is_nan, nan, signed), ty);
+    builder.select(is_special, special, ordinary)
 }
 
 fn to_bfloat(builder: &Builder, value: Value) -> Value {
@@ -211,11 +233,9 @@ fn saturate(builder: &Builder, value: Value, ty: Type, signed: bool) -> Value {
         value,
     );
     let is_outside = builder.compare_floats(UNORDERED | GREATER | EQUAL, value, float.real(high));
-    builder.select(
-        is_high,
-        most,
-        builder.cast(opcode, builder.select(is_outside, float.zero(), raised), ty),
-    )
+    let whole = builder.cast(opcode, builder.select(is_outside, float.zero(), raised), ty);
+    // Where only the low bits are used, NVIDIA's driver would convert to a narrower type.
+    builder.select(is_high, most, builder.lshr(whole, disguise::zero(builder, ty)))
 }
 
 /// `llvm.is.fpclass`. Each class is a range of bit patterns.

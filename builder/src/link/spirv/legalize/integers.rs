@@ -4,7 +4,7 @@ use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::Predicate::*;
 use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
 
-use super::floats::{GREATER, LESS};
+use super::{disguise, division};
 use crate::link::spirv::intrinsic::Intrinsic;
 use crate::link::spirv::memory::resize_signed;
 
@@ -16,7 +16,7 @@ fn is_narrow(value: Value) -> bool {
     value.ty().int_bits().is_some_and(|bits| bits < 32)
 }
 
-fn extend(builder: &Builder, value: Value, to: u32, signed: bool) -> Value {
+pub fn extend(builder: &Builder, value: Value, to: u32, signed: bool) -> Value {
     if signed {
         resize_signed(builder, value, to)
     } else {
@@ -31,19 +31,12 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
     let is_flag = |value: Value| value.ty().int_bits() == Some(1);
     let word = |index, signed| extend(builder, operand(index), 32, signed);
     Some(match opcode {
-        // Vulkan leaves it undefined for negative numbers.
-        SRem => builder
-            .sub(operand(0), builder.mul(builder.binary(SDiv, operand(0), operand(1)), operand(1))),
+        UDiv | SDiv | URem | SRem => return division::rewrite(builder, instruction),
         Add | Sub if is_flag(instruction) => builder.xor(operand(0), operand(1)),
         Mul if is_flag(instruction) => builder.and(operand(0), operand(1)),
         ICmp if is_flag(operand(0)) => {
             let signed = matches!(instruction.predicate(), Slt | Sle | Sgt | Sge);
             builder.compare(instruction.predicate(), word(0, signed), word(1, signed))
-        }
-        // Drivers are least tested on narrow integers, and no GPU divides or converts them directly.
-        UDiv | SDiv | URem if is_narrow(instruction) => {
-            let [a, b] = [0, 1].map(|index| word(index, opcode == SDiv));
-            builder.resize(builder.binary(opcode, a, b), ty)
         }
         FPToUI | FPToSI if is_narrow(instruction) => {
             builder.resize(builder.cast(opcode, operand(0), ty.context().int(32)), ty)
@@ -93,28 +86,16 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         }
         (order @ ("ucmp" | "scmp"), _) => {
             let tests = if order == "ucmp" { [Ugt, Ult] } else { [Sgt, Slt] };
-            if is_narrow(call) {
-                // By way of floats, as in `checked`.
-                let single = ty.context().float(32);
-                let one_if = |test| {
-                    builder.select(
-                        builder.compare(test, x, all[1]),
-                        single.real(1.0),
-                        single.zero(),
-                    )
-                };
-                let [above, below] = tests.map(one_if);
-                return Some(builder.cast(
-                    Opcode::FPToSI,
-                    builder.binary(Opcode::FSub, above, below),
-                    ty,
-                ));
-            }
             let [above, below] =
                 tests.map(|test| builder.resize(builder.compare(test, x, all[1]), ty));
-            builder.sub(above, below)
+            // NVIDIA's driver refuses a three-way comparison.
+            builder.sub(disguise::value(builder, above), below)
         }
         (op @ ("ctpop" | "ctlz" | "cttz"), _) => builder.resize(count(builder, op, x), ty),
+        // NVIDIA's driver miscompiles a swap of two bytes.
+        ("bswap", _) if bits(x) == 16 => {
+            reverse(builder, x, 8, |byte| disguise::value(builder, byte))
+        }
         ("bswap", _) => reverse(builder, x, 8, |byte| byte),
         ("bitreverse", _) => reverse(builder, x, 32, |word| {
             Intrinsic::Op(Op::BitReverse).call(builder, word.ty(), &[word])
@@ -126,7 +107,12 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
             let (wrapped, overflows) = checked(builder, op, x, all[1]);
             match form {
                 "with" => builder.aggregate(&[wrapped, overflows]),
-                "sat" => builder.select(overflows, limit(builder, op, x), wrapped),
+                // NVIDIA's driver miscompiles a saturating sum of 64 bits.
+                "sat" => builder.select(
+                    overflows,
+                    disguise::value(builder, limit(builder, op, x)),
+                    wrapped,
+                ),
                 _ => return None,
             }
         }
@@ -225,22 +211,13 @@ fn checked(builder: &Builder, op: &str, a: Value, b: Value) -> (Value, Value) {
             let difference = builder.sub(a, b);
             (difference, is_negative(builder.and(builder.xor(a, b), builder.xor(a, difference))))
         }
-        // NVIDIA's driver turns the usual test back into an operation that it cannot compile. A
-        // float is exact for every product that fits.
-        _ if bits(a) <= 16 => {
-            let (single, signed, wrapped) =
-                (a.context().float(32), op == "smul", builder.mul(a, b));
-            let real = |value| {
-                builder.cast(if signed { Opcode::SIToFP } else { Opcode::UIToFP }, value, single)
-            };
-            let product = builder.binary(Opcode::FMul, real(a), real(b));
-            (wrapped, builder.compare_floats(LESS | GREATER, product, real(wrapped)))
-        }
         _ => {
             let wide = |value| extend(builder, value, 2 * bits(a), op == "smul");
             let product = builder.mul(wide(a), wide(b));
             let wrapped = builder.resize(product, a.ty());
-            (wrapped, builder.compare(Ne, wide(wrapped), product))
+            let lost = builder.xor(wide(wrapped), product);
+            // NVIDIA's driver refuses a checked product.
+            (wrapped, builder.compare(Ne, lost, disguise::zero(builder, lost.ty())))
         }
     }
 }

@@ -1,9 +1,13 @@
-//! Leaves only operations that are one SPIR-V instruction, on scalars of 1, 8, 16, 32 or 64 bits.
+//! Leaves only operations that are one SPIR-V instruction, on scalars of 1, 32 or 64 bits and `f16`.
 
+mod disguise;
+mod division;
+mod drivers;
 mod floats;
 mod fused;
 mod integers;
 mod limbs;
+mod promote;
 mod split;
 
 use warpsmith_llvm::{Builder, Opcode, TargetMachine, Value};
@@ -29,6 +33,8 @@ pub fn legalize(function: Value, machine: &TargetMachine) -> Lowered {
         expand(function);
     }
     split::split(function)?;
+    promote::promote(function);
+    drivers::work_round_faults(function);
     Ok(machine.run_on(
         function,
         "early-cse,adce,simplifycfg<no-speculate-blocks;no-simplify-cond-branch>",

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use warpsmith_llvm::{Builder, Cfg, Opcode, Predicate, Type, TypeKind, Value};
+use warpsmith_llvm::{Builder, Cfg, Opcode, Predicate, Type, TypeKind, Value, ValueKind};
 
 use super::limbs::Limbs;
 use crate::link::spirv::intrinsic::Intrinsic;
@@ -53,6 +53,7 @@ pub fn split(function: Value) -> Lowered {
         .iter()
         .flat_map(|block| block.instructions())
         .collect::<Vec<_>>();
+    instructions.iter().copied().for_each(fold_expressions);
     let is_affected =
         |i: &Value| !is_legal(i.ty()) || i.operands().iter().any(|o| !is_legal(o.ty()));
     let (mut parts, mut replaced) = (HashMap::new(), Vec::new());
@@ -97,6 +98,16 @@ pub fn split(function: Value) -> Lowered {
     Ok(())
 }
 
+/// LLVM leaves a cast between constant vectors of two shapes as an expression, and so its lanes too.
+fn fold_expressions(user: Value) {
+    for (index, operand) in user.operands().into_iter().enumerate() {
+        if operand.kind() == ValueKind::ConstantExpr && is_legal(operand.ty()) {
+            let splitter = Splitter { builder: Builder::before(user), parts: &HashMap::new() };
+            user.set_operand(index, splitter.parts(operand)[0]);
+        }
+    }
+}
+
 struct Splitter<'a> {
     builder: Builder,
     parts: &'a HashMap<Value, Vec<Value>>,
@@ -107,6 +118,13 @@ impl Splitter<'_> {
         let (builder, ty) = (&self.builder, value.ty());
         match self.parts.get(&value) {
             Some(parts) => parts.clone(),
+            None if value.is_constant() && value.opcode() == Opcode::BitCast => {
+                self.reinterpret(value.operand(0), ty)
+            }
+            None if value.is_constant() && value.opcode() == Opcode::ExtractElement => {
+                let lane = value.operand(1).as_u64().expect("a constant's lane") as u32;
+                self.parts(value.operand(0))[locate(value.operand(0).ty(), &[lane])].to_vec()
+            }
             None if is_legal(ty) => vec![value],
             None if value.is_undef() => part_types(ty).into_iter().map(Type::undef).collect(),
             // A constant, which the builder folds.
@@ -235,8 +253,6 @@ impl Splitter<'_> {
                 return Some(vec![limbs.compare(predicate, &read(0), &read(1))]);
             }
             _ if from.max(width(ty)) > 64 => return None,
-            UDiv | URem => vec![builder.binary(opcode, unsigned(0)[0], unsigned(1)[0])],
-            SDiv => vec![builder.binary(opcode, signed(0)[0], signed(1)[0])],
             FPToUI | FPToSI => vec![builder.cast(opcode, operand(0), long)],
             UIToFP => return Some(vec![builder.cast(opcode, unsigned(0)[0], ty)]),
             SIToFP => return Some(vec![builder.cast(opcode, signed(0)[0], ty)]),

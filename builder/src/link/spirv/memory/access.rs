@@ -50,7 +50,7 @@ fn by_address(access: Value, choices: &[Array]) -> Option<Value> {
     let mut builder = Builder::at_end(Block::split_before(access));
     let address = address(&builder, access);
     let tag = builder.resize(builder.lshr(address, address.ty().constant(32)), word);
-    let offset = Offset { units: word.zero(), bytes: builder.resize(address, word) };
+    let offset = Offset::of_bytes(builder.resize(address, word));
     let mut results = Vec::new();
     for &array in choices {
         let (inside, outside) = (function.append_block(), function.append_block());
@@ -104,7 +104,13 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
     let (word, element) = (context.int(32), context.int(8 * array.unit));
     let number = |number: u32| word.constant(number.into());
     let whole = |bytes| builder.binary(Opcode::AShr, bytes, number(array.unit.ilog2()));
-    let first = builder.add(offset.units, whole(offset.bytes));
+    // A driver joins the elements of a wide access only if it sees that the first is aligned.
+    let run = (access.alignment().min(16) / array.unit).max(1);
+    let mut varying = builder.add(offset.units, whole(offset.bytes));
+    if run > 1 && offset.fixed.is_multiple_of(run) {
+        varying = builder.and(varying, number(!(run - 1)));
+    }
+    let first = builder.add(varying, number(offset.fixed));
     if access.ordering() != Ordering::NotAtomic && array.shared {
         return atomics::lower(builder, access, Memory::Array(array), first);
     }
@@ -123,7 +129,7 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
         }
         let bytes = builder.add(offset.bytes, number(index * grain));
         let bits = builder.shl(builder.and(bytes, number(array.unit - 1)), number(3));
-        (builder.add(offset.units, whole(bytes)), Some(builder.resize(bits, element)))
+        (builder.add(offset.all_units(builder), whole(bytes)), Some(builder.resize(bits, element)))
     };
     let read = |index| {
         let (place, shift) = locate(index);

@@ -16,12 +16,25 @@ pub fn tag(array: Array) -> u32 {
     FIRST_TAG + array.id
 }
 
-/// A place in an array. Keeping whole elements apart from bytes spares the driver a division that
-/// it could not see through.
+/// A place in an array, as a sum. Keeping whole elements apart from bytes spares the driver a
+/// division that it could not see through, and keeping the constant apart shows it neighbours.
 #[derive(Clone, Copy)]
 pub struct Offset {
     pub units: Value,
     pub bytes: Value,
+    /// More elements.
+    pub fixed: u32,
+}
+
+impl Offset {
+    pub fn of_bytes(bytes: Value) -> Self {
+        Self { units: bytes.ty().zero(), bytes, fixed: 0 }
+    }
+
+    /// The whole elements, fixed ones included.
+    pub fn all_units(self, builder: &Builder) -> Value {
+        builder.add(self.units, self.units.ty().constant(self.fixed.into()))
+    }
 }
 
 pub struct Arrays<'a> {
@@ -76,7 +89,7 @@ impl<'a> Arrays<'a> {
     pub fn offset(&mut self, pointer: Value, array: Array) -> Offset {
         let word = pointer.context().int(32);
         if self.origins.of(pointer) == Origin::Nothing {
-            return Offset { units: word.zero(), bytes: word.zero() };
+            return Offset::of_bytes(word.zero());
         }
         if let Some(&known) = self.offsets.get(&pointer) {
             return known;
@@ -91,15 +104,20 @@ impl<'a> Arrays<'a> {
                 let [a, b] = [1, 2].map(|side| self.offset(pointer.operand(side), array));
                 let select =
                     |a, b| if a == b { a } else { builder.select(pointer.operand(0), a, b) };
-                Offset { units: select(a.units, b.units), bytes: select(a.bytes, b.bytes) }
+                let units = select(a.all_units(&builder), b.all_units(&builder));
+                Offset { units, bytes: select(a.bytes, b.bytes), fixed: 0 }
             }
             Opcode::Phi => {
-                let phis = Offset { units: builder.phi(word, &[]), bytes: builder.phi(word, &[]) };
+                let phis = Offset {
+                    units: builder.phi(word, &[]),
+                    ..Offset::of_bytes(builder.phi(word, &[]))
+                };
                 self.offsets.insert(pointer, phis);
                 for (value, from) in pointer.incoming() {
-                    let Offset { units, bytes } = self.offset(value, array);
-                    phis.units.add_incoming(units, from);
-                    phis.bytes.add_incoming(bytes, from);
+                    let offset = self.offset(value, array);
+                    phis.units
+                        .add_incoming(offset.all_units(&Builder::before(from.terminator())), from);
+                    phis.bytes.add_incoming(offset.bytes, from);
                 }
                 phis
             }
@@ -107,8 +125,8 @@ impl<'a> Arrays<'a> {
                 let object =
                     self.origins.objects.iter().position(|object| object.address == pointer);
                 let start = self.starts[object.expect("only objects have no source")];
-                let number = |number: u32| word.constant(number.into());
-                Offset { units: number(start / array.unit), bytes: number(start % array.unit) }
+                let odd = Offset::of_bytes(word.constant((start % array.unit).into()));
+                Offset { fixed: start / array.unit, ..odd }
             }
         };
         self.offsets.insert(pointer, offset);
@@ -162,6 +180,12 @@ fn advance(builder: &Builder, mut offset: Offset, gep: Value, unit: u32) -> Offs
                 factor.wrapping_mul(by)
             };
             index = index.operand(0);
+        }
+        if factor % unit == 0
+            && let Some(count) = index.as_i64()
+        {
+            offset.fixed = offset.fixed.wrapping_add(count.wrapping_mul(factor / unit) as u32);
+            continue;
         }
         let (sum, factor) = match factor % unit {
             0 => (&mut offset.units, factor / unit),

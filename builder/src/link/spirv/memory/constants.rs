@@ -8,7 +8,7 @@ use warpsmith_llvm::{Builder, Opcode, Value, ValueKind};
 use super::Statics;
 use crate::link::neutral::memory::SHARED;
 use crate::link::spirv::intrinsic::{Intrinsic, Sharing};
-use crate::link::spirv::{Lowered, Reason, maths};
+use crate::link::spirv::{Lowered, Reason};
 
 /// The instructions that stand for the addresses of variables.
 #[derive(Default)]
@@ -76,10 +76,13 @@ impl Expander<'_> {
             return Ok(new);
         }
         let [low, high] = constant::DATA.map(|id| Intrinsic::Constant(id).word(builder));
-        let new = pointer(
-            builder
-                .add(maths::join(builder, low, high), long.constant(self.statics.place(global)?)),
-        );
+        let new = pointer(builder.add(
+            builder.or(
+                builder.resize(low, long),
+                builder.shl(builder.resize(high, long), long.constant(32)),
+            ),
+            long.constant(self.statics.place(global)?),
+        ));
         let sharing = if global.is_immutable() { Sharing::ReadOnly } else { Sharing::Shared };
         self.variables.device.push((new, sharing));
         Ok(new)

@@ -5,32 +5,36 @@
 
 use std::collections::HashMap;
 
-use warpsmith_llvm::{Block, Builder, Cfg, Module, Opcode, Predicate, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, Opcode, Predicate, Value};
 
 const NARROW: u64 = u32::MAX as u64;
 /// How far a bound is followed through operands.
 const DEPTH: u32 = 6;
 
-pub fn narrow(module: &Module) {
-    for function in module.definitions() {
-        let cfg = Cfg::new(function);
-        // Decide everything first: the facts name instructions that rewriting replaces.
-        let mut facts: HashMap<Block, Facts> = HashMap::new();
-        let mut chosen = Vec::new();
-        for &block in cfg.blocks() {
-            let inherited = cfg.dominator(block).and_then(|above| facts.get(&above));
-            let mut known = inherited.cloned().unwrap_or_default();
-            known.enter(block);
-            chosen.extend(block.instructions().into_iter().filter(|&i| known.can_narrow(i)));
-            facts.insert(block, known);
-        }
-        chosen.into_iter().for_each(rewrite);
+/// The most that a call can give, if it reads an index or a size of the launch.
+pub type IndexBound = fn(Value) -> Option<u64>;
+
+pub fn narrow(function: Value, index_bound: IndexBound) {
+    let cfg = Cfg::new(function);
+    // Decide everything first: the facts name instructions that rewriting replaces.
+    let mut facts: HashMap<Block, Facts> = HashMap::new();
+    let mut chosen = Vec::new();
+    for &block in cfg.blocks() {
+        let inherited = cfg.dominator(block).and_then(|above| facts.get(&above));
+        let mut known = inherited.cloned().unwrap_or(Facts { bounds: HashMap::new(), index_bound });
+        known.enter(block);
+        chosen.extend(block.instructions().into_iter().filter(|&i| known.can_narrow(i)));
+        facts.insert(block, known);
     }
+    chosen.into_iter().for_each(rewrite);
 }
 
-/// Upper bounds that the branches on the way to a block have shown.
-#[derive(Clone, Default)]
-struct Facts(HashMap<Value, u64>);
+#[derive(Clone)]
+struct Facts {
+    /// Upper bounds that the branches on the way to a block have shown.
+    bounds: HashMap<Value, u64>,
+    index_bound: IndexBound,
+}
 
 impl Facts {
     fn enter(&mut self, block: Block) {
@@ -64,7 +68,7 @@ impl Facts {
                 let bound =
                     self.bound(greater, DEPTH).saturating_sub(gap).min(self.bound(less, DEPTH));
                 if bound <= NARROW {
-                    self.0.insert(less, bound);
+                    self.bounds.insert(less, bound);
                 }
                 return;
             }
@@ -76,7 +80,7 @@ impl Facts {
     /// The most that `value`, a scalar integer of up to 64 bits, can be as an unsigned number.
     fn bound(&self, value: Value, depth: u32) -> u64 {
         let full = u64::MAX >> (64 - value.ty().int_bits().map_or(64, |bits| bits.min(64)));
-        if let Some(known) = self.0.get(&value).copied().or_else(|| value.as_u64()) {
+        if let Some(known) = self.bounds.get(&value).copied().or_else(|| value.as_u64()) {
             return known.min(full);
         }
         if depth == 0 || !value.is_instruction() {
@@ -102,7 +106,7 @@ impl Facts {
                 "llvm.umin.i64" => Some(of(0).min(of(1))),
                 "llvm.umax.i64" => Some(of(0).max(of(1))),
                 "llvm.usub.sat.i64" => Some(of(0)),
-                name => name.strip_prefix("llvm.nvvm.read.ptx.sreg.").and_then(register_bound),
+                _ => (self.index_bound)(value),
             },
             _ => None,
         };
@@ -149,17 +153,6 @@ fn narrow_intrinsic(call: Value) -> Option<String> {
     let name = callee(call);
     let stem = name.strip_suffix(".i64")?;
     ["llvm.umin", "llvm.umax", "llvm.usub.sat"].contains(&stem).then(|| format!("{stem}.i32"))
-}
-
-fn register_bound(name: &str) -> Option<u64> {
-    match name {
-        "laneid" => Some(31),
-        "tid.x" | "tid.y" | "tid.z" => Some(1023),
-        "ntid.x" | "ntid.y" | "ntid.z" => Some(1024),
-        "ctaid.y" | "ctaid.z" | "nctaid.y" | "nctaid.z" => Some(65535),
-        "ctaid.x" | "nctaid.x" => Some(i32::MAX as u64),
-        _ => None,
-    }
 }
 
 fn rewrite(instruction: Value) {

@@ -1,4 +1,4 @@
-; Correctly rounded `f32` division and square root, and exact remainders. Vulkan's may be some units
+; Exact quotients, square roots and remainders. Vulkan's for `f32` may be some units
 ; off, so the last bits are settled in integers, which depends neither on fused multiplication nor
 ; on the device keeping subnormal numbers.
 
@@ -63,26 +63,10 @@ define internal i32 @steps(i32 %rest, float %step) alwaysinline {
   ret i32 %steps
 }
 
-; An ordinary number becomes 1 of its sign, so that no device takes it for 0.
-define internal float @classify(float %x, i1 %is_ordinary) alwaysinline {
-  %one = call float @llvm.copysign.f32(float 1.0, float %x)
-  %class = select i1 %is_ordinary, float %one, float %x
-  ret float %class
-}
-
+; Both numbers are ordinary, or else the result means nothing.
 define float @exact.divide(float %a, float %b) nounwind willreturn memory(none) {
   %a_size = call i32 @magnitude(float %a)
   %b_size = call i32 @magnitude(float %b)
-  %a_ordinary = call i1 @is_ordinary(i32 %a_size)
-  %b_ordinary = call i1 @is_ordinary(i32 %b_size)
-  %both = and i1 %a_ordinary, %b_ordinary
-  br i1 %both, label %ordinary, label %special
-special:
-  %a_class = call float @classify(float %a, i1 %a_ordinary)
-  %b_class = call float @classify(float %b, i1 %b_ordinary)
-  %by_class = call float @llvm.nvvm.div.approx.f(float %a_class, float %b_class)
-  ret float %by_class
-ordinary:
   %a_parts = call { i32, i32 } @unpack(i32 %a_size)
   %b_parts = call { i32, i32 } @unpack(i32 %b_size)
   %a_digits = extractvalue { i32, i32 } %a_parts, 0
@@ -267,4 +251,41 @@ finish:
   %bits = or i64 %size, %sign
   %result = bitcast i64 %bits to double
   ret double %result
+}
+
+; The quotient of 64-bit integers. Each turn takes away a guess that is a little too low, which
+; settles 18 bits.
+define i64 @exact.quotient(i64 %a, i64 %b) nounwind willreturn memory(none) {
+start:
+  %either = or i64 %a, %b
+  %is_small = icmp ule i64 %either, u0xffffffff
+  br i1 %is_small, label %small, label %large
+small:
+  %a_low = trunc i64 %a to i32
+  %b_low = trunc i64 %b to i32
+  %low = udiv i32 %a_low, %b_low
+  %widened = zext i32 %low to i64
+  ret i64 %widened
+large:
+  %below = sub i64 %b, 1
+  %real = uitofp i64 %b to float
+  ; 1 - 2^-19 outweighs the errors of two conversions, a division and a product.
+  %factor = call float @llvm.nvvm.div.approx.f(float 0x3FEFFFFC00000000, float %real)
+  br label %test
+test:
+  %rest = phi i64 [ %a, %large ], [ %next_rest, %turn ]
+  %quotient = phi i64 [ 0, %large ], [ %next_quotient, %turn ]
+  %fits = icmp ugt i64 %rest, %below
+  br i1 %fits, label %turn, label %done
+turn:
+  %real_rest = uitofp i64 %rest to float
+  %real_guess = fmul float %real_rest, %factor
+  %whole = fptoui float %real_guess to i64
+  %guess = call i64 @llvm.umax.i64(i64 %whole, i64 1)
+  %taken = mul i64 %guess, %b
+  %next_rest = sub i64 %rest, %taken
+  %next_quotient = add i64 %quotient, %guess
+  br label %test
+done:
+  ret i64 %quotient
 }
