@@ -29,11 +29,7 @@ enum Task {
         args: Vec<String>,
     },
     /// Run all the tests and examples that this machine can run
-    Test {
-        /// Also run `distributed` as two ranks, which needs MPI and libclang
-        #[arg(long)]
-        mpi: bool,
-    },
+    Test(test::Args),
     /// Write a kernel crate's PTX; by default, that of Warpsmith's own kernels
     BuildPtx(build_ptx::Args),
     /// Show each kernel's registers, memory, occupancy and remaining bounds checks
@@ -52,7 +48,7 @@ fn main() -> ExitCode {
             Ok(())
         }
         Task::Run { name, args } => run_example(&name, &args),
-        Task::Test { mpi } => test::run(mpi),
+        Task::Test(args) => test::run(args),
         Task::BuildPtx(args) => args.run(&library()),
         Task::Inspect(args) => args.run(&library()),
         Task::Bundle(args) => args.run(),

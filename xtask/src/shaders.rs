@@ -10,8 +10,8 @@ use warpsmith_image::Image;
 
 use crate::{programs, run};
 
-pub fn validate() -> Result<()> {
-    if Command::new("spirv-val").arg("--version").output().is_err() {
+pub fn validate(is_required: bool) -> Result<()> {
+    if !is_required && Command::new("spirv-val").arg("--version").output().is_err() {
         progress::status("Skipped", "`spirv-val` is not on PATH");
         return Ok(());
     }

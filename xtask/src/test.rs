@@ -15,13 +15,23 @@ use crate::{cargo, library, run as run_command};
 const SKIPPED: i32 = 77;
 
 /// The devices that the device tests also run on, where the machine has them.
-const OTHER_DEVICES: &[&str] = &["cuda", "vulkan", "check"];
+const OTHER_DEVICES: [&str; 3] = ["cuda", "vulkan", "check"];
 
 /// The Python extension would have every test link to Python; `.ci/python` tests it.
 const WORKSPACE: &[&str] = &["--workspace", "--exclude=python-example"];
 
+#[derive(clap::Args)]
+pub struct Args {
+    /// Also run `distributed` as two ranks, which needs MPI and libclang
+    #[arg(long)]
+    mpi: bool,
+    /// Fail, and do not skip, without this device; and run the examples on it too
+    #[arg(long, value_name = "DEVICE", value_parser = OTHER_DEVICES)]
+    require: Vec<String>,
+}
+
 /// Runs every step, past failures, and then lists those that failed.
-pub fn run(mpi: bool) -> Result<()> {
+pub fn run(Args { mpi, require }: Args) -> Result<()> {
     let features: &[&str] = if mpi { &["--features=interop-examples/mpi"] } else { &[] };
     let selection = [WORKSPACE, features].concat();
     let mut failed = Vec::new();
@@ -34,6 +44,8 @@ pub fn run(mpi: bool) -> Result<()> {
     };
 
     let chosen = env::var("WARPSMITH_DEVICE").ok();
+    let others = OTHER_DEVICES.into_iter().filter(|_| chosen.is_none());
+    let is_required = |device: &str| device == "check" || require.iter().any(|name| name == device);
     step("the workspace".into(), &mut || {
         let mut cargo = cargo();
         cargo.args(["test", "--no-fail-fast"]).args(&selection);
@@ -47,25 +59,27 @@ pub fn run(mpi: bool) -> Result<()> {
         if program.kind == Kind::Example {
             let dir = programs::target_dir()?;
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
-            if chosen.is_none() {
-                let mut checked = Command::new(&path);
-                checked.current_dir(&dir).env("WARPSMITH_DEVICE", "check");
-                step(format!("{program} on check"), &mut || run_example(&mut checked));
+            for device in others.clone().filter(|device| is_required(device)) {
+                let mut example = Command::new(&path);
+                example.current_dir(&dir).env("WARPSMITH_DEVICE", device);
+                step(format!("{program} on {device}"), &mut || run_example(&mut example));
             }
             if mpi && program.name == "distributed" {
                 step(format!("{program} under mpirun"), &mut || run_two_ranks(&path));
             }
             continue;
         }
-        for device in OTHER_DEVICES.iter().filter(|_| chosen.is_none()) {
-            let variables = [("WARPSMITH_DEVICE", *device), ("HARNESS_DEVICE_OPTIONAL", "1")];
-            step(format!("{program} on {device}"), &mut || {
-                run_command(Command::new(&path).arg("--format=terse").envs(variables))
-            });
+        for device in others.clone() {
+            let mut tests = Command::new(&path);
+            tests.env("WARPSMITH_DEVICE", device);
+            if !is_required(device) {
+                tests.arg("--format=terse").env("HARNESS_DEVICE_OPTIONAL", "1");
+            }
+            step(format!("{program} on {device}"), &mut || run_command(&mut tests));
         }
     }
 
-    step("spirv-val".into(), &mut crate::shaders::validate);
+    step("spirv-val".into(), &mut || crate::shaders::validate(is_required("vulkan")));
     step("build-ptx".into(), &mut || build_ptx::Args::default().run(&library()));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");

@@ -34,7 +34,7 @@ fn a_bad_selector_says_what_to_write() -> Result<()> {
 
 #[harness::test]
 fn an_unknown_variable_is_an_error() -> Result<()> {
-    in_own_process("devices::an_unknown_variable_is_an_error", || {
+    in_own_process("devices::an_unknown_variable_is_an_error", &[], || {
         // SAFETY: this is the only test in the process, and no other thread reads the environment.
         unsafe { std::env::set_var("WARPSMITH_DEVICE", "abacus") };
         assert_fails(Device::best(), ErrorKind::NoDevice, &["WARPSMITH_DEVICE", "`abacus`"]);

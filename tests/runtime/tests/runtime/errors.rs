@@ -107,7 +107,7 @@ fn a_callbacks_panic_is_an_error() -> Result<()> {
 
 #[harness::test(only(Cuda), faults, alone)]
 fn after_a_fatal_fault_every_call_names_it() -> Result<()> {
-    in_own_process("errors::after_a_fatal_fault_every_call_names_it", || {
+    in_own_process("errors::after_a_fatal_fault_every_call_names_it", &[], || {
         let (stream, other) = (stream()?, stream()?);
         let mut buffer = stream.zeros(4)?;
         let _alive = (

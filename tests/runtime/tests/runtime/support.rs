@@ -72,17 +72,25 @@ pub fn assert_invalid<T: Debug>(outcome: Result<T>, phrases: &[&str]) {
     assert_fails(outcome, ErrorKind::InvalidInput, phrases);
 }
 
-/// Runs `body` in a process of its own, by running the test named `test` again.
-pub fn in_own_process(test: &str, body: impl FnOnce() -> Result<()>) -> Result<()> {
-    const MARK: &str = "RUNTIME_TEST_CHILD";
-    if std::env::var_os(MARK).is_some() {
+/// Runs `body` in a process that has these `variables`, by running the test named `test` again.
+pub fn in_own_process(
+    test: &str,
+    variables: &[(&str, &str)],
+    body: impl FnOnce() -> Result<()>,
+) -> Result<()> {
+    let Some(Output { status, stdout, stderr }) = output_of_own_process(test, variables) else {
         return body();
-    }
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    let Output { status, stdout, stderr } =
-        child.args(["--exact", test]).env(MARK, "1").output().unwrap();
+    };
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
     assert!(status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
     assert_eq!(stderr, "", "drops should be quiet");
     Ok(())
+}
+
+/// Runs the test named `test` again, in a process in which this gives `None`.
+pub fn output_of_own_process(test: &str, variables: &[(&str, &str)]) -> Option<Output> {
+    const MARK: &str = "RUNTIME_TEST_CHILD";
+    let mut child = Command::new(std::env::current_exe().unwrap());
+    child.args(["--exact", test]).env(MARK, "1").envs(variables.iter().copied());
+    std::env::var_os(MARK).is_none().then(|| child.output().unwrap())
 }

@@ -1,4 +1,4 @@
-//! Sharing a Vulkan device, and its buffers, with a program that made it.
+//! What only a Vulkan device does: being shared with its maker, being lost, and being validated.
 
 use ash::vk::{self, Handle};
 use warpsmith::prelude::*;
@@ -123,5 +123,61 @@ fn a_missing_feature_is_named() -> Result<()> {
     let outcome = kernels::halve(&mut stream.zeros(1)?).launch(&stream, 1);
     assert_fails(outcome, ErrorKind::Unsupported, &["halve", "shaderFloat64"]);
     assert_fails(vulkan::handles(&Device::open("cpu")?), ErrorKind::Unsupported, &["vulkan"]);
+    Ok(())
+}
+
+/// Mesa gives a device up when a wait lasts longer than a variable allows. The stream is held back
+/// throughout, so that no work runs on memory that is then freed.
+#[harness::test(only(Vulkan), faults)]
+fn a_lost_device_fails_every_wait_and_call(device: &Device) -> Result<()> {
+    if !device.name().contains("llvmpipe") {
+        harness::skip("only lavapipe can be lost without harm to other programs");
+    }
+    let variables = [("MESA_VK_MAX_TIMEOUT", "20")];
+    in_own_process("vulkan::a_lost_device_fails_every_wait_and_call", &variables, || {
+        let (held, behind, idle) = (device.stream()?, device.stream()?, device.stream()?);
+        let _gate = gate(&held)?;
+        let mut buffer = held.zeros::<u32>(4)?;
+        behind.fill(&mut buffer, 7)?;
+        let (event, future) = (behind.event()?, behind.done());
+        let lost = assert_fails(event.synchronize(), ErrorKind::DeviceLost, &["DEVICE_LOST"]);
+        for outcome in [
+            pollster::block_on(future),
+            held.synchronize(),
+            behind.download(&buffer).map(drop),
+            idle.zeros::<u8>(1).map(drop),
+            device.stream().map(drop),
+            device.memory().map(drop),
+        ] {
+            assert_fails(outcome, ErrorKind::DeviceLost, &[&lost.to_string()]);
+        }
+        Ok(())
+    })
+}
+
+/// The other tests' silence means something only if a fault would break it.
+#[harness::test(only(Vulkan), faults)]
+fn the_validation_layer_stops_a_missing_barrier() -> Result<()> {
+    if std::env::var_os("VK_KHRONOS_VALIDATION_VALIDATE_SYNC").is_none() {
+        harness::skip("the validation layer has not been asked for");
+    }
+    let test = "vulkan::the_validation_layer_stops_a_missing_barrier";
+    if let Some(output) = output_of_own_process(test, &[]) {
+        let text = String::from_utf8_lossy(&output.stdout);
+        assert!(!output.status.success() && text.contains("WRITE-AFTER-WRITE"), "{output:?}");
+        return Ok(());
+    }
+    let theirs = Theirs::new()?;
+    let (device, (buffer, _)) = (&theirs.device, theirs.mapped_buffer());
+    let pool = vk::CommandPoolCreateInfo::default().queue_family_index(theirs.handles.queue_family);
+    // SAFETY: the handles are live, and the commands are never submitted.
+    unsafe {
+        let pool = device.create_command_pool(&pool, None).unwrap();
+        let one =
+            vk::CommandBufferAllocateInfo::default().command_pool(pool).command_buffer_count(1);
+        let commands = device.allocate_command_buffers(&one).unwrap()[0];
+        device.begin_command_buffer(commands, &Default::default()).unwrap();
+        (0..2).for_each(|word| device.cmd_fill_buffer(commands, buffer, 0, 12, word));
+    }
     Ok(())
 }
