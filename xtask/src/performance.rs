@@ -44,8 +44,10 @@ impl Args {
         let docs = root().join("docs");
         let mut page = fs::read_to_string(docs.join("performance.md"))?;
         let suites = || rows.chunk_by(|a, b| a.suite == b.suite);
+        let twins = suites().find(|rows| rows[0].suite == "twins").unwrap_or_default();
         for rows in suites() {
-            page = replace_section(&page, rows[0].suite, &table(rows, &self.card)?)?;
+            let on_cuda = (rows[0].suite == "vulkan").then_some(twins);
+            page = replace_section(&page, rows[0].suite, &table(rows, on_cuda, &self.card)?)?;
         }
         fs::create_dir_all(docs.join("charts"))?;
         for rows in suites() {
@@ -101,21 +103,31 @@ fn kernels<'r>(rows: &'r [Row<'r>]) -> impl Iterator<Item = &'r [Row<'r>]> {
     rows.chunk_by(|a, b| kernel(a.case) == kernel(b.case) && a.peer == b.peer)
 }
 
-fn table(rows: &[Row], card: &str) -> Result<String> {
+/// With `on_cuda`, each case also gets the time of its namesake there.
+fn table(rows: &[Row], on_cuda: Option<&[Row]>, card: &str) -> Result<String> {
     let (suite, mean) = (rows[0].suite, geometric_mean(rows));
+    let (heading, rule) = on_cuda.map_or(("", ""), |_| (" Ours on CUDA, ms |", "--:|"));
     let mut text = format!(
         "`bench.sh {suite}` on {card}. Geometric mean of all rows: **{mean:.3}**.\n\n\
          ![Each kernel's mean ratio](charts/{suite}.svg)\n\n\
-         | Case | Ours, ms | Peer | Peer, ms | Ratio | Kernel's mean |\n|---|--:|---|--:|--:|--:|\n"
+         | Case | Ours, ms | Peer | Peer, ms | Ratio | Kernel's mean |{heading}\n\
+         |---|--:|---|--:|--:|--:|{rule}\n"
     );
     for rows in kernels(rows) {
         let mut mean = format!("{:.3}", geometric_mean(rows));
         for row @ Row { case, ours_ms, peer, peer_ms, .. } in rows {
             let (ratio, mean) = (row.ratio(), std::mem::take(&mut mean));
-            writeln!(
+            write!(
                 text,
                 "| {case} | {ours_ms:.4} | {peer} | {peer_ms:.4} | {ratio:.3} | {mean} |"
             )?;
+            if let Some(twins) = on_cuda {
+                let twin = twins.iter().find(|twin| twin.case == *case).with_context(|| {
+                    format!("`{case}` has no time on CUDA; run the suite `twins` too")
+                })?;
+                write!(text, " {:.4} |", twin.ours_ms)?;
+            }
+            text.push('\n');
         }
     }
     Ok(text)
@@ -159,9 +171,17 @@ mod tests {
         let rows =
             parse("a,bf16_gemm_1x2,2,p,1,2\na,bf16_gemm_3x4,8,p,1,8\na,other,1,p,2,0.5\n").unwrap();
         let page = "<!-- a -->\nold\n<!-- end -->\n<!-- b -->\nkept\n<!-- end -->\n";
-        let page = replace_section(page, "a", &table(&rows, "a card").unwrap()).unwrap();
+        let page = replace_section(page, "a", &table(&rows, None, "a card").unwrap()).unwrap();
         assert!(page.contains("| bf16_gemm_1x2 | 2.0000 | p | 1.0000 | 2.000 | 4.000 |"), "{page}");
         assert!(page.contains("**2.000**") && page.contains("kept") && !page.contains("old"));
+    }
+
+    #[test]
+    fn a_case_stands_beside_its_namesake() {
+        let (rows, twins) = (parse("v,add_2,2,p,1,2").unwrap(), "t,add_1,5,p,1,5\nt,add_2,7,p,1,7");
+        let twins = parse(twins).unwrap();
+        assert!(table(&rows, Some(&twins), "").unwrap().ends_with("| 2.000 | 7.0000 |\n"));
+        assert!(table(&rows, Some(&twins[..1]), "").is_err());
     }
 
     #[test]

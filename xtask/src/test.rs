@@ -44,6 +44,10 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
     };
 
     let chosen = env::var("WARPSMITH_DEVICE").ok();
+    ensure!(
+        chosen.is_none() || require.is_empty(),
+        "WARPSMITH_DEVICE limits the tests to one device; unset it, or leave out `--require`"
+    );
     let others = OTHER_DEVICES.into_iter().filter(|_| chosen.is_none());
     let is_required = |device: &str| device == "check" || require.iter().any(|name| name == device);
     step("the workspace".into(), &mut || {

@@ -70,7 +70,7 @@ fn main() -> Result<()> {
         ("saxpy", saxpy, vectors),
         ("reduction", reduction, vectors),
         ("histogram", histogram, vectors),
-        ("mandelbrot", mandelbrot, [[4096, 1, 4096], [3001, 1, 3001]]),
+        ("mandelbrot", mandelbrot, [[4096, 1, 1], [3001, 1, 1]]),
         ("nbody", nbody, [[1, 1, 65536], [1, 1, 50_001]]),
         ("transpose", transpose, matrices),
         ("stencil", stencil, matrices),
