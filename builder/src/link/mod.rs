@@ -8,6 +8,7 @@ mod check;
 mod error;
 mod gather;
 mod graph;
+mod maths;
 mod names;
 mod narrow;
 mod neutral;

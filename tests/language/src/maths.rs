@@ -84,6 +84,20 @@ fn transcendental_methods_of_f64(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn huge_powers_of_numbers_near_one_are_finite(stream: &Stream) -> Result<()> {
+    let bases = (-9..=9).map(|step| f32::from_bits(1f32.to_bits().wrapping_add_signed(step)));
+    let pairs: Vec<_> = bases.flat_map(|x| [[x, 1.4e8], [-x, -1.4e8], [x, 3e8]]).collect();
+    let (input, len) = (stream.upload(&pairs)?, pairs.len());
+    let results = output(stream, len, |out| close_f32::table(&input, out).launch(stream, len))?;
+    for ([x, y], [found, ..]) in pairs.into_iter().zip(results) {
+        let (expected, least) = (x.powf(y), f32::MIN_POSITIVE);
+        let units = found.max(least).to_bits().abs_diff(expected.max(least).to_bits());
+        assert!(u64::from(units) <= ULPS && !found.is_nan(), "{found:e} for {x} and {y:e}");
+    }
+    Ok(())
+}
+
+#[harness::test]
 fn fast_forms_are_near(stream: &Stream) -> Result<()> {
     let inputs = singles(random(1000, |rng| [0.01 + rng.f64() * 0.45 * PI, 0.5 + rng.f64() * 3.0]));
     compare!(stream, approximate, inputs, |a, b| (a - b).abs() <= 1e-5 * b.abs().max(1.0))

@@ -1,7 +1,7 @@
 //! Gives all atomics one form: LLVM's own instructions, with a scope.
 
 use warpsmith_image::abi::code;
-use warpsmith_llvm::{Builder, Module, Opcode, Ordering, RmwOp, Value};
+use warpsmith_llvm::{Builder, Module, Opcode, Ordering, Predicate, RmwOp, Value};
 
 use super::markers::literal;
 use crate::link::names::marker;
@@ -109,4 +109,24 @@ fn operation(op: u32) -> Result<RmwOp> {
         code::FLOAT_ADD => RmwOp::FAdd,
         _ => return Err(Error::Malformed(format!("atomic operation {op}"))),
     })
+}
+
+/// The value that `op` leaves in memory.
+pub fn apply_update(builder: &Builder, op: RmwOp, old: Value, value: Value) -> Value {
+    let keep_if = |predicate| builder.select(builder.compare(predicate, old, value), old, value);
+    match op {
+        RmwOp::Xchg => value,
+        RmwOp::Add => builder.add(old, value),
+        RmwOp::Sub => builder.sub(old, value),
+        RmwOp::And => builder.and(old, value),
+        RmwOp::Nand => builder.not(builder.and(old, value)),
+        RmwOp::Or => builder.or(old, value),
+        RmwOp::Xor => builder.xor(old, value),
+        RmwOp::Max => keep_if(Predicate::Sgt),
+        RmwOp::Min => keep_if(Predicate::Slt),
+        RmwOp::UMax => keep_if(Predicate::Ugt),
+        RmwOp::UMin => keep_if(Predicate::Ult),
+        RmwOp::FAdd => builder.binary(Opcode::FAdd, old, value),
+        _ => unreachable!("neither `core` nor a marker makes {op:?}"),
+    }
 }

@@ -11,6 +11,7 @@ use warpsmith_llvm::{
 
 use super::KERNEL_CONVENTION;
 use crate::link::Result;
+use crate::link::neutral::atomics::apply_update;
 use crate::link::neutral::memory::SHARED;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -94,7 +95,7 @@ fn without_atomicity(builder: &Builder, access: Value) -> Value {
         }
         _ => {
             let old = builder.load(access.ty(), pointer);
-            builder.store(apply(builder, access.rmw_op(), old, access.operand(1)), pointer);
+            builder.store(apply_update(builder, access.rmw_op(), old, access.operand(1)), pointer);
             old
         }
     }
@@ -217,31 +218,11 @@ fn swap_in_a_loop(update: Value) -> Value {
     let old = builder.cast(Opcode::BitCast, expected, ty);
     let new = builder.cast(
         Opcode::BitCast,
-        apply(&builder, update.rmw_op(), old, update.operand(1)),
+        apply_update(&builder, update.rmw_op(), old, update.operand(1)),
         bits,
     );
     let outcome = builder.compare_exchange(pointer, expected, new, update.ordering(), scope);
     expected.add_incoming(builder.extract(outcome, 0), retry);
     builder.branch(builder.extract(outcome, 1), update.block(), retry);
     old
-}
-
-/// The value that `op` leaves in memory.
-pub fn apply(builder: &Builder, op: RmwOp, old: Value, value: Value) -> Value {
-    let keep_if = |predicate| builder.select(builder.compare(predicate, old, value), old, value);
-    match op {
-        RmwOp::Xchg => value,
-        RmwOp::Add => builder.add(old, value),
-        RmwOp::Sub => builder.sub(old, value),
-        RmwOp::And => builder.and(old, value),
-        RmwOp::Nand => builder.not(builder.and(old, value)),
-        RmwOp::Or => builder.or(old, value),
-        RmwOp::Xor => builder.xor(old, value),
-        RmwOp::Max => keep_if(Predicate::Sgt),
-        RmwOp::Min => keep_if(Predicate::Slt),
-        RmwOp::UMax => keep_if(Predicate::Ugt),
-        RmwOp::UMin => keep_if(Predicate::Ult),
-        RmwOp::FAdd => builder.binary(Opcode::FAdd, old, value),
-        _ => unreachable!("neither `core` nor a marker makes {op:?}"),
-    }
 }

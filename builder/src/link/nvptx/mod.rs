@@ -21,8 +21,6 @@ use warpsmith_llvm::Attribute::Text;
 use warpsmith_llvm::{Linkage, Module, Place, TargetMachine, Value};
 
 pub use self::markers::packed_half;
-#[cfg(feature = "vulkan")]
-pub use self::{atomics::apply as apply_update, maths::call_by_name as call_maths_by_name};
 use super::error::{self, rejected};
 use super::narrow::narrow;
 use super::neutral::Program;

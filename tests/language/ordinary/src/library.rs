@@ -70,7 +70,7 @@ pub fn sum_words(text: &[u8], out: Disjoint<[i64; 2]>) {
 }
 
 /// What GPUs have no instruction for, and their compilers have been seen to get wrong.
-pub fn long_arithmetic(a: u64, b: u64) -> [u64; 21] {
+pub fn long_arithmetic(a: u64, b: u64) -> [u64; 23] {
     let (signed_a, signed_b) = (a as i64, b as i64);
     let mut shifted = [0; 7];
     shifted[a as usize % 7] = b;
@@ -96,12 +96,23 @@ pub fn long_arithmetic(a: u64, b: u64) -> [u64; 21] {
         a as f32 as u64 as u32 as u64,
         (a as u16).swap_bytes().into(),
         a.saturating_add(b),
+        u128::from(b as u32).saturating_sub(31 * u128::from(a as u32)) as u64,
+        walk(a as u32, b as usize % 12),
         shifted[1..].iter().fold(0, |sum, &element| element.wrapping_add(sum)),
     ]
 }
 
+/// The optimiser makes this index the difference of two large sums.
+fn walk(start: u32, steps: usize) -> u64 {
+    let mut marks = [1u16, 2, 3, 4, 5, 6, 7];
+    for step in 1..steps {
+        marks[(start as usize + step) % 7] *= 3;
+    }
+    marks.iter().fold(0, |all, &mark| all << 9 | u64::from(mark))
+}
+
 #[kernel]
-pub fn long(inputs: &[[u64; 2]], out: Disjoint<[u64; 21]>) {
+pub fn long(inputs: &[[u64; 2]], out: Disjoint<[u64; 23]>) {
     for (i, out) in out {
         *out = long_arithmetic(inputs[i][0], inputs[i][1]);
     }

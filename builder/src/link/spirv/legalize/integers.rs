@@ -12,7 +12,7 @@ fn bits(value: Value) -> u32 {
     value.ty().int_bits().expect("an integer")
 }
 
-fn is_narrow(value: Value) -> bool {
+fn is_under_a_word(value: Value) -> bool {
     value.ty().int_bits().is_some_and(|bits| bits < 32)
 }
 
@@ -38,10 +38,10 @@ pub fn instruction(builder: &Builder, instruction: Value) -> Option<Value> {
             let signed = matches!(instruction.predicate(), Slt | Sle | Sgt | Sge);
             builder.compare(instruction.predicate(), word(0, signed), word(1, signed))
         }
-        FPToUI | FPToSI if is_narrow(instruction) => {
+        FPToUI | FPToSI if is_under_a_word(instruction) => {
             builder.resize(builder.cast(opcode, operand(0), ty.context().int(32)), ty)
         }
-        UIToFP | SIToFP if is_narrow(operand(0)) => {
+        UIToFP | SIToFP if is_under_a_word(operand(0)) => {
             builder.cast(opcode, word(0, opcode == SIToFP), ty)
         }
         ZExt | SExt if is_flag(operand(0)) => {
@@ -80,6 +80,10 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         ("umax", _) => pick(Ugt, Glsl::UMax),
         ("smin", _) => pick(Slt, Glsl::SMin),
         ("smax", _) => pick(Sgt, Glsl::SMax),
+        // NVIDIA's driver miscompiles some saturating differences of more than 32 bits.
+        ("usub", "sat") if bits(x) > 32 => {
+            builder.sub(pick(Ugt, Glsl::UMax), disguise::value(builder, all[1]))
+        }
         ("usub", "sat") => builder.sub(pick(Ugt, Glsl::UMax), all[1]),
         ("abs", _) => {
             builder.select(builder.compare(Slt, x, ty.zero()), builder.sub(ty.zero(), x), x)

@@ -89,6 +89,7 @@ mod tests {
             assert_eq!(tgamma(n as f32 + 1.0), (1..=n).product::<u32>() as f32);
         }
         assert_eq!([exp(0.0), exp10(0.0), cos(0.0), tanh(20.0), log(1.0) + 1.0], [1.0; 5]);
+        assert_eq!([3.0, 3e8].map(|y| pow(-1.0, y, f32::powf)), [-1.0, 1.0]);
         for odd in [sin, tan, asin, tanh, cbrt, |x| sincos(x).0] {
             assert_eq!(odd(-0.0).to_bits(), (-0f32).to_bits());
         }

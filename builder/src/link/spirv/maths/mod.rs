@@ -9,7 +9,8 @@ use warpsmith_llvm::{Builder, Linkage, Module, Opcode, TargetMachine, Value};
 use super::intrinsic::Intrinsic;
 use crate::link::error::{self, rejected};
 use crate::link::graph::Graph;
-use crate::link::{Options, Result, gather, names, nvptx};
+use crate::link::maths::call_by_name;
+use crate::link::{Options, Result, gather, names};
 use crate::toolchain::Compiler;
 
 /// The functions of `exact.ll` that stand in for an instruction.
@@ -21,7 +22,7 @@ pub const SQRT: &str = "exact.sqrt";
 pub const PREFIX: &str = "__nv_";
 
 pub fn link(module: &Module, machine: &TargetMachine, options: &Options) -> Result<()> {
-    nvptx::call_maths_by_name(module, options);
+    call_by_name(module, options);
     let is_wanted = |f: &Value| f.is_declaration() && f.is_used() && f.name().starts_with(PREFIX);
     for function in module.functions().into_iter().filter(is_wanted) {
         use_instruction(function, &function.name()[PREFIX.len()..]);

@@ -103,14 +103,13 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
     let context = builder.context();
     let (word, element) = (context.int(32), context.int(8 * array.unit));
     let number = |number: u32| word.constant(number.into());
-    let whole = |bytes| builder.binary(Opcode::AShr, bytes, number(array.unit.ilog2()));
     // A driver joins the elements of a wide access only if it sees that the first is aligned.
     let run = (access.alignment().min(16) / array.unit).max(1);
-    let mut varying = builder.add(offset.units, whole(offset.bytes));
-    if run > 1 && offset.fixed.is_multiple_of(run) {
+    let (mut varying, fixed) = (offset.varying(builder, array.unit), offset.fixed as u32);
+    if run > 1 && fixed.is_multiple_of(run) {
         varying = builder.and(varying, number(!(run - 1)));
     }
-    let first = builder.add(varying, number(offset.fixed));
+    let first = builder.add(varying, number(fixed));
     if access.ordering() != Ordering::NotAtomic && array.shared {
         return atomics::lower(builder, access, Memory::Array(array), first);
     }
@@ -129,7 +128,8 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
         }
         let bytes = builder.add(offset.bytes, number(index * grain));
         let bits = builder.shl(builder.and(bytes, number(array.unit - 1)), number(3));
-        (builder.add(offset.all_units(builder), whole(bytes)), Some(builder.resize(bits, element)))
+        let varying = Offset { bytes, ..offset }.varying(builder, array.unit);
+        (builder.add(varying, number(fixed)), Some(builder.resize(bits, element)))
     };
     let read = |index| {
         let (place, shift) = locate(index);

@@ -22,8 +22,8 @@ pub fn tag(array: Array) -> u32 {
 pub struct Offset {
     pub units: Value,
     pub bytes: Value,
-    /// More elements.
-    pub fixed: u32,
+    /// A few more elements, or fewer.
+    pub fixed: i32,
 }
 
 impl Offset {
@@ -32,8 +32,18 @@ impl Offset {
     }
 
     /// The whole elements, fixed ones included.
-    pub fn all_units(self, builder: &Builder) -> Value {
-        builder.add(self.units, self.units.ty().constant(self.fixed.into()))
+    fn all_units(self, builder: &Builder) -> Value {
+        builder.add(self.units, self.units.ty().constant(self.fixed as u64))
+    }
+
+    /// All but the fixed part, in elements of `unit` bytes.
+    pub fn varying(self, builder: &Builder, unit: u32) -> Value {
+        if self.bytes.is_zero() {
+            return self.units;
+        }
+        // Only the sum is small, so it must be made before any bits are dropped.
+        let shift = self.units.ty().constant(unit.ilog2().into());
+        builder.binary(Opcode::AShr, builder.add(builder.shl(self.units, shift), self.bytes), shift)
     }
 }
 
@@ -126,7 +136,7 @@ impl<'a> Arrays<'a> {
                     self.origins.objects.iter().position(|object| object.address == pointer);
                 let start = self.starts[object.expect("only objects have no source")];
                 let odd = Offset::of_bytes(word.constant((start % array.unit).into()));
-                Offset { fixed: start / array.unit, ..odd }
+                Offset { fixed: (start / array.unit) as i32, ..odd }
             }
         };
         self.offsets.insert(pointer, offset);
@@ -183,8 +193,10 @@ fn advance(builder: &Builder, mut offset: Offset, gep: Value, unit: u32) -> Offs
         }
         if factor % unit == 0
             && let Some(count) = index.as_i64()
+            && let Ok(fixed) =
+                i16::try_from(count.wrapping_mul(factor / unit).wrapping_add(offset.fixed.into()))
         {
-            offset.fixed = offset.fixed.wrapping_add(count.wrapping_mul(factor / unit) as u32);
+            offset.fixed = fixed.into();
             continue;
         }
         let (sum, factor) = match factor % unit {

@@ -7,7 +7,7 @@ use warpsmith_llvm::{Block, Builder, Opcode, Ordering, Predicate, RmwOp, Value};
 use super::access::{assemble, cut};
 use super::origins::Origins;
 use super::{accesses, pointer_of, size_of_access, type_of};
-use crate::link::nvptx::apply_update;
+use crate::link::neutral::atomics::apply_update;
 use crate::link::spirv::intrinsic::{self, ALL_MEMORY, Intrinsic, Memory};
 use crate::link::spirv::ssa;
 

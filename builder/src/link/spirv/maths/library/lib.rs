@@ -58,7 +58,7 @@ from_libm! { (x: f32) -> f32:
     y1f
 }
 from_libm! { (x: f64, y: f64) -> f64: atan2 hypot pow remainder }
-from_libm! { (x: f32, y: f32) -> f32: atan2f powf remainderf }
+from_libm! { (x: f32, y: f32) -> f32: atan2f remainderf }
 from_libm! { (x: f64, n: i32) -> f64: ldexp scalbn }
 from_libm! { (x: f32, n: i32) -> f32: ldexpf scalbnf }
 from_libm! { (n: i32, x: f64) -> f64: jn yn }
@@ -74,6 +74,7 @@ export! {
     hypotf(x: f32, y: f32) -> f32 = single::hypot(x, y);
     logf(x: f32) -> f32 = single::log(x);
     log2f(x: f32) -> f32 = single::log2(x);
+    powf(x: f32, y: f32) -> f32 = single::pow(x, y, libm::powf);
     sinf(x: f32) -> f32 = single::sin(x);
     tanf(x: f32) -> f32 = single::tan(x);
     tanhf(x: f32) -> f32 = single::tanh(x);

@@ -8,7 +8,7 @@ mod powers;
 mod trigonometric;
 
 pub use exponential::{exp, exp2, exp10, log, log2, tanh};
-pub use powers::{cbrt, hypot, tgamma};
+pub use powers::{cbrt, hypot, pow, tgamma};
 pub use trigonometric::{asin, cos, sin, sincos, tan};
 
 use super::hardware::{mad, rough_quotient, sqrt};

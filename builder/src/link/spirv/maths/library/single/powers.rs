@@ -1,4 +1,4 @@
-//! Roots and the gamma function.
+//! Roots, powers and the gamma function.
 
 use super::{flip, mad, nearest, polynomial, power_of_two, rough_quotient, scale, split, sqrt};
 
@@ -17,6 +17,14 @@ pub fn hypot(x: f32, y: f32) -> f32 {
     let (a, b) = (scale(x, -larger), scale(y, -larger));
     let length = scale(sqrt(mad(a, a, b * b)), larger);
     if x.is_infinite() || y.is_infinite() { f32::INFINITY } else { length }
+}
+
+/// From 2^27 on, `libm`'s `powf` takes some finite results for zero or infinity. Such a `y` is even.
+pub fn pow(x: f32, y: f32, powf: impl Fn(f32, f32) -> f32) -> f32 {
+    let is_huge = y.abs() > power_of_two(27);
+    let (base, exponent) = if is_huge { (x.abs(), 0.5 * y) } else { (x, y) };
+    let power = powf(base, exponent);
+    if is_huge { power * power } else { power }
 }
 
 pub fn tgamma(x: f32) -> f32 {
