@@ -1,51 +1,65 @@
-//! Has Khronos's validator check every shader that the workspace has built.
+//! Has Khronos's validator check every shader of the workspace.
 
 use std::collections::HashSet;
 use std::fs;
+use std::path::PathBuf;
 use std::process::Command;
 
 use anyhow::{Context, Result, bail, ensure};
+use serde::Deserialize;
+use warpsmith_builder::process;
 use warpsmith_cli::progress;
 use warpsmith_image::Image;
 
-use crate::{programs, run};
+use crate::{cargo, programs, run};
 
-pub fn validate(is_required: bool) -> Result<()> {
+/// `selection` is the packages and features, as cargo's arguments.
+pub fn validate(selection: &[&str], is_required: bool) -> Result<()> {
     if !is_required && Command::new("spirv-val").arg("--version").output().is_err() {
         progress::status("Skipped", "`spirv-val` is not on PATH");
         return Ok(());
     }
-    let target = programs::target_dir()?;
-    let (file, mut seen) = (target.join("shader.spv"), HashSet::new());
-    for script in fs::read_dir(target.join("debug/build"))? {
-        for output in fs::read_dir(script?.path().join("out")).into_iter().flatten() {
-            let path = output?.path();
-            if path.extension().is_none_or(|extension| extension != "image") {
-                continue;
-            }
-            let image =
-                Image::decode(&fs::read(&path)?).with_context(|| path.display().to_string())?;
-            let shaders = image.spirv.map(|spirv| spirv.shaders).unwrap_or_default();
-            for (kernel, shader) in image.kernels.iter().zip(shaders) {
-                let shader = match shader {
-                    Ok(shader) => shader,
-                    Err(reason) if reason.contains("please report") => {
-                        bail!("`{}`: {reason}", kernel.instance)
-                    }
-                    Err(_) => continue,
-                };
-                // The validation layer sees the form for a device that lacks some extras.
-                let bytes: Vec<_> =
-                    shader.words(|_| true).into_iter().flat_map(u32::to_le_bytes).collect();
-                fs::write(&file, &bytes)?;
-                if seen.insert(bytes) {
-                    run(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(&file))
-                        .with_context(|| format!("the shader of `{}` is invalid", kernel.instance))?;
+    let (file, mut seen) = (programs::target_dir()?.join("shader.spv"), HashSet::new());
+    for path in images(selection)? {
+        let image = Image::decode(&fs::read(&path)?).with_context(|| path.display().to_string())?;
+        let shaders = image.spirv.map(|spirv| spirv.shaders).unwrap_or_default();
+        for (kernel, shader) in image.kernels.iter().zip(shaders) {
+            let shader = match shader {
+                Ok(shader) => shader,
+                Err(reason) if reason.contains("please report") => {
+                    bail!("`{}`: {reason}", kernel.instance)
                 }
+                Err(_) => continue,
+            };
+            // The validation layer sees the form for a device that lacks some extras.
+            let words = shader.words(|_| true);
+            fs::write(&file, Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes())))?;
+            if seen.insert(words) {
+                run(Command::new("spirv-val").args(["--target-env", "vulkan1.2"]).arg(&file))
+                    .with_context(|| format!("the shader of `{}` is invalid", kernel.instance))?;
             }
         }
     }
     ensure!(!seen.is_empty(), "no shader has been built");
     progress::status("Validated", format!("{} shaders", seen.len()));
     Ok(())
+}
+
+/// The images that today's build scripts wrote. The target folder holds older ones too.
+fn images(selection: &[&str]) -> Result<Vec<PathBuf>> {
+    #[derive(Deserialize)]
+    struct Script {
+        out_dir: PathBuf,
+    }
+    let messages = process::output(
+        cargo().args(["test", "--no-run", "--message-format=json"]).args(selection),
+    )?;
+    let mut images = Vec::new();
+    for Script { out_dir } in messages.lines().flat_map(serde_json::from_str) {
+        for output in fs::read_dir(out_dir)? {
+            let path = output?.path();
+            images.extend(path.extension().is_some_and(|kind| kind == "image").then_some(path));
+        }
+    }
+    Ok(images)
 }

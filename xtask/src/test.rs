@@ -83,7 +83,7 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
         }
     }
 
-    step("spirv-val".into(), &mut || crate::shaders::validate(is_required("vulkan")));
+    step("spirv-val".into(), &mut || crate::shaders::validate(&selection, is_required("vulkan")));
     step("build-ptx".into(), &mut || build_ptx::Args::default().run(&library()));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");
