@@ -76,7 +76,7 @@ pub fn apply(module: &Module, options: &Options) {
     }
 }
 
-pub fn allow_contraction(function: Value) {
+fn allow_contraction(function: Value) {
     for instruction in function.instructions() {
         if matches!(instruction.opcode(), Opcode::FAdd | Opcode::FSub | Opcode::FMul) {
             instruction.allow(FastMath::Contract);

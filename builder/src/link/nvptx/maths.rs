@@ -1,10 +1,9 @@
 //! Maths that the hardware lacks goes to libdevice; the floating-point options take effect.
 
 use warpsmith_image::Arch;
-use warpsmith_llvm::{Attribute, Module, Opcode, Place, TargetMachine, Value};
+use warpsmith_llvm::{Attribute, FastMath, Module, Opcode, Place, TargetMachine, Value};
 
 use crate::link::maths::call_by_name;
-use crate::link::neutral::overrides;
 use crate::link::{Options, Result, error, gather};
 
 pub fn lower(
@@ -24,7 +23,7 @@ pub fn lower(
         answer_reflection(module, arch, options);
         for function in module.definitions().into_iter().filter(|f| options.fma && !own.contains(f))
         {
-            overrides::allow_contraction(function);
+            contract_as_ptxas_does(function);
         }
     }
     for function in module.definitions().into_iter().filter(|_| options.ftz) {
@@ -32,6 +31,18 @@ pub fn lower(
         function.add_attribute(Place::Function, flush);
     }
     Ok(())
+}
+
+/// LLVM would also fuse a product that has other uses. libdevice counts on all of them seeing the
+/// same rounding: its `powf` works out the error of one.
+fn contract_as_ptxas_does(function: Value) {
+    for instruction in function.instructions() {
+        match instruction.opcode() {
+            Opcode::FMul if instruction.users().len() > 1 => {}
+            Opcode::FAdd | Opcode::FSub | Opcode::FMul => instruction.allow(FastMath::Contract),
+            _ => {}
+        }
+    }
 }
 
 /// Answers the questions that libdevice asks about the build.
