@@ -2,7 +2,7 @@
 //!
 //! One block stays on each multiprocessor and takes tile after tile. One thread of its first
 //! warpgroup keeps a ring of stages full; each other warpgroup multiplies 64 rows, and hands them
-//! to a [`Store`]. The blocks of a cluster take tiles one below the other, and each loads a share
+//! to a `Store`. The blocks of a cluster take tiles one below the other, and each loads a share
 //! of `b` for all.
 
 mod store;
