@@ -9,6 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use libloading::Library;
 use warpsmith_builder::process;
 use warpsmith_builder::toolchain::{Compiler, Piece};
+use warpsmith_host::{Device, DeviceKind, Properties};
 use warpsmith_image::Arch;
 
 /// The oldest driver that reads the PTX that Warpsmith writes, as CUDA numbers it.
@@ -43,6 +44,7 @@ pub fn run() -> Result<()> {
         Ok(library) => check_driver(&mut report, &Driver(library)),
         Err(_) => println!("none   {:12} no NVIDIA driver, so kernels run without CUDA", "driver"),
     }
+    check_devices(&mut report, DeviceKind::Vulkan);
     let cores = std::thread::available_parallelism().map_err(Into::into);
     report.check("cpu", cores.map(|cores| format!("{cores} cores")));
     for name in ["WARPSMITH_DEVICE", "WARPSMITH_ARCH", "WARPSMITH_HOME"] {
@@ -88,6 +90,25 @@ fn check_driver(report: &mut Report, driver: &Driver) {
     for index in 0..count {
         report.check(&format!("cuda:{index}"), driver.describe(index));
     }
+}
+
+/// Opens each device of a `kind`, as a program would.
+fn check_devices(report: &mut Report, kind: DeviceKind) {
+    match Device::count(kind) {
+        Ok(0) => println!("none   {kind:12} no driver, or no device that has what kernels need"),
+        Ok(count) => {
+            for selector in (0..count).map(|index| format!("{kind}:{index}")) {
+                report.check(&selector, describe(&selector));
+            }
+        }
+        Err(fault) => report.check(&kind.to_string(), Err::<&str, _>(fault.into())),
+    }
+}
+
+fn describe(selector: &str) -> Result<String> {
+    let device = Device::open(selector)?;
+    let Properties { name, warp_size, total_memory, .. } = device.properties();
+    Ok(format!("{name}, warps of {warp_size}, {} MiB", total_memory >> 20))
 }
 
 /// The driver is called directly, so that installing this tool needs nothing of CUDA's.

@@ -3,6 +3,7 @@
 //! The command line is stable; this library is not.
 
 pub mod build_ptx;
+#[cfg(feature = "doctor")]
 pub mod doctor;
 pub mod inspect;
 mod kernel_crate;

@@ -3,6 +3,7 @@
 use std::process::Command;
 
 use warpsmith_builder::toolchain::{Compiler, Piece};
+use warpsmith_host::{Device, DeviceKind};
 
 use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
 
@@ -59,6 +60,21 @@ fn inspect_ties_code_and_checks_to_source_lines() {
 fn doctor_lists_every_piece() {
     let output = succeeds(&mut Project::empty("well").warpsmith(&["doctor"]));
     assert_has(&output, &["rustc", "LLVM", "rust-src", "libdevice", "ptxas", "driver", "cores"]);
+}
+
+#[test]
+fn doctor_lists_the_vulkan_devices_that_a_program_finds() {
+    let project = Project::empty("devices");
+    let output = succeeds(&mut project.warpsmith(&["doctor"]));
+    let listed = output.lines().filter(|line| line.starts_with("ok     vulkan:"));
+    assert_eq!(listed.clone().count(), Device::count(DeviceKind::Vulkan).unwrap(), "{output}");
+    for (index, line) in listed.enumerate() {
+        assert_has(line, &[Device::open(&format!("vulkan:{index}")).unwrap().name()]);
+    }
+
+    let nothing = project.root.join("no driver.json");
+    let output = succeeds(project.warpsmith(&["doctor"]).env("VK_DRIVER_FILES", nothing));
+    assert_has(&output, &["none   vulkan"]);
 }
 
 #[test]
