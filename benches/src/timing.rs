@@ -1,7 +1,7 @@
 //! Interleaved timing.
 
 use std::env;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use warpsmith::Stream;
@@ -38,6 +38,23 @@ impl Suite {
         let [ours, peer] = medians(ours, peer)?;
         println!("{},{case},{ours:.5},{peer_name},{peer:.5},{:.3}", self.name, ours / peer);
         Ok(())
+    }
+
+    /// As [`compare`](Self::compare), after half a second of both sides. A Vulkan driver slows the
+    /// GPU's clock while the host makes a case's data, and this brings it back.
+    pub fn wake_and_compare(
+        &self,
+        case: &str,
+        peer_name: &str,
+        mut ours: impl FnMut() -> Result<f64>,
+        mut peer: impl FnMut() -> Result<f64>,
+    ) -> Result<()> {
+        let woken = Instant::now();
+        while woken.elapsed() < Duration::from_millis(500) {
+            ours()?;
+            peer()?;
+        }
+        self.compare(case, peer_name, ours, peer)
     }
 }
 

@@ -1,7 +1,5 @@
 //! Safe kernels beside their GLSL twins on one Vulkan driver, at the sizes of the `twins` suite.
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, ensure};
 use benches::twin::{address, poison};
 use benches::{Result, Suite, device_ms, ensure_close, ensure_equal, random};
@@ -19,10 +17,6 @@ const TWINS: &[(&str, &[u8])] = &include!(concat!(env!("OUT_DIR"), "/glsl.rs"));
 /// Enough to fill a large GPU, for kernels whose threads stride over their input.
 const STRIDING_THREADS: usize = 1 << 18;
 
-/// The driver slows the GPU's clock while the host makes a case's data. Both sides run for this
-/// long before they are timed, which brings it back.
-const WAKING: Duration = Duration::from_millis(500);
-
 struct Bench {
     suite: Suite,
     stream: Stream,
@@ -37,20 +31,15 @@ macro_rules! race {
             Shape::new([0, 1].map(|axis| usize::div_ceil(threads[axis], block[axis])), block);
         let (mut first, mut second) = (stream.upload(&start)?, stream.upload(&start)?);
         let ($out, inputs) = (&mut first, $inputs);
-        let mut ours = || device_ms(stream, || $ours.launch(stream, shape));
-        let mut twin = || {
+        let ours = || device_ms(stream, || $ours.launch(stream, shape));
+        let twin = || {
             device_ms(stream, || {
                 // SAFETY: each case gives the sizes of the buffers that it has made.
                 let call = unsafe { glsl::$twin(&mut second, inputs) };
                 call.launch(stream, shape)
             })
         };
-        let woken = Instant::now();
-        while woken.elapsed() < WAKING {
-            ours()?;
-            twin()?;
-        }
-        $bench.suite.compare($case, "glsl", ours, twin)?;
+        $bench.suite.wake_and_compare($case, "glsl", ours, twin)?;
         (stream.download(&first)?, stream.download(&second)?)
     }};
 }
