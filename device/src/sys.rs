@@ -52,8 +52,8 @@ markers! {
     unsafe fn shuffle(mode: u32, mask: u32, value: u32, operand: u32, width: u32) -> u32;
     /// The live lanes in `mask` whose `predicate` holds.
     unsafe fn ballot(mask: u32, predicate: bool) -> u32;
-    /// The live lanes in `mask` whose `value` equals this lane's. `bits` is a literal 32 or 64, or 8
-    /// where `arch() > 0`.
+    /// The live lanes in `mask` whose `value` equals this lane's. `bits` is a literal 8, 32 or 64,
+    /// and the value has no more.
     unsafe fn match_any(mask: u32, value: u64, bits: u32) -> u32;
     /// The literal integer `op` over the live lanes in `mask`. Called only where `arch() >= 80`.
     unsafe fn warp_reduce(op: u32, mask: u32, value: u32) -> u32;

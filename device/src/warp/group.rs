@@ -158,7 +158,7 @@ impl Group {
         Words::map(value, |word| {
             // SAFETY: the mask has this lane.
             same &= unsafe {
-                match size_of::<T>() == 1 && sys::arch() > 0 {
+                match size_of::<T>() == 1 {
                     true => sys::match_any(self.mask, word.into(), 8),
                     false => sys::match_any(self.mask, word.into(), 32),
                 }

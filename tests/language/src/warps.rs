@@ -86,6 +86,17 @@ fn floats_match_by_their_bits(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn bytes_match_by_every_bit(stream: &Stream) -> Result<()> {
+    // Each bit alone tells some apart, and the last warp is short.
+    let values = Vec::from_iter((0..77).map(|i| if i % 2 == 0 { 0 } else { 1i8 << (i / 2 % 8) }));
+    let expected = per_lane(&values, warp_size(stream), |lanes, lane| {
+        mask_where(lanes, |&value| value == lanes[lane])
+    });
+    assert_eq!(in_one_block(stream, &values, |x, out| match_bytes(x, out))?, expected);
+    Ok(())
+}
+
+#[harness::test]
 fn integer_reductions(stream: &Stream) -> Result<()> {
     macro_rules! check {
         ($ty:ident) => {

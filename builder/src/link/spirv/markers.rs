@@ -221,7 +221,7 @@ fn shuffle(builder: &Builder, mode: u32, call: Value) -> Value {
     )
 }
 
-/// Asks, for one value after another, which lanes hold it.
+/// Asks which lanes hold each bit of a byte, or else one value after another.
 fn match_any(call: Value) {
     let (context, after) = (call.context(), call.block());
     let (word, mask, value) = (call.ty(), call.operand(0), call.operand(1));
@@ -229,6 +229,20 @@ fn match_any(call: Value) {
         builder.call_named(marker!("ballot"), word, &[mask, predicate])
     };
     let all = vote(&Builder::before(call), context.int(1).constant(1));
+    if call.operand(2).as_u64() == Some(8) {
+        let builder = Builder::before(call);
+        let byte = builder.resize(value, word);
+        let same = (0..8).fold(all, |same, bit| {
+            let is_set = builder.compare(
+                Predicate::Ne,
+                builder.and(byte, word.constant(1 << bit)),
+                word.zero(),
+            );
+            let set = vote(&builder, is_set);
+            builder.and(same, builder.select(is_set, set, builder.not(set)))
+        });
+        return call.replace_with(same);
+    }
     let (before, turn) = (ssa::split(call), call.function().append_block());
     before.terminator().set_successor(0, turn);
 

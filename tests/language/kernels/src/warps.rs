@@ -48,6 +48,11 @@ pub fn match_floats(values: &[f32], out: Disjoint<u32>) {
 }
 
 #[kernel]
+pub fn match_bytes(values: &[i8], out: Disjoint<u32>) {
+    put(out, warp::match_any(values[thread::index()]));
+}
+
+#[kernel]
 pub fn reductions<T: warp::Integer>(values: &[T], out: Disjoint<[T; 6]>) {
     use Reduction::{Add, And, Max, Min, Or, Xor};
     let value = values[thread::index()];
