@@ -46,8 +46,7 @@ mod tests {
         ] {
             let entries = Vec::from_iter(ptx.split(".entry ").skip(1));
             assert!(entries.len() > 10);
-            // The portable sort indexes an array of counts, and is not for CUDA.
-            for entry in entries.into_iter().filter(|entry| !entry.contains("sort_portable")) {
+            for entry in entries {
                 let body = entry.split("\n}\n").next().unwrap();
                 assert!(!body.contains(".local"), "{}", entry.lines().next().unwrap());
             }

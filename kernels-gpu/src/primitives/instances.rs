@@ -9,7 +9,7 @@ use super::histogram::{EvenBin, OwnBin};
 use super::random::{Normal, Uniform, Words, random};
 use super::reduce::{Add, First, Fold, IndexOfFirst, reduce};
 use super::scan::scan;
-use super::sort::portable::{count_chunks, move_chunks};
+use super::sort::tiled::{count_tiles, move_tiles};
 use super::sort::{DIGITS, number, onesweep};
 use crate::instantiate_primitives;
 
@@ -23,8 +23,8 @@ sums!(u32, u64, f32, f64);
 macro_rules! orders {
     ($($bits:ty),*) => {$(
         instantiate!(reduce::<$bits, First<$bits>>, reduce::<$bits, IndexOfFirst<$bits>>);
-        instantiate!(onesweep::count_digits::<$bits>, count_chunks::<$bits>);
-        instantiate!(move_chunks::<$bits, ()>, move_chunks::<$bits, u32>, move_chunks::<$bits, u64>);
+        instantiate!(onesweep::count_digits::<$bits>, count_tiles::<$bits>);
+        instantiate!(move_tiles::<$bits, ()>, move_tiles::<$bits, u32>, move_tiles::<$bits, u64>);
     )*};
 }
 orders!(u32, u64);

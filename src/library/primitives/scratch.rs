@@ -29,18 +29,18 @@ fn with_kept<R>(stream: &Stream, f: impl FnOnce(&mut Kept) -> R) -> R {
 /// Overrides the choice between the kernels in which blocks wait for earlier ones and those in
 /// which none do, so that tests can run both on one device.
 #[doc(hidden)]
-pub fn use_portable_kernels(stream: &Stream, portable: bool) {
-    with_kept(stream, |kept| kept.portable = Some(portable));
+pub fn use_portable_kernels(stream: &Stream, portable: Option<bool>) {
+    with_kept(stream, |kept| kept.portable = portable);
 }
 
-/// Whether to use the portable kernels, where the device's own choice is `by_default`.
-pub(super) fn is_portable(on: &impl Enqueue, by_default: bool) -> bool {
-    with_kept(on.stream(), |kept| kept.portable).unwrap_or(by_default)
+/// What [`use_portable_kernels`] last said.
+pub(super) fn portable_override(on: &impl Enqueue) -> Option<bool> {
+    with_kept(on.stream(), |kept| kept.portable)
 }
 
 /// Whether a block may be left waiting for an earlier one that never runs.
 pub(super) fn lacks_progress(on: &impl Enqueue) -> bool {
-    is_portable(on, !on.device().properties().forward_progress)
+    portable_override(on).unwrap_or(!on.device().properties().forward_progress)
 }
 
 /// Calls `launch` with a board of at least `words` words, and a tag above all that are on it.

@@ -105,7 +105,7 @@ fn cases() -> Vec<([usize; 3], usize)> {
     let mut cases = Vec::from_iter((0..8).map(|form| ([67, 9, 35], form)));
     cases.extend([[0, 5, 3], [5, 0, 3], [3, 5, 0], [1, 1, 1]].map(|sizes| (sizes, 0)));
     cases.extend([([64, 64, 48], 0), ([64, 64, 48], 3), ([2, 129, 17], 6), ([577, 2, 3], 1)]);
-    if harness::kind() == Kind::Cuda {
+    if crate::takes_large_inputs() {
         let mut rng = Rng::with_seed(6);
         let mut size = || [63, 64, 65, 127, 128, 129, 255, 256, 257, 131][rng.usize(..10)];
         cases.extend((0..8).map(|form| ([size(), size(), size()], form)));

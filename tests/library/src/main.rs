@@ -11,3 +11,8 @@ mod tuner;
 use warpsmith::prelude::*;
 
 harness::main!(include_kernels!("kernels"), include_kernels!("ampere"), include_kernels!("turing"));
+
+/// Whether the device is fast enough for them, as even a software Vulkan driver is.
+fn takes_large_inputs() -> bool {
+    matches!(harness::kind(), harness::Kind::Cuda | harness::Kind::Vulkan)
+}

@@ -10,7 +10,7 @@ const UNTOUCHED: f32 = 77.0;
 /// Shapes around each size of team, and beyond what a team can hold.
 fn shapes() -> Vec<(usize, usize)> {
     let mut shapes = vec![(0, 5), (5, 0), (1, 1), (37, 2), (3, 7), (70, 64), (5, 131), (2, 4201)];
-    if harness::kind() == harness::Kind::Cuda {
+    if crate::takes_large_inputs() {
         shapes.extend([(1100, 127), (300, 1023), (9, 1024), (7, 1025), (2, 32768), (3, 50257)]);
     }
     shapes

@@ -4,7 +4,9 @@
 //! last unfolds them; a sign only changes the order in which the last pass lays its digits out.
 
 pub mod onesweep;
-pub mod portable;
+pub mod serial;
+pub mod tile;
+pub mod tiled;
 
 use warpsmith_device::prelude::*;
 
@@ -36,6 +38,19 @@ impl<K: Bits> Pass<K> {
             fold_in: if index == 0 { magnitude } else { K::ZERO },
             fold_out: if is_last { magnitude } else { K::ZERO },
         }
+    }
+
+    /// The place among the digits of a folded key's digit.
+    #[inline(always)]
+    fn place(self, key: K) -> usize {
+        (key.digit(self.shift) ^ self.flip) as usize % DIGITS
+    }
+
+    /// A key, not yet folded, whose digit has the last place. Those that fill a tile stay at its end.
+    #[inline(always)]
+    fn last_key(self) -> K {
+        let folded = if self.flip == 0 { !K::ZERO } else { !K::SIGN };
+        folded.fold(self.fold_in)
     }
 }
 

@@ -7,10 +7,11 @@
 
 use warpsmith_device::prelude::*;
 
+use super::tile::{Tile, take_place};
 use super::{DIGITS, Pass};
 use crate::primitives::histogram::count;
 use crate::primitives::order::Bits;
-use crate::primitives::tiling::{rank, scan_lanes, unrolled, warp_rank, warps};
+use crate::primitives::tiling::{rank, scan_lanes, unrolled, warp_rank};
 
 const LANES: usize = 32;
 
@@ -30,11 +31,6 @@ const INCLUSIVE: u32 = 2 << STATE_SHIFT;
 /// keys, and values, get a tile as large as lets two blocks share a multiprocessor.
 pub const fn threads<K, V>() -> usize {
     if size_of::<(K, V)>() == 4 { 256 } else { 384 }
-}
-
-/// The dynamic shared memory of a block: each warp's counters, the keys, and the values.
-pub const fn shared_bytes<K, V>(threads: usize, per_thread: usize) -> usize {
-    threads / LANES * DIGITS * 4 + threads * per_thread * (size_of::<K>() + size_of::<V>())
 }
 
 /// Counts each value of each byte of the keys, lowest byte first.
@@ -78,18 +74,12 @@ pub unsafe fn sweep<K: Bits, V: AnyBits, const ITEMS: usize>(
     let (words, key_cells, value_cells) = (shared![u32; ..], shared![K; ..], shared![V; ..]);
     let has_values = size_of::<V>() > 0;
     let offsets = shared![usize; DIGITS];
-    let (tile_len, counter_bytes) = (block::dim().x * ITEMS, warps() * DIGITS * 4);
-    let counters = words[..warps() * DIGITS].as_chunks::<DIGITS>().0;
-    let tile_keys = &key_cells[counter_bytes / size_of::<K>()..][..tile_len];
-    let values_start = (counter_bytes + tile_len * size_of::<K>()) / size_of::<V>().max(1);
-    let tile_values = if has_values { &value_cells[values_start..][..tile_len] } else { &[] };
-    let own_counters = &counters[warp_rank()];
+    let tile = Tile::new(words, key_cells, value_cells, ITEMS);
+    let (tile_len, own_counters) = (tile.keys.len(), &tile.counters[warp_rank()]);
 
-    // Past the end there are keys of the last digit, which stay at the end of the tile.
     let first = warp_rank() * LANES * ITEMS + warp::lane();
     let start = block::idx().x * tile_len + first;
-    let last = if pass.flip == 0 { !K::ZERO } else { !K::SIGN };
-    let mut own_keys = keys.load_runs_or::<1, ITEMS>(start, LANES, last.fold(pass.fold_in));
+    let mut own_keys = keys.load_runs_or::<1, ITEMS>(start, LANES, pass.last_key());
     let own_values = values.load_runs_or::<1, ITEMS>(start, LANES, V::from_words(|| 0));
     unrolled!(for turn in 0..DIGITS / LANES => {
         own_counters[turn * LANES + warp::lane() % LANES].set(0);
@@ -107,7 +97,7 @@ pub unsafe fn sweep<K: Bits, V: AnyBits, const ITEMS: usize>(
 
     let status = Status { words: status, flip: if pass.shift & 8 == 0 { 0 } else { INCLUSIVE } };
     let digit = (rank() ^ pass.flip as usize) % DIGITS;
-    let (count, place) = place_counters(counters, digit, status);
+    let (count, place) = place_counters(&tile, digit, status);
     block::sync();
 
     // The optimiser would keep each key's digit from above, and run out of registers.
@@ -117,9 +107,9 @@ pub unsafe fn sweep<K: Bits, V: AnyBits, const ITEMS: usize>(
         let place = take_place(own_counters, key.digit(shift)) as usize;
         // SAFETY: the tile's keys were counted, and each takes one of as many places.
         unsafe {
-            tile_keys.get_unchecked(place).set(key);
+            tile.keys.get_unchecked(place).set(key);
             if has_values {
-                tile_values.get_unchecked(place).set(own_values[item][0]);
+                tile.values.get_unchecked(place).set(own_values[item][0]);
             }
         }
     });
@@ -142,8 +132,8 @@ pub unsafe fn sweep<K: Bits, V: AnyBits, const ITEMS: usize>(
     block::sync();
 
     let span = (ITEMS - 1) * LANES + 1;
-    let own_keys = &tile_keys[first..][..span];
-    let own_values = if has_values { &tile_values[first..][..span] } else { &[] };
+    let own_keys = &tile.keys[first..][..span];
+    let own_values = if has_values { &tile.values[first..][..span] } else { &[] };
     let write = |place: usize| {
         let key = own_keys[place].get();
         let offset = offsets[key.digit(shift) as usize].get();
@@ -181,19 +171,12 @@ unsafe fn cell<T>(cells: &[Global<T>], place: usize, offset: usize) -> &Global<T
 /// Posts the tile's count of this thread's digit, and replaces each warp's by the place in the tile
 /// where its keys of that digit start. Gives the count, and the place of the first.
 #[inline(always)]
-fn place_counters(
-    counters: &[[Shared<u32>; DIGITS]],
-    digit: usize,
-    status: Status<'_>,
-) -> (u32, u32) {
+fn place_counters<K, V>(tile: &Tile<'_, K, V>, digit: usize, status: Status<'_>) -> (u32, u32) {
     let totals = shared![u32; DIGITS / LANES];
     let has_digit = rank() < DIGITS;
     let (mut count, mut place) = (0, 0);
     if has_digit {
-        for of_warp in counters {
-            hint::unroll::<4>();
-            count += of_warp[digit].get();
-        }
+        count = tile.count(digit);
         status.post(OWN, count);
         let through = scan_lanes(count, |a, b| a + b);
         place = through - count;
@@ -206,29 +189,9 @@ fn place_counters(
         unrolled!(for (warp, total) in totals.iter().enumerate() => {
             place += if warp < warp_rank() { total.get() } else { 0 };
         });
-        let mut next = place;
-        for of_warp in counters {
-            hint::unroll::<4>();
-            let own = of_warp[digit].get();
-            of_warp[digit].set(next);
-            next += own;
-        }
+        tile.start_at(digit, place);
     }
     (count, place)
-}
-
-/// The place of a key with this `digit`, after those of earlier calls and lower lanes.
-#[inline(always)]
-fn take_place(counters: &[Shared<u32>; DIGITS], digit: u32) -> u32 {
-    let peers = warp::match_any(digit as u8);
-    let counter = &counters[digit as usize];
-    let place = counter.get() + (peers & ((1 << warp::lane()) - 1)).count_ones();
-    warp::sync();
-    if peers >> warp::lane() == 1 {
-        counter.set(place + 1);
-    }
-    warp::sync();
-    place
 }
 
 /// The status words of this thread's digit.

@@ -1,6 +1,5 @@
-//! A pass in which no thread waits for another: each counts the digits of its own chunk of the
-//! keys, a scan turns the counts into places, and each moves its chunk. It needs no warps and no
-//! shared memory, and is what suits a CPU best.
+//! A pass for the CPU: each thread counts the digits of its own chunk of the keys, a scan turns the
+//! counts into places, and each thread moves its chunk.
 
 use warpsmith_device::prelude::*;
 
@@ -14,11 +13,9 @@ pub fn count_chunks<K: Bits>(keys: &[K], chunk_len: usize, pass: Pass<K>, counts
     for chunk in thread::indices(chunks) {
         let mut own = [0u32; DIGITS];
         for key in keys[chunk * chunk_len..].iter().take(chunk_len) {
-            hint::unroll::<1>();
-            own[place_of_digit(key.fold(pass.fold_in), pass)] += 1;
+            own[pass.place(key.fold(pass.fold_in))] += 1;
         }
         for (digit, count) in own.iter().enumerate() {
-            hint::unroll::<1>();
             counts[digit * chunks + chunk].set(u64::from(*count));
         }
     }
@@ -39,13 +36,11 @@ pub fn move_chunks<K: Bits, V: AnyBits>(
     for chunk in thread::indices(chunks) {
         let mut next = [0; DIGITS];
         for (digit, next) in next.iter_mut().enumerate() {
-            hint::unroll::<1>();
             *next = starts[digit * chunks + chunk] as usize;
         }
         for index in chunk * chunk_len..keys.len().min((chunk + 1) * chunk_len) {
-            hint::unroll::<1>();
             let key = keys[index].fold(pass.fold_in);
-            let next = &mut next[place_of_digit(key, pass)];
+            let next = &mut next[pass.place(key)];
             sorted_keys[*next].set(key.fold(pass.fold_out));
             if size_of::<V>() > 0 {
                 sorted_values[*next].set(values[index]);
@@ -53,9 +48,4 @@ pub fn move_chunks<K: Bits, V: AnyBits>(
             *next += 1;
         }
     }
-}
-
-#[inline(always)]
-fn place_of_digit<K: Bits>(key: K, pass: Pass<K>) -> usize {
-    (key.digit(pass.shift) ^ pass.flip) as usize % DIGITS
 }

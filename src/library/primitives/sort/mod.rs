@@ -1,16 +1,18 @@
 //! Radix sort.
 
+mod chunked;
 mod onesweep;
-mod portable;
 
 use warpsmith_kernels::primitives::order::Bits;
 use warpsmith_kernels::primitives::sort::{Pass, number};
 
 use super::erase::{moves_as, retype_mut};
 use super::offer_kernels;
-use super::scratch::is_portable;
+use super::scratch::portable_override;
 use super::{Moves, Number, is_cuda, same_len};
-use crate::{AnyBits, DeviceBuffer, DeviceSlice, DeviceSliceMut, Enqueue, Result, Writable};
+use crate::{
+    AnyBits, DeviceBuffer, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Result, Writable,
+};
 
 /// Stable sorts in ascending order, which for floats is that of `total_cmp`.
 ///
@@ -133,9 +135,12 @@ fn sort<K: Number, V: AnyBits>(
     };
     let pairs = Pairs { keys: retype_mut::<K, K::Bits>(keys.as_mut_slice()), values };
     let passes = Passes { signed: K::SIGNED, magnitude: K::MAGNITUDE };
-    if on.device().properties().warp_size != 32 || is_portable(on, !is_cuda(on.device())) {
-        portable::sort(on, pairs, passes)
-    } else {
-        onesweep::sort(on, pairs, passes)
+    let device = on.device().properties();
+    match (portable_override(on), device.kind) {
+        (None, DeviceKind::Cpu) => chunked::sort_by_threads(on, pairs, passes),
+        (None, DeviceKind::Cuda) | (Some(false), _) if device.warp_size == 32 => {
+            onesweep::sort(on, pairs, passes)
+        }
+        _ => chunked::sort_by_blocks(on, pairs, passes),
     }
 }

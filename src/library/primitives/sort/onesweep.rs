@@ -2,8 +2,9 @@
 
 use warpsmith_kernels::primitives::order::Bits;
 use warpsmith_kernels::primitives::sort::onesweep::{
-    self as kernel, MAX_KEYS, count_digits, place_digits, shared_bytes, sweep,
+    self as kernel, MAX_KEYS, count_digits, place_digits, sweep,
 };
+use warpsmith_kernels::primitives::sort::tile::shared_bytes;
 use warpsmith_kernels::primitives::sort::{DIGITS, Pass};
 
 use super::{Pairs, Passes};
@@ -35,7 +36,8 @@ fn sort_tiles<K: Bits, V: AnyBits, const ITEMS: usize>(
 ) -> Result<()> {
     let (len, bins) = (pairs.keys.len(), size_of::<K>() * DIGITS);
     let room = on.device().properties().max_shared_bytes as usize - STATIC_SHARED_BYTES;
-    let fits = |&threads: &usize| shared_bytes::<K, V>(threads, ITEMS) <= room;
+    let bytes = |threads| shared_bytes::<K, V>(threads / 32, threads * ITEMS);
+    let fits = |&threads: &usize| bytes(threads) <= room;
     let threads = Some(kernel::threads::<K, V>()).filter(fits).unwrap_or(DIGITS);
     let tile_len = threads * ITEMS;
     // A status word cannot count beyond a portion, so each has a launch of its own in each pass.
@@ -61,8 +63,8 @@ fn sort_tiles<K: Bits, V: AnyBits, const ITEMS: usize>(
                 0 => counts.slice(index * DIGITS..(index + 1) * DIGITS)?,
                 _ => earlier_ends.as_slice(),
             };
-            let shape = Shape::new(keys.len().div_ceil(tile_len), threads)
-                .shared_bytes(shared_bytes::<K, V>(threads, ITEMS));
+            let shape =
+                Shape::new(keys.len().div_ceil(tile_len), threads).shared_bytes(bytes(threads));
             let Pairs { keys: to_keys, values: to_values } = &mut *to;
             // SAFETY: the shape is as the kernel asks, on a device whose warps have 32 lanes, and so
             // are the lengths.

@@ -26,7 +26,7 @@ fn bytes_are_counted(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn any_number_of_bins_works_and_strays_are_left_out(stream: &Stream) -> Result<()> {
-    let len = if harness::kind() == Kind::Cuda { 500_009 } else { 5003 };
+    let len = if takes_large_inputs() { 500_009 } else { 5003 };
     for bins in [0, 1, 7, 1000, 12_289, 100_003] {
         let stray = |rng: &mut Rng| if rng.bool() { rng.u32(..) } else { bins };
         let sample = |rng: &mut Rng| if rng.u8(..8) == 0 { stray(rng) } else { rng.u32(..=bins) };

@@ -19,12 +19,14 @@ use warpsmith::library::use_portable_kernels;
 use warpsmith::prelude::*;
 use warpsmith::{AnyBits, ErrorKind, Result};
 
+use crate::takes_large_inputs;
+
 /// Lengths 0 and 1, primes, and those around the edges of a warp's and a block's tile, for a kernel
 /// whose threads take `per_thread` elements. A GPU also gets more blocks than one look back covers.
 fn lengths(per_thread: usize) -> Vec<usize> {
-    let (mut lengths, edges) = match harness::kind() {
-        Kind::Cuda => (vec![100_003, 1_000_003], &[32, 256, 512, 33 * 256][..]),
-        _ => (vec![], &[32, 128][..]),
+    let (mut lengths, edges) = match takes_large_inputs() {
+        true => (vec![100_003, 1_000_003], &[32, 256, 512, 33 * 256][..]),
+        false => (vec![], &[32, 128][..]),
     };
     lengths.extend([0, 1, 2, 31, 257, 3 * 128 * per_thread + 7]);
     lengths.extend(edges.iter().flat_map(|edge| [0, 1, 2].map(|i| edge * per_thread - 1 + i)));
@@ -36,7 +38,9 @@ fn on_each_path(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result
     if !stream.device().properties().forward_progress {
         return test();
     }
-    [false, true].into_iter().try_for_each(|portable| {
+    // The CPU sorts with kernels of its own unless it is told otherwise.
+    let own = (harness::kind() == Kind::Cpu).then_some(None);
+    own.into_iter().chain([Some(false), Some(true)]).try_for_each(|portable| {
         use_portable_kernels(stream, portable);
         test()
     })

@@ -74,7 +74,7 @@ fn matrices_of_any_shape_are_transposed(stream: &Stream) -> Result<()> {
     for (rows, cols) in [(0, 5), (5, 0), (1, 1), (1, 70), (70, 1), (32, 32), (31, 65), (97, 33)] {
         check_transpose::<f32>(stream, rows, cols)?;
     }
-    if harness::kind() == Kind::Cuda {
+    if takes_large_inputs() {
         // More tiles down than a grid has blocks.
         check_transpose::<u32>(stream, 65_537 * 32, 2)?;
     }

@@ -24,7 +24,7 @@ fn integer_sums_wrap_around(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn float_sums_are_accurate_and_have_the_same_bits_each_time(stream: &Stream) -> Result<()> {
-    let len = if harness::kind() == Kind::Cuda { 3_000_017 } else { 40_009 };
+    let len = if takes_large_inputs() { 3_000_017 } else { 40_009 };
     let numbers = random(len, |rng| rng.f32() * 1e3 - 3e2);
     let exact: f64 = numbers.iter().copied().map(f64::from).sum();
     let (aligned, unaligned) = (stream.upload(&numbers)?, Framed::new(stream, &numbers)?);

@@ -4,11 +4,20 @@ use warpsmith::library::Number;
 
 use super::*;
 
-/// Lengths around the tiles of both sorts, of which the faster has `tile` keys to a block.
+/// Lengths around the tiles of all sorts, of which the fastest has `tile` keys to a block.
 fn sort_lengths(tile: usize) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 257, 1023, 1025, tile - 1, tile, tile + 1];
-    if harness::kind() == Kind::Cuda {
-        lengths.extend([3 * tile / 2 + 1, 2 * tile - 1, 2 * tile, 2 * tile + 1, 100_003]);
+    if takes_large_inputs() {
+        lengths.extend([
+            4095,
+            4096,
+            4097,
+            3 * tile / 2 + 1,
+            2 * tile - 1,
+            2 * tile,
+            2 * tile + 1,
+            100_003,
+        ]);
     }
     lengths
 }
@@ -50,7 +59,7 @@ fn repeating<K: AnyBits>(len: usize) -> Vec<K> {
 
 /// Enough for a few tiles.
 fn some_tiles() -> usize {
-    if harness::kind() == Kind::Cuda { 100_003 } else { 4099 }
+    if takes_large_inputs() { 100_003 } else { 4099 }
 }
 
 #[harness::test]
@@ -112,6 +121,21 @@ fn equal_sorted_and_reversed_keys_are_no_different(stream: &Stream) -> Result<()
         check_pairs::<u32, u32>(stream, (0..len as u32).map(|i| i / 3).collect(), u32::cmp)?;
         check_pairs::<i32, u32>(stream, (0..len as i32).map(|i| 99 - i / 3).collect(), i32::cmp)
     })
+}
+
+#[harness::test]
+fn a_block_may_move_several_tiles(stream: &Stream) -> Result<()> {
+    let len = stream.device().properties().multiprocessors as usize * 16 * 4096 + 77;
+    let keys = random(len, |rng| rng.u32(..) & 0x81ff_03ff);
+    let (mut sorted, mut origins) =
+        (stream.upload(&keys)?, stream.upload(&Vec::from_iter(0..len as u32))?);
+    use_portable_kernels(stream, Some(true));
+    stream.sort_pairs(&mut sorted, &mut origins)?;
+    let pairs =
+        Vec::from_iter(stream.download(&sorted)?.into_iter().zip(stream.download(&origins)?));
+    assert!(pairs.is_sorted_by(|a, b| a < b));
+    assert!(pairs.iter().all(|&(key, origin)| key == keys[origin as usize]));
+    Ok(())
 }
 
 #[harness::test]
