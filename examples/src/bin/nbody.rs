@@ -7,7 +7,6 @@ use std::io::BufWriter;
 
 use anyhow::{Context, Result, ensure};
 use kernels::nbody::{Body, accelerate, advance, draw};
-use warpsmith::DeviceKind;
 use warpsmith::prelude::*;
 
 const DURATION: f32 = 7.0;
@@ -20,7 +19,7 @@ fn main() -> Result<()> {
     let device = Device::best()?;
     device.load(include_kernels!("kernels"))?;
     let stream = device.stream()?;
-    let (count, steps) = if device.kind() == DeviceKind::Cuda { (30_000, 700) } else { (400, 100) };
+    let (count, steps) = if device.properties().is_gpu { (30_000, 700) } else { (400, 100) };
     println!("moving {count} bodies through {steps} steps on {}", device.name());
 
     let (start, start_velocities) = galaxies(count);

@@ -5,7 +5,6 @@ use std::time::Instant;
 
 use anyhow::{Context, Result, ensure};
 use rayon::slice::ParallelSliceMut;
-use warpsmith::DeviceKind;
 use warpsmith::library::Philox;
 use warpsmith::prelude::*;
 
@@ -13,7 +12,7 @@ fn main() -> Result<()> {
     let device = Device::best()?;
     let len: usize = match env::args().nth(1) {
         Some(text) => text.parse().with_context(|| format!("`{text}` is not a number of keys"))?,
-        None if device.kind() == DeviceKind::Cuda => 100_000_000,
+        None if device.properties().is_gpu => 100_000_000,
         None => 1_000_000,
     };
     let stream = device.stream()?;

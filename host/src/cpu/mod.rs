@@ -77,6 +77,7 @@ impl Cpu {
             max_shared_bytes: 227 << 10,
             virtual_memory: false,
             forward_progress: true,
+            is_gpu: false,
         };
         let (allocated, queued_frees) = Default::default();
         Box::leak(Box::new(Self { properties, engine, allocated, queued_frees }))

@@ -101,6 +101,7 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
             RawAttribute::CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED,
         )? != 0,
         forward_progress: true,
+        is_gpu: true,
     };
     Ok(Box::leak(Box::new(Cuda {
         has_pools: get_raw(RawAttribute::CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED)? != 0,

@@ -35,6 +35,8 @@ pub struct Properties {
     pub name: String,
     /// The back end that drives it.
     pub kind: DeviceKind,
+    /// Whether it is a GPU, and not the CPU or a driver that runs on the CPU.
+    pub is_gpu: bool,
     /// Its number among that back end's devices.
     pub index: usize,
     /// Bytes of memory.

@@ -49,7 +49,6 @@ pub(super) struct Limits {
     pub(super) tick_nanoseconds: f64,
     subgroup_operations: vk::SubgroupFeatureFlags,
     exact_floats: Vec<Extra>,
-    is_hardware: bool,
 }
 
 /// A call's failure on a device that lives on.
@@ -125,7 +124,7 @@ impl Gpu {
             Extra::AtomicAdd(bits) => {
                 self.features.contains(&format!("shaderBufferFloat{bits}AtomicAdd"))
             }
-            Extra::Hardware => self.limits.is_hardware,
+            Extra::Hardware => self.properties.is_gpu,
             _ => self.limits.exact_floats.contains(&extra),
         }
     }
@@ -194,10 +193,9 @@ fn describe(
         true => 32.clamp(sizes.min_subgroup_size, sizes.max_subgroup_size),
         false => v11.subgroup_size,
     };
+    let is_gpu = core.device_type != vk::PhysicalDeviceType::CPU;
     let multiprocessors = match nvidia.shader_sm_count.max(radeon.active_compute_unit_count) {
-        0 if core.device_type == vk::PhysicalDeviceType::CPU => {
-            std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32)
-        }
+        0 if !is_gpu => std::thread::available_parallelism().map_or(1, |cores| cores.get() as u32),
         0 => ASSUMED_MULTIPROCESSORS,
         count => count,
     };
@@ -219,6 +217,7 @@ fn describe(
         max_shared_bytes: limits.max_compute_shared_memory_size,
         virtual_memory: false,
         forward_progress: false,
+        is_gpu,
     };
     let limits = Limits {
         groups_along_x,
@@ -229,7 +228,6 @@ fn describe(
         tick_nanoseconds: limits.timestamp_period.into(),
         subgroup_operations: v11.subgroup_supported_operations,
         exact_floats: exact_floats(&v12),
-        is_hardware: core.device_type != vk::PhysicalDeviceType::CPU,
     };
     Ok((properties, limits))
 }
