@@ -10,6 +10,7 @@ use warpsmith_image::spirv::{Extra, Feature, PUSH_BYTES};
 
 use super::features::has_extension;
 use super::memory::Heap;
+use super::pool::Pool;
 use super::shader::Named;
 use super::{exit, instance};
 use crate::sync::Chores;
@@ -31,6 +32,7 @@ pub(super) struct Gpu {
     pub(super) features: BTreeSet<String>,
     pub(super) layout: vk::PipelineLayout,
     pub(super) memory: Heap,
+    pub(super) pool: Pool,
     pub(super) queued_frees: Chores,
     /// The launchable kernels, which a launch's tag names by index.
     pub(super) kernels: Mutex<Vec<Named>>,
@@ -85,6 +87,7 @@ impl Gpu {
         Ok(Box::leak(Box::new(Self {
             layout: layout.map_err(|code| failure("vkCreatePipelineLayout", code))?,
             memory: Heap::new(&instance, physical, &device)?,
+            pool: Pool::default(),
             queues: queues.into_iter().map(Mutex::new).collect(),
             instance,
             physical,

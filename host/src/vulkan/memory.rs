@@ -131,6 +131,15 @@ pub(super) struct Buffer {
 
 impl Buffer {
     pub(super) fn new(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
+        match Self::create(gpu, bytes, place) {
+            Err(error) if error.kind() == ErrorKind::OutOfMemory && gpu.pool.clear() => {
+                Self::create(gpu, bytes, place)
+            }
+            outcome => outcome,
+        }
+    }
+
+    fn create(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         gpu.alive()?;
         check_size(gpu, bytes, place)?;

@@ -11,6 +11,7 @@ mod interop;
 mod lane;
 mod marker;
 mod memory;
+mod pool;
 mod queue;
 mod recording;
 mod shader;
@@ -58,11 +59,13 @@ impl Backend for Gpu {
 
     fn free_memory(&self) -> Result<usize> {
         self.alive()?;
-        Ok(self.properties.total_memory.saturating_sub(self.memory.device_bytes()))
+        let taken = self.memory.device_bytes().saturating_sub(self.pool.bytes());
+        Ok(self.properties.total_memory.saturating_sub(taken))
     }
 
     fn trim(&self) -> Result<()> {
         self.queued_frees.wait();
+        self.pool.clear();
         self.alive()
     }
 

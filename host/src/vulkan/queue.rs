@@ -38,7 +38,7 @@ impl VulkanQueue {
 
 impl Queue for VulkanQueue {
     fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
-        Ok(Box::new(Buffer::new(self.gpu, bytes, Place::Device)?))
+        super::pool::allocate(self.gpu, bytes)
     }
 
     fn free(&mut self, block: Box<dyn Block>) {

@@ -96,6 +96,20 @@ fn buffers_dropped_on_fresh_threads_are_freed() -> Result<()> {
 }
 
 #[harness::test]
+fn reused_memory_is_cleared_and_never_shared() -> Result<()> {
+    let (stream, len) = (stream()?, 9 << 20);
+    let first = stream.filled(len, 1u8)?;
+    for round in 2..20 {
+        // Each is a little shorter than the one that was dropped before it.
+        let mut buffer = stream.zeros::<u8>(len - 1000 * usize::from(round))?;
+        assert_eq!(stream.download(buffer.slice(buffer.len() - 2..)?)?, [0, 0]);
+        stream.fill(&mut buffer, round)?;
+    }
+    assert!(stream.download(&first)? == vec![1; len]);
+    Ok(())
+}
+
+#[harness::test]
 fn handles_work_on_a_thread_that_never_opened_the_device() -> Result<()> {
     fn assert_shareable<T: Send + Sync>() {}
     assert_shareable::<(Device, Stream, Event, Sequence, Error, Pending<Vec<u8>>)>();
