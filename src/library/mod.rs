@@ -10,7 +10,7 @@ mod rows;
 pub use primitives::*;
 pub use warpsmith_kernels::{Float, Philox, bf16, f16, instantiate_gemm, instantiate_primitives};
 
-use crate::{Enqueue, Error, ErrorKind, include_kernels};
+use crate::{Enqueue, Error, ErrorKind, Properties, include_kernels};
 
 /// The traits that hold the library's operations.
 pub mod prelude {
@@ -29,6 +29,11 @@ fn offer_kernels(on: &impl Enqueue) {
 fn offer_matrix_kernels(on: &impl Enqueue) {
     offer_kernels(on);
     on.device().load_lazily(include_kernels!("warpsmith-kernels"));
+}
+
+/// The threads in a block that suit any vendor's GPU, or few enough coroutines for the CPU.
+fn portable_block_size(device: &Properties) -> usize {
+    if device.is_gpu && device.max_threads_per_block >= 256 { 256 } else { 128 }
 }
 
 #[cold]

@@ -2,7 +2,7 @@
 
 use warpsmith_kernels::{Float, rows};
 
-use super::{invalid, offer_matrix_kernels};
+use super::{invalid, offer_matrix_kernels, portable_block_size};
 use crate::{
     DeviceKind, DeviceSlice, Enqueue, Properties, Readable, Result, Shape, Shaped, Writable,
 };
@@ -72,7 +72,7 @@ fn plan(
     }
     let most = match device.kind {
         DeviceKind::Cuda => 1024,
-        _ => device.warp_size.pow(2).min(128) as usize,
+        _ => portable_block_size(device).min(device.warp_size.pow(2) as usize),
     };
     let team_for = |runs: usize| cols.div_ceil(4 * runs).clamp(1, most).next_power_of_two();
     // With too few rows to fill the device, more threads each take less of one.

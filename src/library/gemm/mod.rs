@@ -8,8 +8,7 @@ pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, s
 
 use super::{invalid, offer_matrix_kernels};
 use crate::{
-    Call, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
-    Writable,
+    Call, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped, Writable,
 };
 
 #[cfg(feature = "cuda")]
@@ -120,10 +119,11 @@ impl Element for f32 {
         on: &impl Enqueue,
         mut job: Job<'_, Self, O, impl Epilogue>,
     ) -> Result<()> {
-        let (device, large) =
-            (on.device(), job.tiles(portable::Large::ROWS, portable::Large::COLS));
-        let fills_device = large >= 3 * device.properties().multiprocessors as usize / 2;
-        match device.kind() == DeviceKind::Cuda && fills_device {
+        let device = on.device().properties();
+        let large = job.tiles(portable::Large::ROWS, portable::Large::COLS);
+        let fills_device = large >= 3 * device.multiprocessors as usize / 2;
+        let is_allowed = portable::Large::THREADS <= device.max_threads_per_block as usize;
+        match device.is_gpu && is_allowed && fills_device {
             true => job.run_portable::<portable::Large>(on),
             false => job.run_portable::<portable::Medium>(on),
         }

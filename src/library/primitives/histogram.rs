@@ -8,7 +8,7 @@ use warpsmith_kernels::primitives::histogram::{
 };
 
 use super::offer_kernels;
-use super::{block_size, is_cuda, multiprocessors};
+use super::{block_size, is_cuda, multiprocessors, resident_blocks};
 use crate::library::invalid;
 use crate::{
     AnyBits, Device, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable,
@@ -102,9 +102,8 @@ pub(super) fn plan<T>(device: &Device, len: usize, adds: usize, bins: usize) -> 
     let copies = fitting.into_iter().find(|n| *n == 1 || pays(n)).unwrap_or(0);
     let bytes = shared_bytes(bins, copies);
 
-    let resident = multiprocessors(device) * if is_cuda(device) { 1 } else { 4 };
     let turns = len.div_ceil(threads * per_turn::<T>());
     // A block's counters have 32 bits.
-    let blocks = turns.min(resident).max(len.div_ceil(1 << 31));
+    let blocks = turns.min(resident_blocks(device, threads)).max(len.div_ceil(1 << 31));
     (Shape::new(blocks, threads).shared_bytes(bytes), copies)
 }

@@ -23,7 +23,7 @@ pub use sort::Sort;
 
 use warpsmith_kernels::primitives::tiling::per_thread;
 
-use super::{invalid, offer_kernels};
+use super::{invalid, offer_kernels, portable_block_size};
 use crate::{Device, Result};
 
 /// No kernel that takes dynamic shared memory has more static than this.
@@ -51,10 +51,14 @@ fn single(operation: &str, name: &str, len: usize) -> Result<()> {
     )))
 }
 
-/// The threads in a block: `tuned` on a CUDA GPU. Elsewhere it is what every other GPU allows,
-/// and few enough coroutines for the CPU.
+/// The threads in a block: `tuned` on a CUDA GPU.
 fn block_size(device: &Device, tuned: usize) -> usize {
-    if is_cuda(device) { tuned } else { 128 }
+    if is_cuda(device) { tuned } else { portable_block_size(device.properties()) }
+}
+
+/// The blocks of a kernel that strides over its input: enough to keep the memory busy.
+fn resident_blocks(device: &Device, threads: usize) -> usize {
+    multiprocessors(device) * if device.properties().is_gpu { 1024 / threads } else { 4 }
 }
 
 /// The threads in a block of a kernel that chains its blocks. Larger ones have fewer predecessors

@@ -7,7 +7,7 @@ use warpsmith_kernels::primitives::reduce::{self as kernel, First, Fold, IndexOf
 use super::erase::{retype, retype_mut};
 use super::offer_kernels;
 use super::scratch::with_board;
-use super::{Number, block_size, multiprocessors, single};
+use super::{Number, block_size, resident_blocks, single};
 use crate::library::invalid;
 use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable};
 
@@ -118,7 +118,7 @@ fn run<T: AnyBits, R: Reducer<T>>(
     offer_kernels(on);
     let threads = block_size(on.device(), 512);
     let turns = input.len().div_ceil(threads * kernel::per_turn::<T>());
-    let blocks = turns.clamp(1, 2 * multiprocessors(on.device()));
+    let blocks = turns.clamp(1, resident_blocks(on.device(), threads));
     with_board(on, 1 + blocks * words::<R::Partial>(), |board, tag| {
         kernel::reduce::<T, R>(input, reducer, result, board, tag)
             .launch(on, Shape::new(blocks, threads))

@@ -9,7 +9,7 @@ use warpsmith_kernels::primitives::sort::{Pass, number};
 use super::erase::{moves_as, retype_mut};
 use super::offer_kernels;
 use super::scratch::portable_override;
-use super::{Moves, Number, is_cuda, same_len};
+use super::{Moves, Number, same_len};
 use crate::{
     AnyBits, DeviceBuffer, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Result, Writable,
 };
@@ -110,7 +110,7 @@ impl<K: Bits> Passes<K> {
 /// Room for a pass to write to.
 fn spare<T: AnyBits>(on: &impl Enqueue, len: usize) -> Result<DeviceBuffer<T>> {
     // A pass leaves gaps if another thread replays a sequence that changes the keys meanwhile.
-    if !is_cuda(on.device()) {
+    if !on.device().properties().is_gpu {
         return on.zeros(len);
     }
     // SAFETY: a GPU's memory always holds some bits, and any are a `T`.
