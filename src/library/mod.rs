@@ -10,6 +10,8 @@ mod rows;
 pub use primitives::*;
 pub use warpsmith_kernels::{Float, Philox, bf16, f16, instantiate_gemm, instantiate_primitives};
 
+use warpsmith_kernels::primitives::tiling::MAX_WARPS;
+
 use crate::{Enqueue, Error, ErrorKind, Properties, include_kernels};
 
 /// The traits that hold the library's operations.
@@ -33,7 +35,13 @@ fn offer_matrix_kernels(on: &impl Enqueue) {
 
 /// The threads in a block that suit any vendor's GPU, or few enough coroutines for the CPU.
 fn portable_block_size(device: &Properties) -> usize {
-    if device.is_gpu && device.max_threads_per_block >= 256 { 256 } else { 128 }
+    let tuned = if device.is_gpu { 256 } else { 128 };
+    tuned.min(most_threads(device)).min(MAX_WARPS * device.warp_size as usize)
+}
+
+/// The largest one-dimensional block whose size is a power of two.
+fn most_threads(device: &Properties) -> usize {
+    1 << device.max_threads_per_block.min(device.max_block[0]).ilog2()
 }
 
 #[cold]
@@ -43,6 +51,19 @@ fn invalid(message: String) -> Error {
 
 #[cfg(test)]
 mod tests {
+    #[test]
+    fn a_block_has_no_more_warps_or_threads_than_it_may() {
+        let mut device = crate::Device::open("cpu").unwrap().properties().clone();
+        device.is_gpu = true;
+        for (lanes, threads, width, expected) in
+            [(32, 1024, 1024, 256), (4, 1024, 1024, 128), (8, 192, 192, 128), (16, 256, 128, 128)]
+        {
+            (device.warp_size, device.max_threads_per_block) = (lanes, threads);
+            device.max_block[0] = width;
+            assert_eq!(super::portable_block_size(&device), expected);
+        }
+    }
+
     #[test]
     fn no_kernel_keeps_an_array_in_local_memory() {
         for ptx in [

@@ -122,7 +122,7 @@ impl Element for f32 {
         let device = on.device().properties();
         let large = job.tiles(portable::Large::ROWS, portable::Large::COLS);
         let fills_device = large >= 3 * device.multiprocessors as usize / 2;
-        let is_allowed = portable::Large::THREADS <= device.max_threads_per_block as usize;
+        let is_allowed = portable::Large::THREADS <= super::most_threads(device);
         match device.is_gpu && is_allowed && fills_device {
             true => job.run_portable::<portable::Large>(on),
             false => job.run_portable::<portable::Medium>(on),

@@ -10,6 +10,7 @@ use warpsmith_kernels::primitives::sort::tiled::{
 };
 
 use super::{Pairs, Passes};
+use crate::library::most_threads;
 use crate::library::primitives::{Scan, multiprocessors};
 use crate::{AnyBits, Enqueue, Result, Shape};
 
@@ -46,7 +47,7 @@ pub(super) fn sort_by_blocks<K: Bits, V: AnyBits>(
     let lanes = device.warp_size as usize;
     let bytes = |warps| shared_bytes::<K, V>(warps, warps * lanes * ITEMS);
     let fits = |&warps: &usize| {
-        warps * lanes <= device.max_threads_per_block as usize
+        warps * lanes <= most_threads(device)
             && bytes(warps) + STATIC_SHARED_BYTES <= device.max_shared_bytes as usize
     };
     let warps = [8, 4, 2].into_iter().find(fits).unwrap_or(1);

@@ -95,17 +95,19 @@ fn buffers_dropped_on_fresh_threads_are_freed() -> Result<()> {
     Ok(())
 }
 
-#[harness::test]
-fn reused_memory_is_cleared_and_never_shared() -> Result<()> {
-    let (stream, len) = (stream()?, 9 << 20);
-    let first = stream.filled(len, 1u8)?;
-    for round in 2..20 {
-        // Each is a little shorter than the one that was dropped before it.
-        let mut buffer = stream.zeros::<u8>(len - 1000 * usize::from(round))?;
-        assert_eq!(stream.download(buffer.slice(buffer.len() - 2..)?)?, [0, 0]);
-        stream.fill(&mut buffer, round)?;
-    }
-    assert!(stream.download(&first)? == vec![1; len]);
+#[harness::test(alone)]
+fn memory_is_not_reused_while_work_waits_for_it() -> Result<()> {
+    let (held, other, len) = (stream()?, stream()?, 9 << 20);
+    let mut dropped = held.zeros::<u8>(len)?;
+    let gate = gate(&held)?;
+    held.fill(&mut dropped, 1)?;
+    drop(dropped);
+    let new = other.filled(len, 2u8)?;
+    // Time for a wrong order to show. A wait could hang: a pool may rightly queue behind `held`.
+    thread::sleep(std::time::Duration::from_millis(50));
+    drop(gate);
+    held.synchronize()?;
+    assert!(other.download(&new)? == vec![2; len]);
     Ok(())
 }
 
