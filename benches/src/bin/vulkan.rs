@@ -82,7 +82,8 @@ fn main() -> Result<()> {
 fn with_twins(kernels: Kernels) -> Result<Kernels> {
     ensure!(
         !TWINS.is_empty(),
-        "this suite was built without `glslang` on PATH; install it, and build again"
+        "this suite was built without `glslang` on PATH; install it, \
+         `touch benches/glsl/twins.comp`, and build again"
     );
     let mut image = Image::decode(kernels.as_bytes())?;
     let shaders = &mut image.spirv.as_mut().context("the image has no SPIR-V")?.shaders;
