@@ -4,6 +4,9 @@ use warpsmith_llvm::{Builder, Module, Opcode, TypeKind, Value};
 
 use super::Options;
 
+/// What kernels call a maths function, after libdevice.
+pub const PREFIX: &str = "__nv_";
+
 /// LLVM's intrinsics that libdevice has under the same name.
 const INTRINSICS: &[&str] = &[
     "sin", "cos", "tan", "asin", "acos", "atan", "atan2", "sinh", "cosh", "tanh", "exp", "exp2",
@@ -16,6 +19,13 @@ pub fn call_by_name(module: &Module, options: &Options) {
             instruction.replace_with(replacement);
         }
     }
+}
+
+/// The maths functions that `module` calls and has no body for.
+pub fn missing(module: &Module) -> Vec<Value> {
+    let mut functions = module.functions();
+    functions.retain(|f| f.is_declaration() && f.is_used() && f.name().starts_with(PREFIX));
+    functions
 }
 
 fn replacement(instruction: Value, options: &Options) -> Option<Value> {
@@ -76,8 +86,8 @@ fn call_libdevice(builder: &Builder, name: &str, operands: &[Value]) -> Value {
             );
             builder.cast(Opcode::FPTrunc, wide, ty)
         }
-        TypeKind::Float => builder.call_named(&format!("__nv_{name}f"), ty, operands),
-        _ => builder.call_named(&format!("__nv_{name}"), ty, operands),
+        TypeKind::Float => builder.call_named(&format!("{PREFIX}{name}f"), ty, operands),
+        _ => builder.call_named(&format!("{PREFIX}{name}"), ty, operands),
     }
 }
 

@@ -3,7 +3,7 @@
 use warpsmith_image::Arch;
 use warpsmith_llvm::{Attribute, FastMath, Module, Opcode, Place, TargetMachine, Value};
 
-use crate::link::maths::call_by_name;
+use crate::link::maths::{call_by_name, missing};
 use crate::link::{Options, Result, error, gather};
 
 pub fn lower(
@@ -13,10 +13,7 @@ pub fn lower(
     options: &Options,
 ) -> Result<()> {
     call_by_name(module, options);
-    let is_wanted = |f: &Value| f.is_declaration() && f.is_used() && f.name().starts_with("__nv_");
-    if let Some(path) =
-        options.libdevice.as_ref().filter(|_| module.functions().iter().any(is_wanted))
-    {
+    if let Some(path) = options.libdevice.as_ref().filter(|_| !missing(module).is_empty()) {
         let own = module.definitions();
         let library = module.context().parse_bitcode_lazily(&error::read(path)?)?;
         gather::link_library(module, library, machine)?;

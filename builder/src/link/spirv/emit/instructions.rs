@@ -4,9 +4,9 @@ use spirv::{Decoration, Op};
 use warpsmith_llvm::{Opcode, Predicate, Value};
 
 use super::Emitter;
+use crate::link::maths::PREFIX;
 use crate::link::names;
 use crate::link::spirv::intrinsic::Intrinsic;
-use crate::link::spirv::maths::PREFIX;
 use crate::link::spirv::{Lowered, Reason};
 
 impl Emitter {

@@ -9,7 +9,7 @@ use warpsmith_llvm::{Builder, Linkage, Module, Opcode, TargetMachine, Value};
 use super::intrinsic::Intrinsic;
 use crate::link::error::{self, rejected};
 use crate::link::graph::Graph;
-use crate::link::maths::call_by_name;
+use crate::link::maths::{PREFIX, call_by_name, missing};
 use crate::link::{Options, Result, gather, names};
 use crate::toolchain::Compiler;
 
@@ -18,17 +18,12 @@ pub const DIVIDE: &str = "exact.divide";
 pub const QUOTIENT: &str = "exact.quotient";
 pub const SQRT: &str = "exact.sqrt";
 
-/// What kernels call a maths function, after libdevice.
-pub const PREFIX: &str = "__nv_";
-
 pub fn link(module: &Module, machine: &TargetMachine, options: &Options) -> Result<()> {
     call_by_name(module, options);
-    let is_wanted = |f: &Value| f.is_declaration() && f.is_used() && f.name().starts_with(PREFIX);
-    for function in module.functions().into_iter().filter(is_wanted) {
+    for function in missing(module) {
         use_instruction(function, &function.name()[PREFIX.len()..]);
     }
-    let wanted: Vec<_> =
-        module.functions().into_iter().filter(is_wanted).map(Value::name).collect();
+    let wanted: Vec<_> = missing(module).into_iter().map(Value::name).collect();
     if !wanted.is_empty() {
         gather::link_library(module, optimised(module, machine, &wanted)?, machine)?;
     }
