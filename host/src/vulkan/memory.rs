@@ -126,7 +126,7 @@ pub(super) struct Buffer {
     allocation: Allocation,
     listing: Option<Listing>,
     /// What it adds to the heap's `device_bytes`.
-    counted: usize,
+    pub(super) counted: usize,
 }
 
 impl Buffer {

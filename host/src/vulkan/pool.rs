@@ -36,17 +36,16 @@ pub(super) fn allocate(gpu: &'static Gpu, bytes: usize) -> Result<Box<dyn Block>
     }
     gpu.alive()?;
     let idle = lock(&gpu.pool.0).take(bytes);
-    let (bytes, buffer) = match idle {
-        Some(idle) => idle,
-        None => (bytes, Buffer::new(gpu, bytes, Place::Device)?),
+    let buffer = match idle {
+        Some((_, buffer)) => buffer,
+        None => Buffer::new(gpu, bytes, Place::Device)?,
     };
-    Ok(Box::new(Pooled { gpu, bytes, buffer: Some(buffer) }))
+    Ok(Box::new(Pooled { gpu, buffer: Some(buffer) }))
 }
 
 /// A buffer that goes to the pool when it is dropped.
 struct Pooled {
     gpu: &'static Gpu,
-    bytes: usize,
     buffer: Option<Buffer>,
 }
 
@@ -60,7 +59,7 @@ impl Drop for Pooled {
     fn drop(&mut self) {
         let Some(buffer) = self.buffer.take() else { return };
         let limit = self.gpu.properties.total_memory / 4;
-        let surplus = lock(&self.gpu.pool.0).put(self.bytes, buffer, limit);
+        let surplus = lock(&self.gpu.pool.0).put(buffer.counted, buffer, limit);
         // Without the lock, since freeing is slow.
         drop(surplus);
     }
