@@ -26,7 +26,7 @@ use warpsmith_kernels::primitives::tiling::per_thread;
 use super::{invalid, offer_kernels, portable_block_size};
 use crate::{Device, Result};
 
-/// No kernel that takes dynamic shared memory has more static than this.
+/// The most static shared memory that `select` or `sweep` has beside its dynamic.
 const STATIC_SHARED_BYTES: usize = 3 << 10;
 
 /// Fails unless two arguments of `operation`, given with their names, have one length.

@@ -29,8 +29,8 @@ fn with_kept<R>(stream: &Stream, f: impl FnOnce(&mut Kept) -> R) -> R {
 /// Overrides the choice between the kernels in which blocks wait for earlier ones and those in
 /// which none do, so that tests can run both on one device.
 #[doc(hidden)]
-pub fn use_portable_kernels(stream: &Stream, portable: Option<bool>) {
-    with_kept(stream, |kept| kept.portable = portable);
+pub fn use_portable_kernels(stream: &Stream, portable: bool) {
+    with_kept(stream, |kept| kept.portable = Some(portable));
 }
 
 /// What [`use_portable_kernels`] last said.

@@ -13,7 +13,6 @@ mod sort;
 use std::fmt::Debug;
 
 use fastrand::Rng;
-use harness::Kind;
 use kernels::primitives::Affine;
 use warpsmith::library::use_portable_kernels;
 use warpsmith::prelude::*;
@@ -38,9 +37,7 @@ fn on_each_path(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result
     if !stream.device().properties().forward_progress {
         return test();
     }
-    // The CPU sorts with kernels of its own unless it is told otherwise.
-    let own = (harness::kind() == Kind::Cpu).then_some(None);
-    own.into_iter().chain([Some(false), Some(true)]).try_for_each(|portable| {
+    [false, true].into_iter().try_for_each(|portable| {
         use_portable_kernels(stream, portable);
         test()
     })

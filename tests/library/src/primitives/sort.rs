@@ -4,6 +4,14 @@ use warpsmith::library::Number;
 
 use super::*;
 
+/// As [`on_each_path`], after the sort that only the CPU has.
+fn on_each_sort(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result<()> {
+    if harness::kind() == harness::Kind::Cpu {
+        test()?;
+    }
+    on_each_path(stream, test)
+}
+
 /// Lengths around the tiles of all sorts, of which the fastest has `tile` keys to a block.
 fn sort_lengths(tile: usize) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 257, 1023, 1025, tile - 1, tile, tile + 1];
@@ -64,7 +72,7 @@ fn some_tiles() -> usize {
 
 #[harness::test]
 fn keys_of_any_length_are_sorted(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         sort_lengths(256 * 32)
             .into_iter()
             .try_for_each(|len| check_keys(stream, random_bits(len), i32::cmp))
@@ -73,7 +81,7 @@ fn keys_of_any_length_are_sorted(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn each_type_has_its_own_order(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         check_keys(stream, random_bits(some_tiles()), u32::cmp)?;
         check_keys(stream, random_bits(some_tiles()), u64::cmp)?;
         check_keys(stream, random_bits(some_tiles()), i64::cmp)
@@ -85,7 +93,7 @@ fn floats_are_in_total_order(stream: &Stream) -> Result<()> {
     let nan = f32::from_bits(u32::MAX >> 1);
     let odd =
         [0.0, f32::INFINITY, f32::NAN, nan, f32::MIN_POSITIVE / 2.0].map(|x| [x, -x]).concat();
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         check_keys(stream, [&odd[..], &random_bits(some_tiles())].concat(), f32::total_cmp)?;
         let odd = odd.iter().map(|&x| f64::from(x));
         check_keys(stream, odd.chain(random_bits(some_tiles())).collect(), f64::total_cmp)
@@ -94,7 +102,7 @@ fn floats_are_in_total_order(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn pairs_are_stable(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         sort_lengths(384 * 24)
             .into_iter()
             .try_for_each(|len| check_pairs::<f32, u32>(stream, repeating(len), f32::total_cmp))
@@ -103,7 +111,7 @@ fn pairs_are_stable(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn values_may_have_any_size(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         check_pairs::<i32, f64>(stream, repeating(some_tiles()), i32::cmp)?;
         check_pairs::<u64, f32>(stream, repeating(some_tiles()), u64::cmp)?;
         check_pairs::<f64, usize>(stream, repeating(some_tiles()), f64::total_cmp)
@@ -115,7 +123,7 @@ fn values_may_have_any_size(stream: &Stream) -> Result<()> {
 #[harness::test]
 fn equal_sorted_and_reversed_keys_are_no_different(stream: &Stream) -> Result<()> {
     let len = some_tiles();
-    on_each_path(stream, || {
+    on_each_sort(stream, || {
         check_pairs::<u32, u32>(stream, vec![u32::MAX; len], u32::cmp)?;
         check_pairs::<i32, u32>(stream, vec![i32::MAX; len], i32::cmp)?;
         check_pairs::<u32, u32>(stream, (0..len as u32).map(|i| i / 3).collect(), u32::cmp)?;
@@ -129,7 +137,7 @@ fn a_block_may_move_several_tiles(stream: &Stream) -> Result<()> {
     let keys = random(len, |rng| rng.u32(..) & 0x81ff_03ff);
     let (mut sorted, mut origins) =
         (stream.upload(&keys)?, stream.upload(&Vec::from_iter(0..len as u32))?);
-    use_portable_kernels(stream, Some(true));
+    use_portable_kernels(stream, true);
     stream.sort_pairs(&mut sorted, &mut origins)?;
     let pairs =
         Vec::from_iter(stream.download(&sorted)?.into_iter().zip(stream.download(&origins)?));
