@@ -26,7 +26,7 @@ pub use harness_macros::test;
 pub use inventory;
 #[doc(hidden)]
 pub use run::run;
-pub use run::{is_sanitized, kind, skip};
+pub use run::{in_new_process, is_sanitized, kind, skip};
 use warpsmith::Device;
 
 /// The kinds of device that a test can be limited to.

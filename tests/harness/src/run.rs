@@ -2,7 +2,7 @@
 
 use std::env;
 use std::panic::{self, AssertUnwindSafe};
-use std::process::ExitCode;
+use std::process::{Command, ExitCode, Output};
 use std::sync::{LazyLock, PoisonError, RwLock};
 
 use libtest_mimic::{Arguments, Completion, Failed, Trial};
@@ -30,6 +30,16 @@ pub fn skip(reason: impl ToString) -> ! {
 /// Whether the tests run under compute-sanitizer.
 pub fn is_sanitized() -> bool {
     env::var_os(SANITIZER).is_some()
+}
+
+/// Runs the test named `test` again, in a process that has these `variables`. There this gives `None`.
+pub fn in_new_process(test: &str, variables: &[(&str, &str)]) -> Option<Output> {
+    const CHILD: &str = "HARNESS_CHILD";
+    env::var_os(CHILD).is_none().then(|| {
+        let mut child = Command::new(env::current_exe().expect("the tests have a path"));
+        child.args(["--exact", test]).env(CHILD, "1").envs(variables.iter().copied());
+        child.output().expect("the tests start again")
+    })
 }
 
 /// The kind of device that the tests run on.

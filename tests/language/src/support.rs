@@ -1,8 +1,5 @@
 //! What the tests share.
 
-use std::env;
-use std::process::Command;
-
 pub use warpsmith::prelude::*;
 pub use warpsmith::{AnyBits, ErrorKind, KernelPanic, Plain, Result};
 
@@ -75,13 +72,7 @@ pub fn warp_size(stream: &Stream) -> usize {
 /// Runs the test `name` again in a process of its own, with `variables` set, and gives what it
 /// printed. In that process it gives `None`.
 pub fn in_a_new_process(name: &str, variables: &[(&str, &str)]) -> Option<String> {
-    const CHILD: &str = "LANGUAGE_TEST_CHILD";
-    if env::var_os(CHILD).is_some() {
-        return None;
-    }
-    let mut child = Command::new(env::current_exe().unwrap());
-    child.args(["--exact", name]).env(CHILD, "1").envs(variables.iter().copied());
-    let output = child.output().unwrap();
+    let output = harness::in_new_process(name, variables)?;
     let printed = String::from_utf8_lossy(&output.stdout).into_owned();
     assert!(printed.contains(" 1 passed"), "{printed}{}", String::from_utf8_lossy(&output.stderr));
     Some(printed)

@@ -1,22 +1,15 @@
 //! The library loads only when it is used.
 
-use std::env;
-use std::process::Command;
-
 use kernels::primitives::ramp;
 use warpsmith::Result;
 use warpsmith::library::f16;
 use warpsmith::prelude::*;
 
-/// Set in the process that has the device to itself.
-const CHILD: &str = "LIBRARY_TESTS_CHILD";
-
 #[harness::test]
 fn each_image_is_loaded_by_its_first_use(stream: &Stream) -> Result<()> {
-    if env::var_os(CHILD).is_none() {
-        let mut child = Command::new(env::current_exe().unwrap());
-        child.args(["--exact", "loading::each_image_is_loaded_by_its_first_use"]).env(CHILD, "1");
-        let report = String::from_utf8(child.output().unwrap().stdout).unwrap();
+    let test = "loading::each_image_is_loaded_by_its_first_use";
+    if let Some(output) = harness::in_new_process(test, &[]) {
+        let report = String::from_utf8(output.stdout).unwrap();
         assert!(report.contains("1 passed"), "{report}");
         return Ok(());
     }

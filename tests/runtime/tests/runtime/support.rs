@@ -1,7 +1,7 @@
 //! What the tests share.
 
 use std::fmt::Debug;
-use std::process::{Command, Output};
+use std::process::Output;
 use std::sync::LazyLock;
 use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
@@ -78,19 +78,11 @@ pub fn in_own_process(
     variables: &[(&str, &str)],
     body: impl FnOnce() -> Result<()>,
 ) -> Result<()> {
-    let Some(Output { status, stdout, stderr }) = output_of_own_process(test, variables) else {
+    let Some(Output { status, stdout, stderr }) = harness::in_new_process(test, variables) else {
         return body();
     };
     let (stdout, stderr) = (String::from_utf8_lossy(&stdout), String::from_utf8_lossy(&stderr));
     assert!(status.success() && stdout.contains(" 1 passed"), "{stdout}{stderr}");
     assert_eq!(stderr, "", "drops should be quiet");
     Ok(())
-}
-
-/// Runs the test named `test` again, in a process in which this gives `None`.
-pub fn output_of_own_process(test: &str, variables: &[(&str, &str)]) -> Option<Output> {
-    const MARK: &str = "RUNTIME_TEST_CHILD";
-    let mut child = Command::new(std::env::current_exe().unwrap());
-    child.args(["--exact", test]).env(MARK, "1").envs(variables.iter().copied());
-    std::env::var_os(MARK).is_none().then(|| child.output().unwrap())
 }

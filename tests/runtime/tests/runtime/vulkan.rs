@@ -162,7 +162,7 @@ fn the_validation_layer_stops_a_missing_barrier() -> Result<()> {
         harness::skip("the validation layer has not been asked for");
     }
     let test = "vulkan::the_validation_layer_stops_a_missing_barrier";
-    if let Some(output) = output_of_own_process(test, &[]) {
+    if let Some(output) = harness::in_new_process(test, &[]) {
         let text = String::from_utf8_lossy(&output.stdout);
         assert!(!output.status.success() && text.contains("WRITE-AFTER-WRITE"), "{output:?}");
         return Ok(());
