@@ -1,7 +1,7 @@
 //! All that the runtime asks of a back end.
 //!
 //! Memory is a 64-bit address everywhere. Whatever reaches a back end has been validated, is not
-//! empty, and is ordered against other queues by the markers that it was told to wait for.
+//! empty, and is ordered against other queues by the fences that it was told to wait for.
 
 use std::any::Any;
 use std::borrow::Cow;
@@ -50,7 +50,7 @@ pub(crate) trait Backend: Any + Send + Sync {
         None
     }
 
-    /// Whether this device's queues can wait for `other`'s markers and copy from its memory.
+    /// Whether this device's queues can wait for `other`'s fences and copy from its memory.
     fn reaches(&self, _other: &dyn Backend) -> bool {
         false
     }
@@ -192,7 +192,7 @@ pub(crate) trait Queue: Any + Send {
     /// Frees a block from [`Queue::allocate`] on this device, after the work queued so far.
     fn free(&mut self, block: Box<dyn Block>);
 
-    /// A launch that panics reports `position` to the current watch.
+    /// A launch that panics reports `position` to the current panic slot.
     unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()>;
 
     /// Is done with `from` when it returns.
@@ -209,21 +209,21 @@ pub(crate) trait Queue: Any + Send {
     /// Runs `callback`, which does not unwind, between the work before and the work after.
     fn callback(&mut self, callback: Box<dyn FnOnce() + Send>) -> Result<()>;
 
-    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Marker>>;
+    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Fence>>;
 
-    /// Holds later work back until another queue has reached `marker`.
-    fn wait(&mut self, marker: &dyn Marker) -> Result<()>;
+    /// Holds later work back until another queue has reached `fence`.
+    fn wait(&mut self, fence: &dyn Fence) -> Result<()>;
 
-    /// Starts a new watch, to which all later launches report. It is called before the first.
-    fn watch(&mut self) -> Result<Arc<dyn Watch>>;
+    /// Starts a new panic slot, to which all later launches report. It is called before the first.
+    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>>;
 
-    /// Prepares commands for replay on this queue, for as long as its watch stays the same.
+    /// Prepares commands for replay on this queue, for as long as its panic slot stays the same.
     fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>>;
 
     unsafe fn replay(&mut self, graph: &mut dyn Graph, position: u64) -> Result<()>;
 }
 
-/// What a marker is for, besides ordering.
+/// What a fence is for, besides ordering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Purpose {
     Wait,
@@ -232,7 +232,7 @@ pub(crate) enum Purpose {
 }
 
 /// A place in a queue.
-pub(crate) trait Marker: Any + Send + Sync {
+pub(crate) trait Fence: Any + Send + Sync {
     fn is_done(&self) -> Result<bool>;
 
     /// Blocks until the queue gets here, with the least delay.
@@ -244,11 +244,11 @@ pub(crate) trait Marker: Any + Send + Sync {
     }
 
     /// The time since `start`, or zero if that came later. Both are for timing, and done.
-    fn since(&self, start: &dyn Marker) -> Result<Duration>;
+    fn since(&self, start: &dyn Fence) -> Result<Duration>;
 }
 
 /// Catches the first panic among some launches.
-pub(crate) trait Watch: Send + Sync {
+pub(crate) trait PanicSlot: Send + Sync {
     /// The panic, with the position of its launch or any lower number.
     fn panic(&self) -> Option<(u64, Error)>;
 }

@@ -8,7 +8,9 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
 use super::{Cpu, CpuFunction};
-use crate::backend::{Block, Command, Graph, Launch, Marker, Purpose, Queue, Watch, freeze, own};
+use crate::backend::{
+    Block, Command, Fence, Graph, Launch, PanicSlot, Purpose, Queue, freeze, own,
+};
 use crate::{Error, Result, sync};
 
 /// A larger upload waits for the stream, where a smaller one is copied twice.
@@ -20,12 +22,12 @@ type FirstPanic = OnceLock<(u64, Error)>;
 pub(super) struct CpuQueue {
     cpu: &'static Cpu,
     jobs: Sender<Job>,
-    watch: Arc<FirstPanic>,
+    panic_slot: Arc<FirstPanic>,
 }
 
 /// When the queue got there.
 #[derive(Clone, Default)]
-struct CpuMarker(Arc<OnceLock<Instant>>);
+struct CpuFence(Arc<OnceLock<Instant>>);
 
 struct CpuGraph(Arc<Vec<Command<'static>>>);
 
@@ -33,18 +35,18 @@ impl CpuQueue {
     pub(super) fn new(cpu: &'static Cpu) -> Result<Self> {
         let (jobs, inbox) = channel::<Job>();
         sync::spawn("warpsmith-stream", move || inbox.into_iter().for_each(|job| job()))?;
-        Ok(Self { cpu, jobs, watch: Arc::default() })
+        Ok(Self { cpu, jobs, panic_slot: Arc::default() })
     }
 
     fn push(&self, job: impl FnOnce() + Send + 'static) {
         self.jobs.send(Box::new(job)).expect("a stream's thread runs until its queue is dropped");
     }
 
-    fn marker(&self) -> CpuMarker {
-        let marker = CpuMarker::default();
-        let reached = Arc::clone(&marker.0);
+    fn fence(&self) -> CpuFence {
+        let fence = CpuFence::default();
+        let reached = Arc::clone(&fence.0);
         self.push(move || _ = reached.set(Instant::now()));
-        marker
+        fence
     }
 
     /// # Safety
@@ -53,12 +55,12 @@ impl CpuQueue {
     where
         C: FnOnce(&mut dyn FnMut(&Command<'_>)) + Send + 'static,
     {
-        let (cpu, watch) = (self.cpu, Arc::clone(&self.watch));
+        let (cpu, panic_slot) = (self.cpu, Arc::clone(&self.panic_slot));
         self.push(move || {
             commands(&mut |command| {
                 // SAFETY: the caller's duty lasts until the job is done.
                 if let Err(error) = unsafe { execute(cpu, command) } {
-                    watch.get_or_init(|| (position, error));
+                    panic_slot.get_or_init(|| (position, error));
                 }
             });
         });
@@ -134,14 +136,14 @@ impl Queue for CpuQueue {
             let staged = from.to_vec();
             self.push(move || write(&staged));
         } else {
-            self.marker().wait()?;
+            self.fence().wait()?;
             write(from);
         }
         Ok(())
     }
 
     unsafe fn download(&mut self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
-        self.marker().wait()?;
+        self.fence().wait()?;
         // SAFETY: the stream is idle, and stays so while we hold it.
         unsafe { ptr::copy_nonoverlapping(pointer(from), to.as_mut_ptr(), to.len()) };
         Ok(())
@@ -152,19 +154,19 @@ impl Queue for CpuQueue {
         Ok(())
     }
 
-    fn mark(&mut self, _purpose: Purpose) -> Result<Box<dyn Marker>> {
-        Ok(Box::new(self.marker()))
+    fn mark(&mut self, _purpose: Purpose) -> Result<Box<dyn Fence>> {
+        Ok(Box::new(self.fence()))
     }
 
-    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
-        let marker = own::<CpuMarker>(marker).clone();
-        self.push(move || _ = marker.0.wait());
+    fn wait(&mut self, fence: &dyn Fence) -> Result<()> {
+        let fence = own::<CpuFence>(fence).clone();
+        self.push(move || _ = fence.0.wait());
         Ok(())
     }
 
-    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
-        self.watch = Arc::default();
-        Ok(self.watch.clone())
+    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
+        self.panic_slot = Arc::default();
+        Ok(self.panic_slot.clone())
     }
 
     fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
@@ -179,7 +181,7 @@ impl Queue for CpuQueue {
     }
 }
 
-impl Marker for CpuMarker {
+impl Fence for CpuFence {
     fn is_done(&self) -> Result<bool> {
         Ok(self.0.get().is_some())
     }
@@ -189,12 +191,12 @@ impl Marker for CpuMarker {
         Ok(())
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn since(&self, start: &dyn Fence) -> Result<Duration> {
         Ok(self.0.wait().saturating_duration_since(*own::<Self>(start).0.wait()))
     }
 }
 
-impl Watch for FirstPanic {
+impl PanicSlot for FirstPanic {
     fn panic(&self) -> Option<(u64, Error)> {
         self.get().cloned()
     }

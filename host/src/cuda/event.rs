@@ -1,4 +1,4 @@
-//! Markers, as CUDA events.
+//! Fences, as CUDA events.
 
 use std::ptr;
 use std::sync::Mutex;
@@ -10,12 +10,12 @@ use super::context::{Handle, call};
 use super::driver::NOT_READY;
 use super::queue::RawStream;
 use super::{Cuda, symbols};
-use crate::backend::{Marker, Purpose, own};
+use crate::backend::{Fence, Purpose, own};
 use crate::sync::lock;
 use crate::{Priority, Result};
 
 /// Events that are free to be recorded again, by purpose. None is ever destroyed, so dropping a
-/// marker makes no driver call.
+/// fence makes no driver call.
 #[derive(Default)]
 pub(super) struct EventCache([Mutex<Vec<Handle<CUevent>>>; 3]);
 
@@ -62,7 +62,7 @@ impl CudaEvent {
     }
 }
 
-impl Marker for CudaEvent {
+impl Fence for CudaEvent {
     fn is_done(&self) -> Result<bool> {
         self.cuda.context.bind()?;
         // SAFETY: the event is live.
@@ -85,7 +85,7 @@ impl Marker for CudaEvent {
         self.wait()
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn since(&self, start: &dyn Fence) -> Result<Duration> {
         let (start, mut millis) = (own::<Self>(start).raw.0, 0.0);
         // SAFETY: both events are live, and `millis` is writable.
         unsafe { call!(self.cuda.context, cuEventElapsedTime(&mut millis, start, self.raw.0)) }?;

@@ -8,19 +8,19 @@ mod context;
 mod driver;
 mod event;
 mod foreign;
+mod free_list;
 mod graph;
 mod interop;
 mod launch;
 mod memory;
 mod module;
+mod panic_slot;
 mod ptx;
 mod queue;
 mod range;
 mod signature;
-mod spares;
 mod symbols;
 mod tensor_map;
-mod watch;
 
 use std::any::Any;
 use std::sync::{Mutex, OnceLock};
@@ -43,10 +43,10 @@ struct Cuda {
     has_pools: bool,
     has_unified_memory: bool,
     pool: OnceLock<memory::Pool>,
-    spares: spares::AllSpares,
+    free_lists: free_list::FreeLists,
     pinned: memory::PinnedCache,
     events: event::EventCache,
-    slots: watch::Slots,
+    slots: panic_slot::Slots,
     /// The launchable kernels, which a launch's tag names by index.
     kernels: Mutex<Vec<module::Named>>,
     /// The device addresses that vectors have reserved, in bytes.
@@ -109,7 +109,7 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
         context,
         properties,
         pool: OnceLock::new(),
-        spares: Default::default(),
+        free_lists: Default::default(),
         pinned: Default::default(),
         events: Default::default(),
         slots: Default::default(),
@@ -155,10 +155,10 @@ impl Backend for Cuda {
             // SAFETY: it has no duties.
             unsafe { call!(self.context, cuCtxSynchronize()) }
         };
-        let spares = self.spares.drain();
+        let blocks = self.free_lists.drain();
         synchronize()?;
         // Their frees are queued, and the pool can let go of them only once those are done.
-        drop(spares);
+        drop(blocks);
         synchronize()?;
         self.pinned.clear(&self.context);
         self.pool.get().map_or(Ok(()), |pool| pool.trim(&self.context))

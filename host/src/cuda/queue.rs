@@ -11,12 +11,12 @@ use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
 use super::context::{Context, Handle, call};
 use super::driver::SUCCESS;
 use super::event::CudaEvent;
+use super::free_list::FreeList;
 use super::graph::CudaGraph;
 use super::memory::DeviceBlock;
-use super::spares::Spares;
-use super::watch::CudaWatch;
+use super::panic_slot::CudaPanicSlot;
 use super::{Cuda, command, symbols};
-use crate::backend::{Backend, Block, Command, Graph, Marker, Purpose, Queue, Rows, Watch, own};
+use crate::backend::{Backend, Block, Command, Fence, Graph, PanicSlot, Purpose, Queue, Rows, own};
 use crate::sync::lock;
 use crate::{Priority, Result, callback};
 
@@ -67,15 +67,21 @@ pub(super) struct CudaQueue {
     cuda: &'static Cuda,
     /// `None` only while it is dropped.
     stream: Option<RawStream>,
-    spares: Arc<Mutex<Spares>>,
-    watch: Option<Arc<CudaWatch>>,
-    /// The address of the watch's launch state.
+    free_list: Arc<Mutex<FreeList>>,
+    panic_slot: Option<Arc<CudaPanicSlot>>,
+    /// The address of the panic slot's launch state.
     state: u64,
 }
 
 impl CudaQueue {
     pub(super) fn new(cuda: &'static Cuda, stream: RawStream) -> Self {
-        Self { cuda, stream: Some(stream), spares: cuda.spares.add(), watch: None, state: 0 }
+        Self {
+            cuda,
+            stream: Some(stream),
+            free_list: cuda.free_lists.add(),
+            panic_slot: None,
+            state: 0,
+        }
     }
 
     #[inline]
@@ -101,8 +107,8 @@ fn is_known_to_driver(memory: *const c_void) -> bool {
 
 impl Queue for CudaQueue {
     fn allocate(&mut self, bytes: usize) -> Result<Box<dyn Block>> {
-        if let Some(spare) = lock(&self.spares).take(bytes) {
-            return Ok(Box::new(spare));
+        if let Some(block) = lock(&self.free_list).take(bytes) {
+            return Ok(Box::new(block));
         }
         // SAFETY: the stream is live.
         Ok(Box::new(unsafe { DeviceBlock::new(self.cuda, self.handle(), bytes) }?))
@@ -110,7 +116,7 @@ impl Queue for CudaQueue {
 
     fn free(&mut self, block: Box<dyn Block>) {
         let block = (block as Box<dyn Any>).downcast::<DeviceBlock>();
-        let unwanted = lock(&self.spares).keep(*block.expect("a queue allocated the block"));
+        let unwanted = lock(&self.free_list).keep(*block.expect("a queue allocated the block"));
         for block in unwanted {
             // SAFETY: the stream is live, and comes after the block's uses.
             unsafe { block.free_on(self.handle()) };
@@ -158,26 +164,26 @@ impl Queue for CudaQueue {
         }
     }
 
-    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Marker>> {
+    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Fence>> {
         // SAFETY: the stream is live.
         Ok(Box::new(unsafe { CudaEvent::record(self.cuda, self.handle(), purpose) }?))
     }
 
-    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
-        let event = own::<CudaEvent>(marker).raw.0;
+    fn wait(&mut self, fence: &dyn Fence) -> Result<()> {
+        let event = own::<CudaEvent>(fence).raw.0;
         // SAFETY: both handles are live.
         unsafe { call!(self.cuda.context, cuStreamWaitEvent(self.handle(), event, 0)) }
     }
 
-    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
+    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
         // SAFETY: the stream is live.
-        let watch = unsafe { CudaWatch::new(self.cuda, self.handle()) }?;
-        self.state = watch.state();
-        if let Some(old) = self.watch.replace(Arc::clone(&watch)) {
+        let panic_slot = unsafe { CudaPanicSlot::new(self.cuda, self.handle()) }?;
+        self.state = panic_slot.state();
+        if let Some(old) = self.panic_slot.replace(Arc::clone(&panic_slot)) {
             // SAFETY: only this stream had it.
             unsafe { old.retire(self.handle()) };
         }
-        Ok(watch)
+        Ok(panic_slot)
     }
 
     fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
@@ -192,12 +198,14 @@ impl Queue for CudaQueue {
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
-        let (Some(stream), Some(watch)) = (self.stream.take(), self.watch.take()) else { return };
-        let spares = lock(&self.spares).drain();
-        // SAFETY: only this stream had the watch, and it comes after all uses of its spares.
+        let (Some(stream), Some(panic_slot)) = (self.stream.take(), self.panic_slot.take()) else {
+            return;
+        };
+        let blocks = lock(&self.free_list).drain();
+        // SAFETY: only this stream had the panic slot, and it comes after all uses of its free blocks.
         callback::outside(move || unsafe {
-            spares.into_iter().for_each(|block| block.free_on(stream.handle()));
-            watch.retire(stream.handle());
+            blocks.into_iter().for_each(|block| block.free_on(stream.handle()));
+            panic_slot.retire(stream.handle());
         });
     }
 }

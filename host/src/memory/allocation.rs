@@ -206,11 +206,11 @@ fn release_when_idle(device: &Device, tracker: &Tracker, block: Box<dyn Block>) 
     let Ok(pending) = tracker.pending(Access::Write) else { return mem::forget(block) };
     let shared = Arc::new((block, device.0.releases.begin()));
     for (timeline, point) in pending {
-        if !point.marker.is_done().unwrap_or(false) {
+        if !point.fence.is_done().unwrap_or(false) {
             let share = Arc::clone(&shared);
             if timeline.waiters.after(&point, || drop(share)).is_err() {
                 // No thread could be started to wait in our place.
-                let _ = point.marker.wait();
+                let _ = point.fence.wait();
             }
         }
     }

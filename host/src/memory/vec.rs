@@ -176,7 +176,7 @@ impl<T: Plain> DeviceVec<T> {
         }
         self.memory.version.fetch_add(1, SeqCst);
         for (_, point) in self.memory.tracker.pending(Access::Write)? {
-            point.marker.wait()?;
+            point.fence.wait()?;
         }
         // Should unmapping fail part of the way, this much is certainly left.
         self.capacity = self.len;

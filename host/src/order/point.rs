@@ -4,13 +4,13 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, OnceLock};
 
 use crate::Error;
-use crate::backend::{Marker, Watch};
+use crate::backend::{Fence, PanicSlot};
 
 /// A stretch of a stream that ends when the stream has reported a panic.
 ///
 /// Only the first panic in an epoch is caught, so all that follows it there counts as failed.
 pub(crate) struct Epoch {
-    pub(super) watch: Arc<dyn Watch>,
+    pub(super) panic_slot: Arc<dyn PanicSlot>,
     pub(crate) callback_panic: OnceLock<(u64, Error)>,
     /// The work up to here is known to have ended without a panic.
     pub(super) clean: AtomicU64,
@@ -38,7 +38,7 @@ impl Source {
         if self.is_known_clean() {
             return None;
         }
-        let panics = [self.epoch.watch.panic(), self.epoch.callback_panic.get().cloned()];
+        let panics = [self.epoch.panic_slot.panic(), self.epoch.callback_panic.get().cloned()];
         let first = panics.into_iter().flatten().min_by_key(|panic| panic.0);
         let error = first.filter(|panic| panic.0 <= self.position).map(|panic| panic.1);
         if error.is_none() {
@@ -50,7 +50,7 @@ impl Source {
 
 /// A position on a stream that can be waited for.
 pub(crate) struct Point {
-    pub(crate) marker: Box<dyn Marker>,
+    pub(crate) fence: Box<dyn Fence>,
     pub(super) own: Source,
     /// The work on other streams that came before it, and has not been looked at for panics.
     pub(super) upstream: Vec<Source>,

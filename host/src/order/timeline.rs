@@ -87,7 +87,7 @@ impl Timeline {
     /// Blocks until `point`, which is on this timeline, and reports a panic before it.
     pub(crate) fn wait(&self, point: &Point) -> Result<()> {
         callback::forbid()?;
-        point.marker.wait()?;
+        point.fence.wait()?;
         self.settle(point)
     }
 
@@ -124,7 +124,7 @@ impl State {
         // Or a stream that the host never waits for would gather all that it ever followed.
         self.upstream.retain(|_, source| !source.is_known_clean());
         let point = Arc::new(Point {
-            marker: self.queue.mark(purpose)?,
+            fence: self.queue.mark(purpose)?,
             own: Source { epoch: Arc::clone(&self.epoch), position: self.position },
             upstream: self.upstream.values().cloned().collect(),
         });
@@ -145,7 +145,7 @@ impl State {
         if self.follows(other, point.position()) {
             return Ok(());
         }
-        self.queue.wait(&*point.marker)?;
+        self.queue.wait(&*point.fence)?;
         if self.seen.len() == MAX_SEEN {
             self.seen.clear();
         }
@@ -161,5 +161,9 @@ impl State {
 }
 
 fn new_epoch(queue: &mut dyn Queue) -> Result<Arc<Epoch>> {
-    Ok(Arc::new(Epoch { watch: queue.watch()?, callback_panic: OnceLock::new(), clean: 0.into() }))
+    Ok(Arc::new(Epoch {
+        panic_slot: queue.panic_slot()?,
+        callback_panic: OnceLock::new(),
+        clean: 0.into(),
+    }))
 }

@@ -178,7 +178,7 @@ impl History {
         let readers = self.reads.len();
         if readers >= 16 && readers.is_power_of_two() && !self.reads.contains_key(&reader.id) {
             self.reads.retain(|_, Entry { timeline, stamp }| {
-                let is_done = || timeline.point_after(stamp.position)?.marker.is_done();
+                let is_done = || timeline.point_after(stamp.position)?.fence.is_done();
                 // Asking costs an event, so it is kept for streams that nobody can settle any more.
                 let is_over = || timeline.handles.strong_count() == 0 && is_done().unwrap_or(false);
                 stamp.position > timeline.settled() && !is_over()

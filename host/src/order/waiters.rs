@@ -30,7 +30,7 @@ impl Waiters {
     ) -> Result<()> {
         let mut waiters = lock(&self.0);
         let can_serve = |Waiter { last, .. }: &Waiter| {
-            last.position() <= point.position() || last.marker.is_done().unwrap_or(true)
+            last.position() <= point.position() || last.fence.is_done().unwrap_or(true)
         };
         let index = match waiters.iter().position(can_serve) {
             Some(index) => index,
@@ -51,7 +51,7 @@ fn start() -> Result<Sender<Job>> {
     spawn("warpsmith-waiter", move || {
         for (point, action) in inbox {
             // Whoever is woken meets the same error when it looks at the point.
-            let _ = point.marker.sleep();
+            let _ = point.fence.sleep();
             // A waker's panic must not strand the other futures.
             let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(action));
         }

@@ -22,7 +22,7 @@ impl Event {
 
     /// Whether the work before it has ended, well or not.
     pub fn is_done(&self) -> Result<bool> {
-        self.point.marker.is_done()
+        self.point.fence.is_done()
     }
 
     /// Blocks until the work before it is done.
@@ -48,7 +48,7 @@ impl Event {
         }
         start.synchronize()?;
         self.synchronize()?;
-        self.point.marker.since(&*start.point.marker)
+        self.point.fence.since(&*start.point.fence)
     }
 }
 

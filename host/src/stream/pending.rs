@@ -72,7 +72,7 @@ impl<T> Pending<T> {
         if let Some(shared) = &self.waker {
             lock(shared).clone_from(waker);
         }
-        if point.marker.is_done()? {
+        if point.fence.is_done()? {
             return self.timeline.settle(point).map(|()| true);
         }
         if self.waker.is_none() {

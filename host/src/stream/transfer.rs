@@ -33,7 +33,7 @@ impl Stream {
         // A large upload waits for the stream, which it must not do while it holds the stream's lock.
         if to.bytes > 1 << 20 {
             self.timeline.submit([to.touch()].into_iter(), |_| Ok(()))?;
-            self.timeline.mark(Purpose::Wait)?.marker.wait()?;
+            self.timeline.mark(Purpose::Wait)?.fence.wait()?;
         }
         // SAFETY: the span is as long as `from`, and its tracker orders it.
         self.timeline.submit([to.touch()].into_iter(), |state| unsafe {

@@ -7,8 +7,8 @@ use ash::vk::{self, Handle};
 use warpsmith_device::{Plain, Readable};
 
 use super::features::REQUIRED;
+use super::fence::VulkanFence;
 use super::gpu::Gpu;
-use super::marker::VulkanMarker;
 use super::memory::Listing;
 use crate::backend::own;
 use crate::memory::size_in_bytes;
@@ -89,8 +89,8 @@ pub fn buffer_handle<'a>(items: impl Readable<'a>) -> Result<(u64, u64)> {
 /// wait for that as long as `event` lives.
 pub fn event_semaphore(event: &Event) -> Result<(u64, u64)> {
     backend(&event.timeline.device)?;
-    let marker = own::<VulkanMarker>(&*event.point.marker);
-    Ok((marker.semaphore.raw.as_raw(), marker.value))
+    let fence = own::<VulkanFence>(&*event.point.fence);
+    Ok((fence.semaphore.raw.as_raw(), fence.value))
 }
 
 /// A buffer over the first `len` elements of another's `VkBuffer`, without a copy. `owner` is

@@ -13,8 +13,8 @@ use smallvec::SmallVec;
 
 use super::encoder::{Encoder, Kept};
 use super::exit;
+use super::fence::Semaphore;
 use super::gpu::Gpu;
-use super::marker::Semaphore;
 use super::recording::{CommandPool, Recording};
 use crate::sync::{lock, spawn};
 use crate::{Priority, Result};
@@ -184,7 +184,7 @@ impl LaneState {
     pub(super) fn block_on(&mut self, task: Box<dyn FnOnce() + Send>) {
         self.close();
         self.held.push_back(Held::Task(task));
-        // Even if nothing follows, a marker must come after the task.
+        // Even if nothing follows, a fence must come after the task.
         self.open = Some(Batch::default());
     }
 

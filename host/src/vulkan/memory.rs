@@ -113,7 +113,7 @@ impl Drop for Listing {
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Place {
+pub(super) enum Residence {
     Device,
     /// Mapped, coherent, and cached if possible.
     Host,
@@ -130,19 +130,19 @@ pub(super) struct Buffer {
 }
 
 impl Buffer {
-    pub(super) fn new(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
-        match Self::create(gpu, bytes, place) {
+    pub(super) fn new(gpu: &'static Gpu, bytes: usize, residence: Residence) -> Result<Self> {
+        match Self::create(gpu, bytes, residence) {
             Err(error) if error.kind() == ErrorKind::OutOfMemory && gpu.pool.clear() => {
-                Self::create(gpu, bytes, place)
+                Self::create(gpu, bytes, residence)
             }
             outcome => outcome,
         }
     }
 
-    fn create(gpu: &'static Gpu, bytes: usize, place: Place) -> Result<Self> {
+    fn create(gpu: &'static Gpu, bytes: usize, residence: Residence) -> Result<Self> {
         use vk::BufferUsageFlags as Usage;
         gpu.alive()?;
-        check_size(gpu, bytes, place)?;
+        check_size(gpu, bytes, residence)?;
         let usage = Usage::SHADER_DEVICE_ADDRESS | Usage::STORAGE_BUFFER;
         let usage = usage | Usage::TRANSFER_SRC | Usage::TRANSFER_DST;
         // Whole words, for shaders that reach bytes through them.
@@ -150,7 +150,7 @@ impl Buffer {
         let info = vk::BufferCreateInfo::default().size(size).usage(usage);
         // SAFETY: the description is valid.
         let raw = gpu.check("vkCreateBuffer", unsafe { gpu.device.create_buffer(&info, None) })?;
-        let counted = if place == Place::Device { bytes } else { 0 };
+        let counted = if residence == Residence::Device { bytes } else { 0 };
         gpu.memory.device_bytes.fetch_add(counted, Relaxed);
         let mut buffer =
             Self { gpu, raw, allocation: Allocation::default(), listing: None, counted };
@@ -158,9 +158,9 @@ impl Buffer {
         // SAFETY: the buffer is live.
         let mut requirements = unsafe { gpu.device.get_buffer_memory_requirements(raw) };
         requirements.alignment = requirements.alignment.max(ALIGNMENT as u64);
-        let location = match place {
-            Place::Device => MemoryLocation::GpuOnly,
-            Place::Host => MemoryLocation::GpuToCpu,
+        let location = match residence {
+            Residence::Device => MemoryLocation::GpuOnly,
+            Residence::Host => MemoryLocation::GpuToCpu,
         };
         let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
         let request = AllocationCreateDesc {
@@ -187,15 +187,15 @@ impl Buffer {
 
     /// Host memory that holds `bytes`, of which there is at least one.
     pub(super) fn staged(gpu: &'static Gpu, bytes: &[MaybeUninit<u8>]) -> Result<Self> {
-        let buffer = Self::new(gpu, bytes.len(), Place::Host)?;
+        let buffer = Self::new(gpu, bytes.len(), Residence::Host)?;
         // SAFETY: the new buffer is mapped, and that long.
         unsafe { buffer.host().copy_from_nonoverlapping(bytes.as_ptr().cast(), bytes.len()) };
         Ok(buffer)
     }
 }
 
-fn check_size(gpu: &Gpu, bytes: usize, place: Place) -> Result<()> {
-    let taken = if place == Place::Device { gpu.memory.device_bytes() } else { 0 };
+fn check_size(gpu: &Gpu, bytes: usize, residence: Residence) -> Result<()> {
+    let taken = if residence == Residence::Device { gpu.memory.device_bytes() } else { 0 };
     let (total, limit) = (gpu.properties.total_memory, gpu.limits.allocation_bytes);
     if bytes > total.saturating_sub(taken) {
         return Err(allocator_failed(AllocationError::OutOfMemory));

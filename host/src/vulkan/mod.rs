@@ -5,17 +5,17 @@
 mod encoder;
 mod exit;
 mod features;
+mod fence;
 mod gpu;
 mod instance;
 mod interop;
 mod lane;
-mod marker;
 mod memory;
+mod panic_slot;
 mod pool;
 mod queue;
 mod recording;
 mod shader;
-mod watch;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;
@@ -24,7 +24,7 @@ pub use interop::{Handles, adopt_device, borrow_buffer, buffer_handle, event_sem
 use warpsmith_image::Image;
 
 use self::gpu::Gpu;
-use self::memory::{Buffer, Place};
+use self::memory::{Buffer, Residence};
 use crate::backend::{Backend, Block, HostMemory, Module, Queue};
 use crate::sync::lock;
 use crate::{Priority, Properties, Result};
@@ -75,7 +75,7 @@ impl Backend for Gpu {
 
     /// Vulkan's memory does not migrate, so unified memory is host memory too.
     fn allocate_host(&'static self, _kind: HostMemory, bytes: usize) -> Result<Box<dyn Block>> {
-        Ok(Box::new(Buffer::new(self, bytes, Place::Host)?))
+        Ok(Box::new(Buffer::new(self, bytes, Residence::Host)?))
     }
 
     fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {

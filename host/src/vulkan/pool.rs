@@ -5,7 +5,7 @@ use std::mem;
 use std::sync::Mutex;
 
 use super::gpu::Gpu;
-use super::memory::{Buffer, Place};
+use super::memory::{Buffer, Residence};
 use crate::Result;
 use crate::backend::Block;
 use crate::sync::lock;
@@ -32,13 +32,13 @@ impl Pool {
 
 pub(super) fn allocate(gpu: &'static Gpu, bytes: usize) -> Result<Box<dyn Block>> {
     if bytes < FEWEST_BYTES {
-        return Ok(Box::new(Buffer::new(gpu, bytes, Place::Device)?));
+        return Ok(Box::new(Buffer::new(gpu, bytes, Residence::Device)?));
     }
     gpu.alive()?;
     let idle = lock(&gpu.pool.0).take(bytes);
     let buffer = match idle {
         Some((_, buffer)) => buffer,
-        None => Buffer::new(gpu, bytes, Place::Device)?,
+        None => Buffer::new(gpu, bytes, Residence::Device)?,
     };
     Ok(Box::new(Pooled { gpu, buffer: Some(buffer) }))
 }

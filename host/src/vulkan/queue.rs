@@ -4,13 +4,13 @@ use std::any::Any;
 use std::mem::MaybeUninit;
 use std::sync::Arc;
 
+use super::fence::{Timestamp, VulkanFence};
 use super::gpu::Gpu;
 use super::lane::Lane;
-use super::marker::{Timestamp, VulkanMarker};
-use super::memory::{Buffer, Place};
+use super::memory::{Buffer, Residence};
+use super::panic_slot::VulkanPanicSlot;
 use super::recording::VulkanGraph;
-use super::watch::VulkanWatch;
-use crate::backend::{Block, Command, Graph, Marker, Purpose, Queue, Rows, Watch, own};
+use crate::backend::{Block, Command, Fence, Graph, PanicSlot, Purpose, Queue, Rows, own};
 use crate::{Priority, Result};
 
 /// Uploads and downloads pass through host buffers of at most this size.
@@ -19,12 +19,12 @@ const STAGING_BYTES: usize = 16 << 20;
 pub(super) struct VulkanQueue {
     gpu: &'static Gpu,
     lane: Arc<Lane>,
-    watch: Option<Arc<VulkanWatch>>,
+    panic_slot: Option<Arc<VulkanPanicSlot>>,
 }
 
 impl VulkanQueue {
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
-        Ok(Self { gpu, lane: Lane::start(gpu, priority)?, watch: None })
+        Ok(Self { gpu, lane: Lane::start(gpu, priority)?, panic_slot: None })
     }
 
     /// Drops `resource` after the work queued so far; on a lost device, at once.
@@ -46,8 +46,8 @@ impl Queue for VulkanQueue {
     }
 
     unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
-        let state = self.watch.as_ref().map_or(0, |watch| watch.state());
-        // SAFETY: a watch is kept until the work that knows it is done; the rest is the caller's.
+        let state = self.panic_slot.as_ref().map_or(0, |panic_slot| panic_slot.state());
+        // SAFETY: a panic slot is kept until the work that knows it is done; the rest is the caller's.
         self.lane.with(|lane| unsafe { lane.encoder()?.encode(command, state, position) })
     }
 
@@ -67,7 +67,7 @@ impl Queue for VulkanQueue {
     }
 
     unsafe fn download(&mut self, from: u64, to: &mut [MaybeUninit<u8>]) -> Result<()> {
-        let staging = Buffer::new(self.gpu, to.len().min(STAGING_BYTES), Place::Host)?;
+        let staging = Buffer::new(self.gpu, to.len().min(STAGING_BYTES), Residence::Host)?;
         for (part, from) in to.chunks_mut(STAGING_BYTES).zip((from..).step_by(STAGING_BYTES)) {
             // SAFETY: the staging buffer holds a part, and is idle after the wait, which fails only
             // on a lost device.
@@ -87,7 +87,7 @@ impl Queue for VulkanQueue {
         })
     }
 
-    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Marker>> {
+    fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Fence>> {
         let is_timed = purpose == Purpose::Time && self.gpu.limits.timestamp_bits > 0;
         let timestamp = is_timed.then(|| Timestamp::new(self.gpu).map(Arc::new)).transpose()?;
         self.lane.with(|lane| {
@@ -98,28 +98,28 @@ impl Queue for VulkanQueue {
                 unsafe { encoder.timestamp(timestamp.pool) };
             }
             let (value, semaphore) = (lane.close(), Arc::clone(&lane.semaphore));
-            Ok(Box::new(VulkanMarker { semaphore, value, timestamp }) as _)
+            Ok(Box::new(VulkanFence { semaphore, value, timestamp }) as _)
         })
     }
 
-    fn wait(&mut self, marker: &dyn Marker) -> Result<()> {
-        let VulkanMarker { semaphore, value, .. } = own(marker);
+    fn wait(&mut self, fence: &dyn Fence) -> Result<()> {
+        let VulkanFence { semaphore, value, .. } = own(fence);
         self.lane.with(|lane| {
             lane.wait(semaphore, *value);
             Ok(())
         })
     }
 
-    fn watch(&mut self) -> Result<Arc<dyn Watch>> {
-        let watch = Arc::new(VulkanWatch::new(self.gpu)?);
-        let old = self.watch.replace(Arc::clone(&watch));
+    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
+        let panic_slot = Arc::new(VulkanPanicSlot::new(self.gpu)?);
+        let old = self.panic_slot.replace(Arc::clone(&panic_slot));
         self.keep(old);
-        Ok(watch)
+        Ok(panic_slot)
     }
 
     fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
-        let watch = self.watch.clone().expect("a watch comes before any launch");
-        Ok(Box::new(VulkanGraph::new(self.gpu, commands, watch)))
+        let panic_slot = self.panic_slot.clone().expect("a panic slot comes before any launch");
+        Ok(Box::new(VulkanGraph::new(self.gpu, commands, panic_slot)))
     }
 
     unsafe fn replay(&mut self, graph: &mut dyn Graph, _position: u64) -> Result<()> {
@@ -135,8 +135,8 @@ impl Queue for VulkanQueue {
 
 impl Drop for VulkanQueue {
     fn drop(&mut self) {
-        let watch = self.watch.take();
-        self.keep(watch);
+        let panic_slot = self.panic_slot.take();
+        self.keep(panic_slot);
         self.lane.finish();
     }
 }

@@ -7,7 +7,7 @@ use ash::vk;
 use super::encoder::{Encoder, Kept};
 use super::exit;
 use super::gpu::Gpu;
-use super::watch::VulkanWatch;
+use super::panic_slot::VulkanPanicSlot;
 use crate::backend::{Command, Graph, Launch};
 use crate::{Result, fault};
 
@@ -67,7 +67,7 @@ pub(super) struct Recording {
 pub(super) struct VulkanGraph {
     gpu: &'static Gpu,
     commands: Vec<Command<'static>>,
-    watch: Arc<VulkanWatch>,
+    panic_slot: Arc<VulkanPanicSlot>,
     /// Arguments are part of a command buffer, so an update throws this away.
     recording: Option<Arc<Recording>>,
 }
@@ -76,9 +76,9 @@ impl VulkanGraph {
     pub(super) fn new(
         gpu: &'static Gpu,
         commands: &[Command<'static>],
-        watch: Arc<VulkanWatch>,
+        panic_slot: Arc<VulkanPanicSlot>,
     ) -> Self {
-        Self { gpu, commands: commands.to_vec(), watch, recording: None }
+        Self { gpu, commands: commands.to_vec(), panic_slot, recording: None }
     }
 
     /// # Safety
@@ -88,16 +88,16 @@ impl VulkanGraph {
             return Ok(Arc::clone(recording));
         }
         let mut pool = CommandPool::new(self.gpu)?;
-        // SAFETY: the pool is local, the recording keeps the watch, and the rest is the caller's.
+        // SAFETY: the pool is local, the recording keeps the panic slot, and the rest is the caller's.
         let (raw, mut kept, ended) = unsafe {
             let mut encoder = pool.begin(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
             for command in &self.commands {
-                encoder.encode(command, self.watch.state(), fault::UNKNOWN_POSITION)?;
+                encoder.encode(command, self.panic_slot.state(), fault::UNKNOWN_POSITION)?;
             }
             encoder.end()
         };
         self.gpu.check("vkEndCommandBuffer", ended)?;
-        kept.push(Box::new(Arc::clone(&self.watch)));
+        kept.push(Box::new(Arc::clone(&self.panic_slot)));
         let recording = Arc::new(Recording { raw, _pool: pool, _kept: kept });
         Ok(Arc::clone(self.recording.insert(recording)))
     }

@@ -9,7 +9,7 @@ use warpsmith_image::spirv::{Shader, Shape, Spirv, refusal};
 use warpsmith_image::{Image, Kernel, PanicSite};
 
 use super::gpu::Gpu;
-use super::memory::{Buffer, Place, as_uninit};
+use super::memory::{Buffer, Residence, as_uninit};
 use super::queue::VulkanQueue;
 use crate::backend::{Block, Dims, Function, Module, Purpose, Queue};
 use crate::sync::lock;
@@ -41,7 +41,8 @@ pub(super) fn load(gpu: &'static Gpu, image: &'static Image) -> Result<Box<dyn M
     })?;
     let mut data = 0;
     if !spirv.data.bytes.is_empty() {
-        let buffer = Box::leak(Box::new(Buffer::new(gpu, spirv.data.bytes.len(), Place::Device)?));
+        let buffer =
+            Box::leak(Box::new(Buffer::new(gpu, spirv.data.bytes.len(), Residence::Device)?));
         data = buffer.address();
         let mut queue = VulkanQueue::new(gpu, Priority::Normal)?;
         // SAFETY: the buffer is that long, is never freed, and is not used before the wait ends.

@@ -11,12 +11,12 @@ pub const READ_ONLY: u64 = 1;
 /// `DLDevice`.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Place {
+pub struct DlDevice {
     pub kind: i32,
     pub index: i32,
 }
 
-impl Place {
+impl DlDevice {
     pub const CPU: i32 = 1;
     pub const CUDA: i32 = 2;
     /// Pinned memory, which the CPU can use like any other.
@@ -30,7 +30,7 @@ impl Place {
     }
 }
 
-impl fmt::Display for Place {
+impl fmt::Display for DlDevice {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.normal().kind {
             Self::CPU => write!(f, "cpu"),
@@ -44,7 +44,7 @@ impl fmt::Display for Place {
 #[repr(C)]
 pub struct Header {
     pub data: *mut c_void,
-    pub place: Place,
+    pub dl_device: DlDevice,
     pub rank: i32,
     pub data_type: DataType,
     pub shape: *const i64,

@@ -10,7 +10,7 @@ use std::ptr::{self, NonNull};
 use std::sync::Arc;
 use std::{fmt, slice};
 
-use abi::{Header, Managed, Place, Versioned};
+use abi::{DlDevice, Header, Managed, Versioned};
 
 use super::Number;
 use super::number::DataType;
@@ -19,7 +19,7 @@ use crate::{Device, DeviceBuffer, DeviceKind, Error, ErrorKind, Event, Result, S
 /// Memory with an element type and a shape, which is freed by whoever allocated it.
 pub struct Tensor {
     address: usize,
-    pub(super) place: Place,
+    pub(super) dl_device: DlDevice,
     pub(super) data_type: DataType,
     shape: Vec<usize>,
     strides: Option<Vec<i64>>,
@@ -69,11 +69,11 @@ impl Tensor {
                 "the shape {shape:?} does not hold the buffer's {len} elements"
             )));
         }
-        let place = place_of(stream.device())?;
+        let dl_device = dl_device_of(stream.device())?;
         let address = stream.lend(|lender| lender.write(&mut buffer))?.expose_provenance();
         Ok(Self {
             address,
-            place,
+            dl_device,
             data_type: T::TYPE,
             shape: shape.to_vec(),
             strides: None,
@@ -131,7 +131,7 @@ impl Tensor {
         };
         Ok(Self {
             address: header.data.expose_provenance().wrapping_add(header.byte_offset as usize),
-            place: header.place.normal(),
+            dl_device: header.dl_device.normal(),
             data_type: header.data_type,
             shape: axes(header.shape).into_iter().flatten().map(|len| len as usize).collect(),
             strides: axes(header.strides),
@@ -155,7 +155,7 @@ impl Tensor {
         let strides = self.strides.clone().unwrap_or_else(|| row_major(&self.shape));
         let header = Header {
             data: ptr::with_exposed_provenance_mut(self.address),
-            place: self.place,
+            dl_device: self.dl_device,
             rank: shape.len() as i32,
             data_type: self.data_type,
             shape: shape.as_ptr(),
@@ -177,14 +177,14 @@ impl Tensor {
         device: &Device,
         write: bool,
     ) -> Result<(*mut T, usize), String> {
-        let Self { shape, place, data_type, .. } = self;
+        let Self { shape, dl_device, data_type, .. } = self;
         if *data_type != T::TYPE {
             return Err(format!("has dtype {data_type}, not {}; convert it first", T::TYPE));
         }
-        if place_of(device).ok() != Some(*place) {
+        if dl_device_of(device).ok() != Some(*dl_device) {
             let (kind, index) = (device.kind(), device.properties().index);
             return Err(format!(
-                "is on device {place}, and the work is on {kind}:{index}; move it there"
+                "is on device {dl_device}, and the work is on {kind}:{index}; move it there"
             ));
         }
         let len =
@@ -208,7 +208,7 @@ impl Tensor {
 
 impl fmt::Debug for Tensor {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Tensor({}{:?} on {})", self.data_type, self.shape, self.place)
+        write!(f, "Tensor({}{:?} on {})", self.data_type, self.shape, self.dl_device)
     }
 }
 
@@ -222,12 +222,12 @@ fn row_major(shape: &[usize]) -> Vec<i64> {
     (0..shape.len()).map(stride).collect()
 }
 
-fn place_of(device: &Device) -> Result<Place> {
+fn dl_device_of(device: &Device) -> Result<DlDevice> {
     match device.kind() {
         DeviceKind::Cuda => {
-            Ok(Place { kind: Place::CUDA, index: device.properties().index as i32 })
+            Ok(DlDevice { kind: DlDevice::CUDA, index: device.properties().index as i32 })
         }
-        DeviceKind::Cpu => Ok(Place { kind: Place::CPU, index: 0 }),
+        DeviceKind::Cpu => Ok(DlDevice { kind: DlDevice::CPU, index: 0 }),
         _ => {
             let message = format!("memory on {device} cannot be shared by DLPack; download it");
             Err(Error::new(ErrorKind::Unsupported, message))

@@ -9,7 +9,7 @@ use pyo3::types::{PyCapsule, PyTuple};
 use super::capsule::{self, LEGACY_STREAM};
 use super::{Exception, Number};
 use crate::interop::dlpack::Tensor;
-use crate::interop::dlpack::abi::{Legacy, Place, Versioned};
+use crate::interop::dlpack::abi::{DlDevice, Legacy, Versioned};
 use crate::{Device, DeviceBuffer, Result, Stream, cuda};
 
 /// The consumer orders its work by itself.
@@ -38,9 +38,9 @@ impl Array {
 
     fn make_ready(&self, py: Python<'_>, stream: isize) -> Result<()> {
         let ready = self.tensor.ready.as_ref().expect("it was made from a buffer");
-        match (self.tensor.place.kind, stream) {
-            (Place::CUDA, NO_STREAM) => Ok(()),
-            (Place::CUDA, handle) if handle != PER_THREAD_STREAM => {
+        match (self.tensor.dl_device.kind, stream) {
+            (DlDevice::CUDA, NO_STREAM) => Ok(()),
+            (DlDevice::CUDA, handle) if handle != PER_THREAD_STREAM => {
                 let handle = ptr::with_exposed_provenance_mut(handle as usize);
                 // SAFETY: by the protocol it is a stream that lives during this call, after which
                 // nothing of ours refers to it.
@@ -74,7 +74,7 @@ impl Array {
     }
 
     fn __dlpack_device__(&self) -> (i32, i32) {
-        (self.tensor.place.kind, self.tensor.place.index)
+        (self.tensor.dl_device.kind, self.tensor.dl_device.index)
     }
 
     /// The length of each axis.

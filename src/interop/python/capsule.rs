@@ -12,7 +12,7 @@ use super::Exception;
 use super::lanes::{self, Lane};
 use crate::cuda;
 use crate::interop::dlpack::Tensor;
-use crate::interop::dlpack::abi::{Legacy, Managed, Place, VERSION, Versioned};
+use crate::interop::dlpack::abi::{DlDevice, Legacy, Managed, VERSION, Versioned};
 
 /// How the protocol names the legacy default stream, since it leaves 0 unused.
 pub const LEGACY_STREAM: usize = 1;
@@ -35,15 +35,15 @@ impl Named for Legacy {
 
 /// Takes the tensor of `object`, whose framework makes it ready on the lane's stream.
 pub fn import(name: &str, object: &Bound<'_, PyAny>, lane: &Lane) -> PyResult<Tensor> {
-    let (py, place) = (object.py(), lanes::place_of(&format!("`{name}`"), object)?);
-    if place != lane.place {
+    let (py, dl_device) = (object.py(), lanes::dl_device_of(&format!("`{name}`"), object)?);
+    if dl_device != lane.dl_device {
         return Err(PyValueError::new_err(format!(
-            "`{name}` is on device {place}, and the work is on {}; move it there",
-            lane.place
+            "`{name}` is on device {dl_device}, and the work is on {}; move it there",
+            lane.dl_device
         )));
     }
     let options = PyDict::new(py);
-    if place.kind == Place::CUDA {
+    if dl_device.kind == DlDevice::CUDA {
         let handle = cuda::stream_handle(&lane.stream).map_err(Exception::from)?;
         options.set_item("stream", handle.expose_provenance().max(LEGACY_STREAM))?;
     }

@@ -11,7 +11,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyDict;
 
 use super::Exception;
-use crate::interop::dlpack::abi::Place;
+use crate::interop::dlpack::abi::DlDevice;
 use crate::{Device, Event, Result, Stream, cuda};
 
 /// A device, and the handle of a stream of PyTorch's if it is one of those.
@@ -23,7 +23,7 @@ thread_local! {
 
 pub struct Lane {
     pub stream: Stream,
-    pub place: Place,
+    pub dl_device: DlDevice,
     /// Whether it is one of PyTorch's streams.
     pub is_torch: bool,
     /// Follows work that nobody has waited for.
@@ -33,22 +33,22 @@ pub struct Lane {
 impl Lane {
     /// The lane for work on `tensor`. Fails if earlier work on it is known to have panicked.
     pub fn of(tensor: &Bound<'_, PyAny>) -> Result<Rc<Self>, Exception> {
-        let place = place_of("the tensor", tensor)?;
-        let theirs = match (place.kind, torch_of(tensor)?) {
-            (Place::CUDA, Some(torch)) => {
-                Some(torch.getattr("cuda")?.call_method1("current_stream", (place.index,))?)
+        let dl_device = dl_device_of("the tensor", tensor)?;
+        let theirs = match (dl_device.kind, torch_of(tensor)?) {
+            (DlDevice::CUDA, Some(torch)) => {
+                Some(torch.getattr("cuda")?.call_method1("current_stream", (dl_device.index,))?)
             }
-            (Place::CUDA | Place::CPU, _) => None,
+            (DlDevice::CUDA | DlDevice::CPU, _) => None,
             _ => {
                 let message =
-                    format!("the tensor is on {place}; move it to a CUDA device or the CPU");
+                    format!("the tensor is on {dl_device}; move it to a CUDA device or the CPU");
                 return Err(PyValueError::new_err(message).into());
             }
         };
         let handle =
             theirs.as_ref().map(|stream| stream.getattr("cuda_stream")?.extract()).transpose()?;
 
-        let key = (place.to_string(), handle);
+        let key = (dl_device.to_string(), handle);
         if let Some(lane) = LANES.with_borrow(|lanes| lanes.get(&key).cloned()) {
             lane.check()?;
             return Ok(lane);
@@ -66,7 +66,7 @@ impl Lane {
             None => device.stream(),
         }?;
         let lane =
-            Rc::new(Self { stream, place, is_torch: handle.is_some(), unchecked: None.into() });
+            Rc::new(Self { stream, dl_device, is_torch: handle.is_some(), unchecked: None.into() });
         LANES.with_borrow_mut(|lanes| lanes.insert(key, Rc::clone(&lane)));
         Ok(lane)
     }
@@ -101,7 +101,7 @@ pub fn synchronize(py: Python<'_>) -> PyResult<()> {
     Ok(lanes.iter().try_for_each(|lane| lane.wait(py)).map_err(Exception::from)?)
 }
 
-pub fn place_of(name: &str, tensor: &Bound<'_, PyAny>) -> PyResult<Place> {
+pub fn dl_device_of(name: &str, tensor: &Bound<'_, PyAny>) -> PyResult<DlDevice> {
     let Some(method) = tensor.getattr_opt(intern!(tensor.py(), "__dlpack_device__"))? else {
         return Err(PyTypeError::new_err(format!(
             "{name} is a {}; pass a PyTorch tensor, a NumPy array, or another object with `__dlpack__`",
@@ -109,7 +109,7 @@ pub fn place_of(name: &str, tensor: &Bound<'_, PyAny>) -> PyResult<Place> {
         )));
     };
     let (kind, index) = method.call0()?.extract()?;
-    Ok(Place { kind, index }.normal())
+    Ok(DlDevice { kind, index }.normal())
 }
 
 /// The module `torch`, if `tensor` is one of its tensors. It is never imported for this.

@@ -42,13 +42,13 @@ impl Progress {
 }
 
 /// One worker's part in the launch's [`Progress`].
-pub(super) struct Watch<'a> {
+pub(super) struct SpinTimer<'a> {
     progress: &'a Progress,
     /// While it only spins: the epoch that it last saw, and since when.
     idle: Option<(u64, Instant)>,
 }
 
-impl<'a> Watch<'a> {
+impl<'a> SpinTimer<'a> {
     pub(super) fn new(progress: &'a Progress) -> Self {
         progress.busy.fetch_add(1, Relaxed);
         Self { progress, idle: None }
@@ -84,7 +84,7 @@ impl<'a> Watch<'a> {
     }
 }
 
-impl Drop for Watch<'_> {
+impl Drop for SpinTimer<'_> {
     fn drop(&mut self) {
         if self.idle.is_none() {
             self.rest();

@@ -11,7 +11,7 @@ use corosensei::{Coroutine, CoroutineResult, Yielder};
 use warpsmith_device::cpu::{Block, Current, Exchange, SharedKey};
 use warpsmith_image::abi::LaunchState;
 
-use super::progress::{LIMIT_VARIABLE, Watch};
+use super::progress::{LIMIT_VARIABLE, SpinTimer};
 use super::stacks::Stacks;
 use super::waits::Waits;
 use super::{Launch, panics, position, shared_memory};
@@ -52,7 +52,7 @@ pub(super) fn work(launch: &Launch, batch: u64) {
     let mut block = 0;
     let run_blocks = |current: &Current| {
         panics::catch(|| {
-            let (mut stacks, mut watch) = (Stacks::default(), Watch::new(&launch.progress));
+            let (mut stacks, mut timer) = (Stacks::default(), SpinTimer::new(&launch.progress));
             // Dropping these unwinds the threads that a failure leaves waiting.
             let mut parked: Vec<Option<Thread>> = (0..threads).map(|_| None).collect();
             while let Some(mut blocks) = launch.take_blocks(batch) {
@@ -62,7 +62,7 @@ pub(super) fn work(launch: &Launch, batch: u64) {
                     // SAFETY: the block is in the grid.
                     unsafe { current.set_block(at) };
                     if launch.may_wait {
-                        if !scheduler.run_block(block, &mut parked, &mut stacks, &mut watch)? {
+                        if !scheduler.run_block(block, &mut parked, &mut stacks, &mut timer)? {
                             return Ok(());
                         }
                         blocks.start += 1;
@@ -104,7 +104,7 @@ impl Scheduler {
         block: u64,
         parked: &mut [Option<Thread>],
         stacks: &mut Stacks,
-        watch: &mut Watch,
+        timer: &mut SpinTimer,
     ) -> Result<bool> {
         self.waits.borrow_mut().reset(parked.len());
         self.unstarted.set(0);
@@ -122,12 +122,12 @@ impl Scheduler {
                     (Thread::with_stack(stacks.take()?, body), 0)
                 }
                 None if self.waits.borrow().all_returned() => {
-                    watch.worked();
+                    timer.worked();
                     return Ok(true);
                 }
                 None if self.launch().progress.is_stopped() => return Ok(false),
                 None => {
-                    self.wake_spinners(watch).map_err(|cause| self.deadlock(block, &cause))?;
+                    self.wake_spinners(timer).map_err(|cause| self.deadlock(block, &cause))?;
                     continue;
                 }
             };
@@ -138,14 +138,14 @@ impl Scheduler {
         }
     }
 
-    fn wake_spinners(&self, watch: &mut Watch) -> Result<(), String> {
+    fn wake_spinners(&self, timer: &mut SpinTimer) -> Result<(), String> {
         let (mut waits, mut spinning) = (self.waits.borrow_mut(), self.spinning.borrow_mut());
         if spinning.is_empty() {
             return Err(waits.describe_deadlock());
         }
         if self.worked.replace(false) {
-            watch.worked();
-        } else if watch.spun() {
+            timer.worked();
+        } else if timer.spun() {
             return Err(format!(
                 "thread {} has spun for {:?} while no thread of the launch got further; wait only \
                  for blocks that started earlier, or raise {LIMIT_VARIABLE} if it was working",

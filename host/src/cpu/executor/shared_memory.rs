@@ -21,7 +21,7 @@ struct Arrays(Vec<(SharedKey, *mut u8)>);
 unsafe impl Send for Arrays {}
 
 /// Each with the id of the system thread that gave it up.
-static SPARE: Mutex<Vec<(libc::pid_t, Arrays)>> = Mutex::new(Vec::new());
+static FREE_LIST: Mutex<Vec<(libc::pid_t, Arrays)>> = Mutex::new(Vec::new());
 
 struct Owned(RefCell<Arrays>);
 
@@ -29,16 +29,16 @@ impl Drop for Owned {
     fn drop(&mut self) {
         // SAFETY: it only reads the id.
         let id = unsafe { libc::gettid() };
-        lock(&SPARE).push((id, self.0.take()));
+        lock(&FREE_LIST).push((id, self.0.take()));
     }
 }
 
 thread_local! {
     static OWNED: Owned = {
-        let mut spare = lock(&SPARE);
+        let mut free = lock(&FREE_LIST);
         // A thread's other destructors may run after `Owned`'s, and still use its arrays.
-        let unused = spare.iter().position(|&(id, _)| has_ended(id));
-        Owned(RefCell::new(unused.map(|at| spare.swap_remove(at).1).unwrap_or_default()))
+        let unused = free.iter().position(|&(id, _)| has_ended(id));
+        Owned(RefCell::new(unused.map(|at| free.swap_remove(at).1).unwrap_or_default()))
     };
 }
 

@@ -14,7 +14,7 @@ struct Stack(DefaultStack);
 // SAFETY: an unused stack is only a mapping.
 unsafe impl Send for Stack {}
 
-static SPARE: Mutex<Vec<Stack>> = Mutex::new(Vec::new());
+static FREE_LIST: Mutex<Vec<Stack>> = Mutex::new(Vec::new());
 
 /// One worker's stacks.
 #[derive(Default)]
@@ -22,9 +22,9 @@ pub(super) struct Stacks(Vec<Stack>);
 
 impl Stacks {
     pub(super) fn take(&mut self) -> Result<DefaultStack> {
-        let spare =
-            self.0.pop().or_else(|| SPARE.lock().unwrap_or_else(PoisonError::into_inner).pop());
-        spare.map_or_else(|| DefaultStack::new(BYTES), |stack| Ok(stack.0)).map_err(|error| {
+        let free =
+            self.0.pop().or_else(|| FREE_LIST.lock().unwrap_or_else(PoisonError::into_inner).pop());
+        free.map_or_else(|| DefaultStack::new(BYTES), |stack| Ok(stack.0)).map_err(|error| {
             let message =
                 format!("cannot map a stack for a kernel's thread: {error}; use smaller blocks");
             Error::new(ErrorKind::OutOfMemory, message)
@@ -38,6 +38,6 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
-        SPARE.lock().unwrap_or_else(PoisonError::into_inner).append(&mut self.0);
+        FREE_LIST.lock().unwrap_or_else(PoisonError::into_inner).append(&mut self.0);
     }
 }

@@ -1,4 +1,4 @@
-//! Markers, as values of a timeline semaphore, with a timestamp if they are for timing.
+//! Fences, as values of a timeline semaphore, with a timestamp if they are for timing.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -8,7 +8,7 @@ use ash::vk;
 
 use super::exit;
 use super::gpu::Gpu;
-use crate::backend::{Marker, own};
+use crate::backend::{Fence, own};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result};
 
@@ -105,13 +105,13 @@ impl Drop for Timestamp {
     }
 }
 
-pub(super) struct VulkanMarker {
+pub(super) struct VulkanFence {
     pub(super) semaphore: Arc<Semaphore>,
     pub(super) value: u64,
     pub(super) timestamp: Option<Arc<Timestamp>>,
 }
 
-impl Marker for VulkanMarker {
+impl Fence for VulkanFence {
     fn is_done(&self) -> Result<bool> {
         self.semaphore.reaches(self.value, Duration::ZERO)
     }
@@ -120,7 +120,7 @@ impl Marker for VulkanMarker {
         self.semaphore.wait(self.value)
     }
 
-    fn since(&self, start: &dyn Marker) -> Result<Duration> {
+    fn since(&self, start: &dyn Fence) -> Result<Duration> {
         let gpu = self.semaphore.gpu;
         let (Some(start), Some(end)) = (&own::<Self>(start).timestamp, &self.timestamp) else {
             let name = &gpu.properties.name;

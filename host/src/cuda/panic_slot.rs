@@ -13,7 +13,7 @@ use super::context::call;
 use super::event::CudaEvent;
 use super::module::Named;
 use super::{Cuda, memory};
-use crate::backend::{Marker, Purpose, Watch};
+use crate::backend::{Fence, PanicSlot, Purpose};
 use crate::sync::lock;
 use crate::{Error, Result, fault};
 
@@ -30,11 +30,11 @@ struct Slot {
 #[derive(Default)]
 pub(super) struct Slots {
     free: Mutex<Vec<Slot>>,
-    /// Watches that their streams have left, each until the last launch that could write it is done.
-    retiring: Mutex<VecDeque<(CudaEvent, Arc<CudaWatch>)>>,
+    /// Slots that their streams have left, each until the last launch that could write it is done.
+    retiring: Mutex<VecDeque<(CudaEvent, Arc<CudaPanicSlot>)>>,
 }
 
-pub(super) struct CudaWatch {
+pub(super) struct CudaPanicSlot {
     cuda: &'static Cuda,
     slot: Slot,
 }
@@ -67,20 +67,20 @@ impl Slots {
     }
 }
 
-impl CudaWatch {
+impl CudaPanicSlot {
     /// # Safety
     /// `stream` is a live stream of the device.
     pub(super) unsafe fn new(cuda: &'static Cuda, stream: CUstream) -> Result<Arc<Self>> {
-        let watch = Self { cuda, slot: cuda.slots.take(cuda)? };
-        let Slot { state, fault } = watch.slot;
+        let panic_slot = Self { cuda, slot: cuda.slots.take(cuda)? };
+        let Slot { state, fault } = panic_slot.slot;
         let initial = LaunchState { fault, ..LaunchState::default() };
         let (initial, bytes) = (ptr::from_ref(&initial).cast(), size_of::<LaunchState>());
         // SAFETY: no launch knows a free slot. A copy has read pageable memory when it returns.
         unsafe {
-            watch.fault().write_bytes(0, 1);
+            panic_slot.fault().write_bytes(0, 1);
             call!(cuda.context, cuMemcpyHtoDAsync_v2(state, initial, bytes, stream))?;
         }
-        Ok(Arc::new(watch))
+        Ok(Arc::new(panic_slot))
     }
 
     /// The device address of the launch state.
@@ -91,7 +91,7 @@ impl CudaWatch {
     /// Keeps the slot from reuse until the work on `stream` is done.
     ///
     /// # Safety
-    /// `stream` is live, and has all the launches that were given this watch.
+    /// `stream` is live, and has all the launches that were given this panic slot.
     pub(super) unsafe fn retire(self: Arc<Self>, stream: CUstream) {
         let cuda = self.cuda;
         // SAFETY: the stream is live.
@@ -106,7 +106,7 @@ impl CudaWatch {
     }
 }
 
-impl Watch for CudaWatch {
+impl PanicSlot for CudaPanicSlot {
     fn panic(&self) -> Option<(u64, Error)> {
         // SAFETY: the record is ours, initialised, and made of integers, which the device may be
         // writing.
@@ -120,7 +120,7 @@ impl Watch for CudaWatch {
     }
 }
 
-impl Drop for CudaWatch {
+impl Drop for CudaPanicSlot {
     fn drop(&mut self) {
         lock(&self.cuda.slots.free).push(self.slot);
     }

@@ -12,15 +12,15 @@ use crate::sync::lock;
 const LARGEST: usize = 64 << 10;
 const MOST_BLOCKS: usize = 64;
 
-/// One stream's spares. The work that last used one may still be queued there.
+/// One stream's free blocks. The work that last used one may still be queued there.
 #[derive(Default)]
-pub(super) struct Spares {
+pub(super) struct FreeList {
     /// By exact size, so that a sanitizer still sees where a buffer ends.
     by_size: BTreeMap<usize, Vec<DeviceBlock>>,
     count: usize,
 }
 
-impl Spares {
+impl FreeList {
     pub(super) fn take(&mut self, bytes: usize) -> Option<DeviceBlock> {
         let block = self.by_size.get_mut(&bytes)?.pop()?;
         self.count -= 1;
@@ -43,25 +43,25 @@ impl Spares {
     }
 }
 
-/// The spares of all a device's streams.
+/// The free lists of all a device's streams.
 #[derive(Default)]
-pub(super) struct AllSpares(Mutex<Vec<Weak<Mutex<Spares>>>>);
+pub(super) struct FreeLists(Mutex<Vec<Weak<Mutex<FreeList>>>>);
 
-impl AllSpares {
-    pub(super) fn add(&self) -> Arc<Mutex<Spares>> {
-        let (spares, mut all) = (Arc::default(), lock(&self.0));
+impl FreeLists {
+    pub(super) fn add(&self) -> Arc<Mutex<FreeList>> {
+        let (list, mut all) = (Arc::default(), lock(&self.0));
         if all.len() == all.capacity() {
-            all.retain(|spares| spares.strong_count() > 0);
+            all.retain(|list| list.strong_count() > 0);
             let live = all.len();
             all.reserve(live);
         }
-        all.push(Arc::downgrade(&spares));
-        spares
+        all.push(Arc::downgrade(&list));
+        list
     }
 
     /// The blocks may be dropped once the work that is queued now is done.
     pub(super) fn drain(&self) -> Vec<DeviceBlock> {
         let all = lock(&self.0);
-        all.iter().filter_map(Weak::upgrade).flat_map(|spares| lock(&spares).drain()).collect()
+        all.iter().filter_map(Weak::upgrade).flat_map(|list| lock(&list).drain()).collect()
     }
 }

@@ -5,23 +5,23 @@ use std::sync::atomic::{AtomicU32, Ordering};
 use warpsmith_image::abi::{Fault, LaunchState};
 
 use super::gpu::Gpu;
-use super::memory::{Buffer, Place};
+use super::memory::{Buffer, Residence};
 use super::shader::Named;
-use crate::backend::{Block, Watch};
+use crate::backend::{Block, PanicSlot};
 use crate::sync::lock;
 use crate::{Error, Result, fault};
 
 const FAULT_OFFSET: usize = 256;
 
-pub(super) struct VulkanWatch {
+pub(super) struct VulkanPanicSlot {
     gpu: &'static Gpu,
     buffer: Buffer,
 }
 
-impl VulkanWatch {
+impl VulkanPanicSlot {
     pub(super) fn new(gpu: &'static Gpu) -> Result<Self> {
         let bytes = FAULT_OFFSET + size_of::<Fault>();
-        let buffer = Buffer::new(gpu, bytes, Place::Host)?;
+        let buffer = Buffer::new(gpu, bytes, Residence::Host)?;
         let fault = buffer.address() + FAULT_OFFSET as u64;
         // SAFETY: the buffer is mapped, aligned, that long, and unknown to the device so far.
         unsafe {
@@ -37,7 +37,7 @@ impl VulkanWatch {
     }
 }
 
-impl Watch for VulkanWatch {
+impl PanicSlot for VulkanPanicSlot {
     fn panic(&self) -> Option<(u64, Error)> {
         // SAFETY: the record is ours, initialised, and made of integers, which the device may be
         // writing.
