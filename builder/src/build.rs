@@ -3,14 +3,15 @@
 use std::path::{Path, PathBuf};
 use std::{env, fs};
 
-use warpsmith_image::{Arch, Code, Image};
+use warpsmith_compiler::Options;
+use warpsmith_image::{Arch, Image};
 
 use crate::builder::{CudaBuilder, Source};
 use crate::compat::{DebugInfo, EmitOption};
 use crate::compile::{Archive, BuildScript, Invocation, Job, KernelCrate};
 use crate::error::{Error, IoContext, Result};
+use crate::files;
 use crate::toolchain::{Compiler, Piece, TARGET};
-use crate::{files, link};
 
 /// Overrides the architectures that the build script asks for.
 const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
@@ -19,7 +20,7 @@ const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
 struct Outputs {
     image: PathBuf,
     ptx: PathBuf,
-    plain_ptx: PathBuf,
+    foreign_ptx: PathBuf,
     /// A digest of all that the others were made from.
     stamp: PathBuf,
 }
@@ -30,7 +31,7 @@ impl Outputs {
         Self {
             image: file("image"),
             ptx: file("image.ptx"),
-            plain_ptx: file("plain.ptx"),
+            foreign_ptx: file("foreign.ptx"),
             stamp: file("stamp"),
         }
     }
@@ -57,7 +58,7 @@ impl CudaBuilder {
                 &outputs.image,
                 Image { name: name.clone(), ..Image::default() }.encode(),
             )?;
-            for path in [&outputs.ptx, &outputs.plain_ptx, &outputs.stamp] {
+            for path in [&outputs.ptx, &outputs.foreign_ptx, &outputs.stamp] {
                 files::write(path, "")?;
             }
         } else {
@@ -75,7 +76,7 @@ impl CudaBuilder {
             self.announce(name, &outputs.image);
         }
         let Some(path) = self.copy_to else { return Ok(outputs.ptx) };
-        let ptx = files::read(&outputs.plain_ptx)?;
+        let ptx = files::read(&outputs.foreign_ptx)?;
         if !files::holds(&path, &ptx) {
             fs::write(&path, ptx).map_err(Error::FailedToCopyPtxFile)?;
         }
@@ -84,14 +85,14 @@ impl CudaBuilder {
 
     /// Compiles the kernel crate and returns the image. `arch` overrides every other setting.
     #[doc(hidden)]
-    pub fn image(&self, arch: Option<Arch>, plain_abi: bool) -> Result<Image> {
+    pub fn image(&self, arch: Option<Arch>, foreign_abi: bool) -> Result<Image> {
         let (invocation, kernel) = self.locate()?;
         let architectures = match arch {
             Some(arch) => parse_architectures("--arch", &arch.to_string())?,
             None => self.architectures()?,
         };
         let (archive, options) = self.compile(&invocation, &kernel, architectures)?;
-        link(&archive, &link::Options { plain_abi, ..options }, &kernel.package)
+        link(&archive, &Options { foreign_abi, ..options }, &kernel.package)
     }
 
     fn locate(&self) -> Result<(Invocation, KernelCrate)> {
@@ -124,15 +125,16 @@ impl CudaBuilder {
         invocation: &Invocation,
         kernel: &KernelCrate,
         architectures: Vec<Arch>,
-    ) -> Result<(Archive, link::Options)> {
+    ) -> Result<(Archive, Options)> {
         if self.optix {
             return Err(Error::Setting("OptiX is not supported; remove `optix(true)`".into()));
         }
         let compiler = Compiler::find()?;
-        let defaults = link::Options::new(compiler.libllvm()?);
-        let options = link::Options {
+        let defaults = Options::new(compiler.libllvm()?);
+        let options = Options {
             libdevice: Some(Piece::Libdevice.require(&compiler)?),
             ptxas: self.ptxas_check.then(|| Piece::Ptxas.require(&compiler)).transpose()?,
+            shader_maths: compiler.shader_maths()?,
             architectures,
             fma: self.fma_contraction,
             ftz: self.ftz,
@@ -165,7 +167,7 @@ impl CudaBuilder {
     fn link_if_stale(
         &self,
         archive: &Archive,
-        options: link::Options,
+        options: Options,
         name: &str,
         outputs: &Outputs,
     ) -> Result<()> {
@@ -173,8 +175,7 @@ impl CudaBuilder {
             let extension = if form == EmitOption::Bitcode { "bc" } else { "ll" };
             self.copy_to.as_ref().unwrap_or(&outputs.image).with_extension(extension)
         });
-        let options =
-            link::Options { dump_ir: self.final_module_path.clone().or(emitted), ..options };
+        let options = Options { dump_ir: self.final_module_path.clone().or(emitted), ..options };
 
         // This program holds the link step, so it is an input too.
         let linker = env::current_exe().context("find", "the running program")?;
@@ -186,13 +187,13 @@ impl CudaBuilder {
 
         files::write(&outputs.stamp, "")?;
         let checkable = Some(outputs.image.with_extension("check"));
-        let image = link(archive, &link::Options { checkable, ..options.clone() }, name)?;
+        let image = link(archive, &Options { checkable, ..options.clone() }, name)?;
         files::write(&outputs.image, image.encode())?;
         files::write(&outputs.ptx, oldest_ptx(&image))?;
         if self.copy_to.is_some() {
             let architectures = options.architectures[..1].to_vec();
-            let plain = link::Options { plain_abi: true, architectures, ..options };
-            files::write(&outputs.plain_ptx, oldest_ptx(&link(archive, &plain, name)?))?;
+            let foreign = Options { foreign_abi: true, architectures, ..options };
+            files::write(&outputs.foreign_ptx, oldest_ptx(&link(archive, &foreign, name)?))?;
         }
         files::write(&outputs.stamp, stamp)
     }
@@ -222,14 +223,14 @@ fn parse_architectures(origin: &str, text: &str) -> Result<Vec<Arch>> {
     Ok(all)
 }
 
-fn link(archive: &Archive, options: &link::Options, name: &str) -> Result<Image> {
-    let image = link::link(&archive.path, options).map_err(|error| Error::Link(error.into()))?;
+fn link(archive: &Archive, options: &Options, name: &str) -> Result<Image> {
+    let image = warpsmith_compiler::compile(&archive.path, options)
+        .map_err(|error| Error::Link(error.into()))?;
     Ok(Image { name: name.to_owned(), ..image })
 }
 
 fn oldest_ptx(image: &Image) -> &str {
-    let [Code::Ptx { text, .. }, ..] = &image.code[..] else { return "" };
-    text
+    image.ptx.first().map_or("", |ptx| &ptx.text)
 }
 
 fn warn_of_unportable_kernels(image: &Path) -> Result<()> {

@@ -15,8 +15,6 @@ mod compile;
 mod error;
 mod files;
 #[doc(hidden)]
-pub mod link;
-#[doc(hidden)]
 pub mod process;
 #[doc(hidden)]
 pub mod toolchain;

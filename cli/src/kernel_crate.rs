@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use warpsmith_builder::CudaBuilder;
-use warpsmith_image::{Arch, Code, Image};
+use warpsmith_image::{Arch, Image, Ptx};
 
 use crate::progress;
 
@@ -36,7 +36,7 @@ pub struct Compiled {
 
 impl KernelCrate {
     /// Compiles the crate, which is the `usual` one if none was named.
-    pub fn compile(&self, usual: &Usual, plain_abi: bool) -> Result<Compiled> {
+    pub fn compile(&self, usual: &Usual, foreign_abi: bool) -> Result<Compiled> {
         let (dir, needed) = match &self.crate_dir {
             Some(dir) => (dir.as_path(), &[][..]),
             None if usual.dir.join("Cargo.toml").exists() => (usual.dir.as_path(), usual.features),
@@ -45,7 +45,7 @@ impl KernelCrate {
         let features = needed.iter().copied().chain(self.features.iter().map(String::as_str));
         let builder = CudaBuilder::new(dir).features(features);
         let what = format!("{} for the GPU", dir.display());
-        let image = progress::step("Compiling", what, || builder.image(self.arch, plain_abi))?;
+        let image = progress::step("Compiling", what, || builder.image(self.arch, foreign_abi))?;
         if image.kernels.is_empty() {
             bail!(
                 "`{}` has no kernel: mark a function `#[kernel]`, and name the instances of a \
@@ -53,7 +53,7 @@ impl KernelCrate {
                 image.name
             );
         }
-        let [Code::Ptx { arch, text }] = &image.code[..] else {
+        let [Ptx { arch, text }] = &image.ptx[..] else {
             bail!("WARPSMITH_ARCH names several architectures; choose one with --arch");
         };
         let (arch, ptx) = (*arch, text.clone());

@@ -7,7 +7,6 @@ use std::time::{Duration, Instant};
 use std::{env, thread};
 
 use anyhow::{Context, Result, bail};
-use warpsmith_builder::link;
 use warpsmith_builder::toolchain::{Compiler, Piece, cache};
 
 use crate::progress;
@@ -30,7 +29,7 @@ pub fn run() -> Result<()> {
             let what = format!("core and alloc for the GPU (once for Rust {})", compiler.release);
             progress::step("Compiling", what, || compiler.gpu_sysroot())?;
         }
-        link::prepare(&compiler)?;
+        compiler.shader_maths()?;
         downloads.join().expect("installing does not panic")
     })
 }

@@ -34,7 +34,7 @@ impl<T: ?Sized> Type<*mut T> {
 pub const fn param<T>(name: &'static str, is_pointer: bool, is_read_only: bool) -> ParamInfo {
     let kind = match (is_pointer, is_read_only) {
         (false, _) => ParamKind::Value,
-        (true, false) => ParamKind::Shared,
+        (true, false) => ParamKind::Aliased,
         (true, true) => ParamKind::Read,
     };
     let (size, align) = (size_of::<T>() as u32, align_of::<T>() as u32);
@@ -62,7 +62,7 @@ pub const fn record(
         params: params.as_ptr(),
         param_count: params.len(),
         fingerprint: 0,
-        options: KernelOptions { flags: KernelOptions::PLAIN, ..KernelOptions::NONE },
+        options: KernelOptions { flags: KernelOptions::FOREIGN_ABI, ..KernelOptions::NONE },
         lean_entry: None,
     }
 }

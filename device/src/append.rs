@@ -61,7 +61,7 @@ impl<T: Plain> Append<'_, T> {
 unsafe impl<'k, T: Plain> Param<'k> for Append<'k, T> {
     type Raw = RawAppend<T>;
     type Data = T;
-    const KIND: ParamKind = ParamKind::Shared;
+    const KIND: ParamKind = ParamKind::Aliased;
 
     #[inline(always)]
     unsafe fn from_raw(raw: &'k Self::Raw, _: Place) -> Self {

@@ -18,7 +18,7 @@ pub struct Global<T>(UnsafeCell<T>);
 unsafe impl<T: AnyBits> Element for Global<T> {
     type Data = T;
     type Needs = Writes;
-    const KIND: ParamKind = ParamKind::Shared;
+    const KIND: ParamKind = ParamKind::Aliased;
 }
 
 impl<T: AnyBits> Global<T> {

@@ -43,7 +43,7 @@ pub enum ParamKind {
     /// A pointer to memory whose elements each belong to one thread, through this parameter only.
     Exclusive,
     /// A pointer to memory that any thread may read and write.
-    Shared,
+    Aliased,
 }
 
 /// One parameter of a kernel.
@@ -92,7 +92,7 @@ impl KernelOptions {
     /// The kernel is an instance of a generic one.
     pub const GENERIC: u32 = 2;
     /// For other launchers: no hidden parameters, the bare name as symbol, and a panic traps.
-    pub const PLAIN: u32 = 4;
+    pub const FOREIGN_ABI: u32 = 4;
     /// A parameter is shared out among threads along one axis.
     pub const LINE: u32 = 8;
     /// A parameter is shared out among threads along two axes.
@@ -113,7 +113,9 @@ impl KernelOptions {
     /// The axes that a lean launch may use; 0 if the kernel has no lean entry.
     pub const fn lean_axes(&self) -> usize {
         match self.flags & (Self::LINE | Self::PLANE) {
-            _ if self.flags & (Self::PLAIN | Self::COOPERATIVE) != 0 || self.block[2] > 1 => 0,
+            _ if self.flags & (Self::FOREIGN_ABI | Self::COOPERATIVE) != 0 || self.block[2] > 1 => {
+                0
+            }
             0 => 0,
             Self::LINE if self.block[1] <= 1 => 1,
             _ => 2,
@@ -146,8 +148,8 @@ pub struct KernelRecord {
 // SAFETY: `params` points at a constant.
 unsafe impl Sync for KernelRecord {}
 
-/// What the launches of one stream share, in device memory. A kernel that is not plain takes its
-/// address and a 64-bit tag as two last, hidden parameters.
+/// What the launches of one stream share, in device memory. A kernel takes its address and a
+/// 64-bit tag as two last, hidden parameters, unless it has the foreign ABI.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LaunchState {
@@ -192,7 +194,7 @@ impl Fault {
     pub const FORMATTED: u32 = u32::MAX;
 }
 
-/// The numbers that marker calls take. See `sys` in the device crate.
+/// The numbers that the [intrinsics](mod@crate::intrinsics) take.
 #[expect(missing_docs, reason = "each name is the whole meaning")]
 pub mod code {
     pub const RELAXED: u32 = 0;

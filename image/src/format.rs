@@ -22,8 +22,8 @@ pub struct Image {
     pub sites: Vec<PanicSite>,
     /// Whether its kernels have no static that changes, so that each can be loaded alone.
     pub is_stateless: bool,
-    /// The code, once for each target.
-    pub code: Vec<Code>,
+    /// The kernels for NVIDIA's driver, once for each architecture.
+    pub ptx: Vec<Ptx>,
     /// The kernels for Vulkan, if the builder had its `vulkan` feature.
     pub spirv: Option<crate::spirv::Spirv>,
     /// What the checker runs.
@@ -75,16 +75,13 @@ pub struct Param {
     pub kind: ParamKind,
 }
 
-/// The code for one target.
+/// The kernels for one NVIDIA architecture.
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub enum Code {
-    /// For NVIDIA's driver.
-    Ptx {
-        /// The oldest architecture that it runs on.
-        arch: Arch,
-        /// The PTX.
-        text: String,
-    },
+pub struct Ptx {
+    /// The oldest architecture that it runs on.
+    pub arch: Arch,
+    /// The code.
+    pub text: String,
 }
 
 /// An NVIDIA architecture, such as `sm_75` or `sm_90a`.

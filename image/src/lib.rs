@@ -10,6 +10,7 @@ pub mod abi;
 mod checkable;
 #[cfg(feature = "format")]
 mod format;
+pub mod intrinsics;
 #[cfg(feature = "format")]
 mod site;
 #[cfg(feature = "format")]

@@ -4,6 +4,7 @@
 pub mod cache;
 mod compiler;
 mod pieces;
+mod shader_maths;
 mod sysroot;
 
 pub use compiler::Compiler;

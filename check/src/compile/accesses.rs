@@ -2,7 +2,9 @@
 
 use std::collections::HashSet;
 
-use warpsmith_llvm::{Builder, Layout, Opcode, Ordering, Place, RmwOp, TypeKind, Value, ValueKind};
+use warpsmith_llvm::{
+    AttributeIndex, Builder, Layout, Opcode, Ordering, RmwOp, TypeKind, Value, ValueKind,
+};
 
 use super::instrument::{Instrumenter, call_hook, to_word};
 use crate::run::hooks;
@@ -82,7 +84,7 @@ impl Instrumenter {
             _ => instruction.ty(),
         };
         let (size, align) = if is_copy {
-            let align = instruction.int_attribute(Place::Parameter(operand), "align");
+            let align = instruction.int_attribute(AttributeIndex::Parameter(operand), "align");
             (builder.resize(instruction.operand(2), word), align.unwrap_or(1) as u32)
         } else {
             (word.constant(layout.store_size(ty)), instruction.alignment())

@@ -2,7 +2,7 @@
 
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::ParamKind;
-use warpsmith_llvm::{Builder, Linkage, Module, Place, Value};
+use warpsmith_llvm::{AttributeIndex, Builder, Linkage, Module, Value};
 
 pub const NAME: &str = "checker.entry";
 
@@ -11,7 +11,7 @@ pub const NAME: &str = "checker.entry";
 fn parts(entry: Value, kernel: &Kernel) -> Vec<(usize, Option<u64>)> {
     let mut parts = Vec::new();
     for (index, param) in kernel.params.iter().enumerate().filter(|(_, param)| param.size > 0) {
-        if entry.has_attribute(Place::Parameter(parts.len()), "byval") {
+        if entry.has_attribute(AttributeIndex::Parameter(parts.len()), "byval") {
             parts.push((index, None));
         } else {
             let words = if param.kind == ParamKind::Value { 1 } else { param.size / 8 };
@@ -40,7 +40,7 @@ pub fn add(module: &Module, entry: Value, kernel: &Kernel) {
         let raw = builder.load(pointer, builder.offset(table, 8 * index as u64));
         let load = |offset| builder.load(parameter.ty(), builder.offset(raw, offset));
         for attribute in ["byval", "noalias", "readonly", "noundef", "align"] {
-            entry.remove_attribute(Place::Parameter(arguments.len()), attribute);
+            entry.remove_attribute(AttributeIndex::Parameter(arguments.len()), attribute);
         }
         arguments.push(offset.map_or(raw, load));
     }

@@ -3,7 +3,7 @@
 mod accesses;
 mod entry;
 mod instrument;
-mod markers;
+mod intrinsics;
 mod variables;
 
 use std::collections::HashMap;
@@ -132,8 +132,8 @@ fn compile(
 
     let mut instrumenter = Instrumenter::new(function, entry::owners(function, kernel));
     let mut instructions = module.definitions().into_iter().flat_map(Value::instructions);
-    let skips_assembly = instructions.any(markers::is_assembly);
-    markers::fold_constants(&module, &machine)?;
+    let skips_assembly = instructions.any(intrinsics::is_assembly);
+    intrinsics::fold_constants(&module, &machine)?;
     let shared = variables::place_shared(&module, &mut instrumenter);
     if let Err(reason) = instrumenter.run(&module, sees_branches) {
         return Ok(Err(reason));

@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_llvm::{Builder, Linkage, Module};
 
 use super::instrument::Instrumenter;
@@ -44,11 +45,11 @@ pub struct Static {
 pub fn place_shared(module: &Module, instrumenter: &mut Instrumenter) -> Vec<SharedArray> {
     const SHARED_SPACE: u32 = 3;
     let mut arrays = vec![SharedArray { bytes: 0, declared: None }];
-    for call in module.calls_to("__warpsmith_dynamic_shared") {
+    for call in module.calls_to(Intrinsic::DynamicShared.symbol()) {
         call.replace_with(call.ty().address(SharedArray::address(0)));
     }
     let mut indices = HashMap::new();
-    for call in module.calls_to("__warpsmith_shared") {
+    for call in module.calls_to(Intrinsic::Shared.symbol()) {
         let index = *indices.entry(call.arguments()).or_insert_with(|| {
             let bytes = call.operand(1).as_u64().expect("the link step has checked it");
             arrays

@@ -44,7 +44,7 @@ scopes! {
     System = SYSTEM;
 }
 
-/// Expands `$call` with `$code` as the constant for `$order`, since markers take only literals.
+/// Expands `$call` with `$code` as the constant for `$order`, since intrinsics take only literals.
 macro_rules! with_order {
     ($order:expr, $code:ident => $call:expr; $($name:ident $value:ident),* $(; else $message:literal)?) => {
         match $order {
@@ -238,7 +238,7 @@ macro_rules! elements {
         unsafe impl<$($generics)*> Element for $cell {
             type Data = $data;
             type Needs = Writes;
-            const KIND: ParamKind = ParamKind::Shared;
+            const KIND: ParamKind = ParamKind::Aliased;
         }
     )*};
 }

@@ -14,7 +14,7 @@ pub enum Kind {
     Float,
 }
 
-/// A value as the atomic markers take it. Unnameable outside, which seals [`AtomicValue`].
+/// A value as the atomic intrinsics take it. Unnameable outside, which seals [`AtomicValue`].
 pub trait Word: Sized {
     const BITS: u32 = size_of::<Self>() as u32 * 8;
     const KIND: Kind;

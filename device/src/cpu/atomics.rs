@@ -1,4 +1,4 @@
-//! The atomic markers on the CPU, where every scope is the whole system.
+//! The atomic intrinsics on the CPU, where every scope is the whole system.
 
 use core::cell::Cell;
 use core::sync::atomic::{

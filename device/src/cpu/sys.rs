@@ -1,4 +1,5 @@
-//! The CPU's side of [`crate::sys`], which documents each function.
+//! The CPU's definitions of the [`intrinsics`](mod@warpsmith_image::intrinsics), whose table
+//! documents each.
 
 use std::sync::LazyLock;
 use std::time::Instant;
@@ -57,6 +58,10 @@ pub fn arch() -> u32 {
 #[inline(always)]
 pub fn arch_is_specific() -> bool {
     false
+}
+
+pub fn require_arch(_arch: u32, _specific: bool, _feature: *const u8, _feature_len: usize) {
+    unreachable!("the CPU's architecture is 0")
 }
 
 #[inline]
@@ -122,6 +127,11 @@ pub fn dynamic_shared_bytes() -> u32 {
     with_block(|block| block.dynamic_shared().1)
 }
 
+#[cfg(not(feature = "half"))]
+pub fn packed_half(_format: u32, _op: u32, _a: u32, _b: u32, _c: u32) -> u32 {
+    unreachable!("only the feature `half` has pairs")
+}
+
 #[inline(always)]
 pub fn unroll(_times: u32) {}
 
@@ -141,6 +151,11 @@ pub fn launch_state() -> *mut LaunchState {
     Current::with(|current| current.block().map_or(core::ptr::null_mut(), Block::launch_state))
 }
 
+/// The CPU knows which launch a panic belongs to without one.
+pub fn launch_tag() -> u64 {
+    0
+}
+
 pub fn require_cooperative() {
     assert!(
         with_block(|block| block.is_cooperative()),
@@ -150,4 +165,8 @@ pub fn require_cooperative() {
 
 pub fn exit() -> ! {
     with_block(|block| block.exit())
+}
+
+pub fn trap() -> ! {
+    panic!("the kernel aborted")
 }

@@ -149,7 +149,7 @@ macro_rules! pointers {
         unsafe impl<T: Plain> Param<'_> for $pointer {
             type Raw = Self;
             type Data = T;
-            const KIND: ParamKind = ParamKind::Shared;
+            const KIND: ParamKind = ParamKind::Aliased;
 
             #[inline(always)]
             unsafe fn from_raw(raw: &Self, _: Place) -> Self {

@@ -7,17 +7,11 @@ use warpsmith_image::abi::{Fault, code};
 
 use crate::sys;
 
-unsafe extern "C" {
-    /// Ends the launch, and with it the whole context.
-    #[link_name = "__warpsmith_trap"]
-    safe fn trap() -> !;
-}
-
 #[panic_handler]
 fn panic(info: &PanicInfo<'_>) -> ! {
     let state = sys::launch_state();
     if state.is_null() {
-        trap();
+        sys::trap();
     }
     // SAFETY: the host keeps the state and its fault alive for the launch. Only the thread that
     // sets `claimed` touches the fault, and the host reads it only after the launch.

@@ -157,7 +157,7 @@ impl ForeignModule {
             name: name.to_owned().leak(),
             id: TypeId::of::<P>,
             params: P::PARAMS,
-            options: KernelOptions { flags: KernelOptions::PLAIN, ..KernelOptions::NONE },
+            options: KernelOptions { flags: KernelOptions::FOREIGN_ABI, ..KernelOptions::NONE },
             ..*foreign_kernel().kernel()
         }));
         let function = CudaFunction::new(self.cuda, raw, info, 0, None)?;

@@ -5,7 +5,7 @@ use std::ptr;
 
 use cust::sys::{CUfunction, CUjit_option, CUlimit, CUmodule};
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::{Arch, Code, Image, Kernel};
+use warpsmith_image::{Arch, Image, Kernel};
 
 use super::context::{Handle, call};
 use super::driver::NOT_FOUND;
@@ -96,9 +96,7 @@ pub(super) unsafe fn load_raw(
 
 /// The newest code that runs on the device.
 fn best_code<'i>(cuda: &Cuda, image: &'i Image) -> Result<(Arch, &'i str), String> {
-    let ptx = image.code.iter().flat_map(|code| match code {
-        Code::Ptx { arch, text } => Some((*arch, text.as_str())),
-    });
+    let ptx = image.ptx.iter().map(|ptx| (ptx.arch, ptx.text.as_str()));
     let level = cuda.level();
     ptx.clone().filter(|(arch, _)| arch.runs_on(level)).max_by_key(|code| code.0).ok_or_else(|| {
         let built: Vec<_> = ptx.map(|(arch, _)| arch.to_string()).collect();

@@ -173,7 +173,7 @@ impl Encoder {
             // A bare pointer can lead anywhere, and the words after an address may be others.
             is_opaque |= raw.len() == size_of::<u64>();
             let words = raw.as_chunks().0.iter().map(|&word| u64::from_ne_bytes(word));
-            let count = if param.kind == ParamKind::Shared { usize::MAX } else { 1 };
+            let count = if param.kind == ParamKind::Aliased { usize::MAX } else { 1 };
             for Location { whole, .. } in
                 words.take(count).filter_map(|at| self.gpu.memory.find(at))
             {

@@ -1,7 +1,7 @@
 //! Atomics of every width, with their orderings and scopes.
 
 use kernels::atomics::*;
-use warpsmith_image::{Code, Image};
+use warpsmith_image::Image;
 
 use crate::support::*;
 
@@ -101,7 +101,7 @@ fn the_last_arrival_sees_every_store(stream: &Stream) -> Result<()> {
 #[harness::test]
 fn the_ptx_carries_ordering_and_scope() {
     let image = Image::decode(include_kernels!("kernels").as_bytes()).unwrap();
-    let Some(Code::Ptx { text, .. }) = image.code.first() else { panic!("there is no PTX") };
+    let text = &image.ptx[0].text;
     let ptx_of = |name: &str| {
         let kernel = image.kernels.iter().find(|kernel| kernel.instance.ends_with(name)).unwrap();
         let start = text.split_once(&format!(".entry {}(", kernel.symbol)).unwrap().1;

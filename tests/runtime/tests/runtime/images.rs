@@ -2,7 +2,7 @@
 
 use warpsmith::prelude::*;
 use warpsmith::{DeviceKind, ErrorKind, Kernels, Result};
-use warpsmith_image::{Code, Image, Kernel};
+use warpsmith_image::{Image, Kernel};
 
 use crate::support::*;
 
@@ -19,9 +19,7 @@ fn edited(edit: impl FnOnce(&mut Image)) -> Kernels {
 
 fn with_ptx(edit: impl Fn(&mut warpsmith_image::Arch, &mut String)) -> Kernels {
     edited(|image| {
-        image.code.iter_mut().for_each(|code| match code {
-            Code::Ptx { arch, text } => edit(arch, text),
-        });
+        image.ptx.iter_mut().for_each(|ptx| edit(&mut ptx.arch, &mut ptx.text));
     })
 }
 

@@ -1,9 +1,0 @@
-//! Tests of the link step. Each compiles a few kernels with one run of rustc.
-
-mod checks;
-mod errors;
-mod generator;
-mod harness;
-mod lowering;
-mod machine;
-mod panics;

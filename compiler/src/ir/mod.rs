@@ -1,0 +1,6 @@
+//! What all passes ask about a module. Nothing here depends on a stage or a back end.
+
+pub mod graph;
+pub mod intrinsics;
+pub mod names;
+pub mod sites;

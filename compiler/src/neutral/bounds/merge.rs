@@ -1,0 +1,367 @@
+//! Makes one branch, above the loads, out of a run of checks.
+//!
+//! A check moves up over arithmetic, loads, plain stores and small `if`s, and over nothing by which
+//! another thread could learn that this one has come so far. If the merged check fails, cold code
+//! repeats the checks in their order, so the one that is reported is still the first.
+
+use std::collections::{HashMap, HashSet};
+
+use warpsmith_llvm::{Block, Builder, Cfg, Opcode, Ordering, Predicate, Value};
+
+use super::{Check, doomed_blocks, is_panic, mark_likely};
+
+/// The most checks in one run.
+const MAX_CHECKS: usize = 64;
+/// The most instructions that are moved for one check or branch. They then run even if the code that
+/// they come from does not.
+const MAX_MOVED: usize = 32;
+/// The most instructions in a block that is passed on some paths only.
+const MAX_ARM: usize = 48;
+
+pub fn run(function: Value, slow: &HashSet<Block>) {
+    let cfg = Cfg::new(function);
+    let mut doomed = doomed_blocks(&cfg);
+    let mut loop_of = HashMap::new();
+    for found in cfg.loops() {
+        loop_of.extend(found.blocks.iter().map(|&block| (block, found.header)));
+    }
+    for (index, &head) in cfg.blocks().iter().enumerate() {
+        if doomed.contains(&head) || slow.contains(&head) {
+            continue;
+        }
+        let later = cfg.blocks()[index + 1..].iter().copied();
+        let candidates = later
+            .filter(|block| !doomed.contains(block) && loop_of.get(block) == loop_of.get(&head));
+        let run = Run::find(head, candidates, &doomed);
+        // If all lie further down one path, the run starts there.
+        let is_below = |&block: &Block| {
+            block != head && run.checks.iter().all(|c| cfg.dominates(block, c.block))
+        };
+        if run.checks.len() > 1 && !run.blocks.iter().any(is_below) {
+            doomed.extend(run.merge());
+        }
+    }
+}
+
+/// A piece of code without loops that is entered only at the end of its head.
+struct Run {
+    /// The head first, and each block after its predecessors.
+    blocks: Vec<Block>,
+    /// The blocks whose instructions would have to move to be ready at the end of the head.
+    body: HashSet<Block>,
+    /// The ends of all blocks that are checks.
+    checks: Vec<Check>,
+}
+
+impl Run {
+    fn find(head: Block, candidates: impl Iterator<Item = Block>, doomed: &HashSet<Block>) -> Self {
+        let mut run = Self { blocks: Vec::new(), body: HashSet::new(), checks: Vec::new() };
+        if !run.admit(head, doomed) {
+            return run;
+        }
+        let mut frontier = head.successors();
+        for block in candidates {
+            frontier.retain(|next| !doomed.contains(next));
+            if frontier.is_empty() || run.checks.len() == MAX_CHECKS {
+                break;
+            }
+            if !frontier.contains(&block) {
+                continue;
+            }
+            frontier.retain(|&next| next != block);
+            let instructions = block.instructions();
+            let is_small = instructions.len() <= MAX_ARM || frontier.is_empty();
+            let is_enclosed = block.predecessors().iter().all(|from| run.blocks.contains(from));
+            if is_small && is_enclosed && instructions.into_iter().all(may_be_overtaken) {
+                run.body.insert(block);
+                if run.admit(block, doomed) {
+                    frontier.extend(block.successors());
+                }
+            }
+        }
+        run
+    }
+
+    /// Adds `block` if it can be told at the head where it will branch.
+    fn admit(&mut self, block: Block, doomed: &HashSet<Block>) -> bool {
+        let (terminator, check) = (block.terminator(), Check::ending(block, doomed));
+        let Some(mut inputs) = check.map_or(Some(Vec::new()), report_inputs) else {
+            return false;
+        };
+        inputs.extend(terminator.condition());
+        let mut moved = Vec::new();
+        if terminator.opcode() != Opcode::Br
+            || !inputs.into_iter().all(|input| self.plan_move(input, &mut moved))
+        {
+            return false;
+        }
+        self.blocks.push(block);
+        self.checks.extend(check);
+        true
+    }
+
+    /// Lists what must move for `value` to be ready at the head, operands first, if it all can.
+    fn plan_move(&self, value: Value, moved: &mut Vec<Value>) -> bool {
+        if !value.is_instruction() || !self.body.contains(&value.block()) || moved.contains(&value)
+        {
+            return true;
+        }
+        let movable = is_speculatable(value)
+            && value.operands().into_iter().all(|o| self.plan_move(o, moved));
+        moved.push(value);
+        movable && moved.len() <= MAX_MOVED
+    }
+
+    /// Makes `value` ready where `builder` is.
+    fn hoist(&self, value: Value, builder: &Builder) -> Value {
+        if value.is_instruction() && self.body.contains(&value.block()) {
+            for operand in value.operands() {
+                self.hoist(operand, builder);
+            }
+            // Such a promise may rest on a check that no longer comes first.
+            if value.opcode() == Opcode::Call {
+                value.remove_attribute(warpsmith_llvm::AttributeIndex::Result, "noundef");
+                for index in 0..value.arguments().len() {
+                    value.remove_attribute(
+                        warpsmith_llvm::AttributeIndex::Parameter(index),
+                        "noundef",
+                    );
+                }
+            }
+            builder.insert(value.detach());
+        }
+        value
+    }
+
+    /// Returns the cold blocks that it adds.
+    fn merge(&self) -> Vec<Block> {
+        let head = self.blocks[0];
+        let location = head.terminator().debug_location();
+        let top = Block::split_before(head.terminator());
+        let builder = Builder::at_end(top).located(location);
+        let truth = |holds: bool| builder.context().int(1).constant(holds.into());
+
+        // Conditions may be poison where they are not reached, or where an earlier check fails; so
+        // they are joined by `select`, in order.
+        let mut reached =
+            Reached { run: self, builder: &builder, known: HashMap::from([(head, truth(true))]) };
+        let mut tests = Vec::new();
+        for &check in &self.checks {
+            let is_reached = reached.block(check.block);
+            for input in report_inputs(check).unwrap_or_default() {
+                self.hoist(input, &builder);
+            }
+            let condition = self.hoist(check.condition, &builder);
+            let passes = if check.passes_if { condition } else { builder.not(condition) };
+            let is_certain = is_reached == truth(true);
+            tests.push((
+                if is_certain { passes } else { builder.select(is_reached, passes, truth(true)) },
+                is_certain.then_some(check),
+            ));
+        }
+        let all = coalesce(&builder, &tests)
+            .into_iter()
+            .fold(truth(true), |all, test| builder.select(all, test, truth(false)));
+
+        let cold: Vec<_> = self.checks.iter().map(|_| head.function().append_block()).collect();
+        mark_likely(builder.branch(all, head, cold[0]));
+        for (index, (&check, (passes, _))) in self.checks.iter().zip(tests).enumerate() {
+            let builder =
+                Builder::at_end(cold[index]).located(check.block.terminator().debug_location());
+            match cold.get(index + 1) {
+                Some(&next) => builder.branch(passes, next, check.fail),
+                None => builder.jump(check.fail),
+            };
+            check.fail.edit_phis(|value, from| {
+                Some((value, if from == check.block { cold[index] } else { from }))
+            });
+            check.remove();
+        }
+        cold
+    }
+}
+
+/// Works out at the head whether each block of a run will be reached, if all checks pass.
+struct Reached<'a> {
+    run: &'a Run,
+    builder: &'a Builder,
+    known: HashMap<Block, Value>,
+}
+
+impl Reached<'_> {
+    fn block(&mut self, block: Block) -> Value {
+        if let Some(&known) = self.known.get(&block) {
+            return known;
+        }
+        let (builder, truth) =
+            (self.builder, |holds: bool| self.builder.context().int(1).constant(holds.into()));
+        let (yes, mut any) = (truth(true), truth(false));
+        if self.is_inevitable(block) {
+            any = yes;
+        } else {
+            for from in block.predecessors() {
+                let mut edge = self.block(from);
+                if let [then, otherwise] = self.ways_on(from)[..]
+                    && then != otherwise
+                {
+                    let condition = self.run.hoist(from.terminator().operand(0), builder);
+                    let taken = if then == block { condition } else { builder.not(condition) };
+                    edge = builder.select(edge, taken, edge.ty().zero());
+                }
+                any = builder.select(any, yes, edge);
+            }
+        }
+        self.known.insert(block, any);
+        any
+    }
+
+    fn ways_on(&self, block: Block) -> Vec<Block> {
+        let check = self.run.checks.iter().find(|check| check.block == block);
+        check.map_or_else(|| block.successors(), |check| vec![check.pass])
+    }
+
+    /// Whether all paths from the head lead to `block`.
+    fn is_inevitable(&self, block: Block) -> bool {
+        let mut leads = HashSet::from([block]);
+        for &earlier in self.run.blocks.iter().rev().skip_while(|&&later| later != block) {
+            if self.ways_on(earlier).iter().all(|next| leads.contains(next)) {
+                leads.insert(earlier);
+            }
+        }
+        leads.contains(&self.run.blocks[0])
+    }
+}
+
+/// Replaces the tests of consecutive indices against one length, `a[i - 1]`, `a[i]`, `a[i + 1]`,
+/// with one. A test comes with its check if that is always reached.
+fn coalesce(builder: &Builder, tests: &[(Value, Option<Check>)]) -> Vec<Value> {
+    let indexing = |check: Check| {
+        let condition =
+            super::conditions::Condition { value: check.condition, holds: check.passes_if };
+        let less =
+            super::conditions::comparisons(&[condition]).find(|c| c.predicate == Predicate::Ult)?;
+        less.left
+            .ty()
+            .int_bits()
+            .filter(|&bits| bits == 64)
+            .map(|_| (split_sum(less.left), less.right))
+    };
+    let forms: Vec<_> = tests.iter().map(|test| test.1.and_then(indexing)).collect();
+    let mut covered = vec![false; tests.len()];
+    let mut result = Vec::new();
+    for (index, form) in forms.iter().enumerate() {
+        let Some(((terms, offset), len)) = form.as_ref().filter(|_| !covered[index]) else {
+            result.extend((!covered[index]).then_some(tests[index].0));
+            continue;
+        };
+        let find = |offset: i64| {
+            let is_same = |other: &[Value]| {
+                other.len() == terms.len()
+                    && terms.iter().all(|t| other.contains(t))
+                    && other.iter().all(|t| terms.contains(t))
+            };
+            forms.iter().position(|form| {
+                form.as_ref().is_some_and(|((t, o), l)| *o == offset && l == len && is_same(t))
+            })
+        };
+        let reach = |direction: i64| {
+            (1..).map_while(|by: i64| find(offset.wrapping_add(direction * by))).collect::<Vec<_>>()
+        };
+        let (below, above) = (reach(-1), reach(1));
+        if below.is_empty() && above.is_empty() {
+            result.push(tests[index].0);
+            continue;
+        }
+        below.iter().chain(&above).for_each(|&other| covered[other] = true);
+        // No index is below a length if it is `u64::MAX`, so a range that wraps fails either way.
+        let word = len.ty();
+        let first = terms
+            .iter()
+            .fold(word.constant(offset.wrapping_sub(below.len() as i64) as u64), |sum, &term| {
+                builder.add(term, sum)
+            });
+        let room = builder.call_named(
+            "llvm.usub.sat.i64",
+            word,
+            &[*len, word.constant((below.len() + above.len()) as u64)],
+        );
+        result.push(builder.compare(Predicate::Ult, first, room));
+    }
+    result
+}
+
+/// A value as distinct terms plus a constant.
+fn split_sum(value: Value) -> (Vec<Value>, i64) {
+    let is_sum =
+        value.opcode() == Opcode::Add || (value.opcode() == Opcode::Or && value.is_disjoint());
+    if let Some(constant) = value.as_i64() {
+        return (Vec::new(), constant);
+    }
+    if is_sum {
+        let ((a, x), (b, y)) = (split_sum(value.operand(0)), split_sum(value.operand(1)));
+        if a.len() + b.len() <= 8 && !a.iter().any(|term| b.contains(term)) {
+            return ([a, b].concat(), x.wrapping_add(y));
+        }
+    }
+    (vec![value], 0)
+}
+
+/// The values that go into the report of a failed check, if reporting is all that follows it.
+fn report_inputs(check: Check) -> Option<Vec<Value>> {
+    let (mut edges, mut seen, mut inputs) =
+        (vec![(check.block, check.fail)], HashSet::new(), Vec::new());
+    while let Some((from, block)) = edges.pop() {
+        inputs.extend(block.phis().into_iter().filter_map(|phi| phi.incoming_from(from)));
+        if !seen.insert(block) {
+            continue;
+        }
+        let instructions = block.instructions();
+        if block.successors().is_empty() && !instructions.iter().any(|&i| is_panic(i)) {
+            return None;
+        }
+        for instruction in instructions.into_iter().filter(|i| i.opcode() != Opcode::Phi) {
+            let is_control =
+                matches!(instruction.opcode(), Opcode::Br | Opcode::Switch | Opcode::Unreachable);
+            (is_control || is_speculatable(instruction) || is_panic(instruction)).then_some(())?;
+            inputs.extend(instruction.operands());
+        }
+        edges.extend(block.successors().into_iter().map(|next| (block, next)));
+    }
+    Some(inputs)
+}
+
+/// Whether `instruction` may run where it would not have.
+fn is_speculatable(instruction: Value) -> bool {
+    use Opcode::*;
+    match instruction.opcode() {
+        UDiv | URem | SDiv | SRem => {
+            instruction.operand(1).as_i64().is_some_and(|divisor| divisor > 0)
+        }
+        Call => instruction.called_function().is_some_and(|callee| callee.has_flag("speculatable")),
+        Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | ICmp | Select | Freeze | Trunc
+        | ZExt | SExt | GetElementPtr | PtrToInt | BitCast | ExtractValue | FAdd | FSub | FMul
+        | FNeg | FCmp | FPToSI | FPToUI | SIToFP | UIToFP => true,
+        _ => false,
+    }
+}
+
+/// Whether a later check may be made before `instruction`.
+fn may_be_overtaken(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Opcode::Load | Opcode::Store => {
+            instruction.ordering() == Ordering::NotAtomic && !instruction.is_volatile()
+        }
+        Opcode::Fence | Opcode::AtomicRmw | Opcode::CmpXchg => false,
+        Opcode::Call => {
+            let name = instruction.called_function().map(Value::name).unwrap_or_default();
+            let is_pure_asm = instruction.callee().asm_text().is_some()
+                && !instruction.callee().asm_has_side_effects();
+            let harmless =
+                ["llvm.assume", "llvm.lifetime", "llvm.experimental.noalias", "llvm.mem", "__nv_"];
+            is_speculatable(instruction)
+                || harmless.iter().any(|prefix| name.starts_with(prefix))
+                || (is_pure_asm && !instruction.has_flag("convergent"))
+        }
+        _ => true,
+    }
+}

@@ -1,0 +1,136 @@
+//! Takes checks out of loops.
+//!
+//! A test ahead of the loop shows that its checks pass in every iteration, and then a copy without
+//! them runs. If the test fails, for whatever reason, the loop runs as it was written.
+
+use std::collections::HashSet;
+
+use warpsmith_image::intrinsics::Intrinsic;
+use warpsmith_llvm::{Block, Builder, Cfg, Loop, Opcode, TargetMachine, Value};
+
+use super::conditions::Branches;
+use super::prover::Prover;
+use super::{Check, doomed_blocks};
+use crate::Result;
+
+/// The largest nest that is copied, in instructions.
+const MAX_SIZE: usize = 4000;
+
+/// Gives each loop a preheader and one latch, and lets its values out only through phis.
+const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
+
+/// Versions the loops of `function`, outermost first. Returns the blocks of the slow copies.
+pub fn run(function: Value, machine: &TargetMachine) -> Result<HashSet<Block>> {
+    let (mut tried, mut slow_headers) = (HashSet::new(), HashSet::new());
+    loop {
+        machine.run_on(function, CANONICAL_LOOPS)?;
+        let cfg = Cfg::new(function);
+        let (loops, doomed) = (cfg.loops(), doomed_blocks(&cfg));
+        let is_slow = |l: &&Loop| slow_headers.contains(&l.header);
+        let slow: HashSet<_> =
+            loops.iter().filter(is_slow).flat_map(|l| l.blocks.clone()).collect();
+        let mut fresh =
+            loops.iter().filter(|l| !slow.contains(&l.header) && tried.insert(l.header));
+        match fresh
+            .find_map(|outer| version(outer, &loops, Branches { cfg: &cfg, doomed: &doomed }))
+        {
+            Some(header) => slow_headers.insert(header),
+            None => return Ok(slow),
+        };
+    }
+}
+
+/// Returns the header of the slow copy, if one was worth making.
+fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block> {
+    let (preheader, instructions) = (outer.preheader()?, outer.instructions());
+    // Threads that choose different copies would no longer meet at the same barrier.
+    if instructions.len() > MAX_SIZE || instructions.into_iter().any(is_convergent) {
+        return None;
+    }
+    // Such a loop mostly runs once, and is not unrolled: the test would cost more than the checks.
+    if strides_over_grid(outer) {
+        return None;
+    }
+    let checks: Vec<_> =
+        outer.blocks.iter().filter_map(|&block| Check::ending(block, branches.doomed)).collect();
+    let mut prover = Prover::new(branches, loops, outer, preheader);
+    let (mut proved, mut needs, mut widenings) = (Vec::new(), Vec::new(), Vec::new());
+    for check in checks {
+        if let Some(more) = prover.prove(check) {
+            proved.push(check);
+            needs.extend(more);
+            widenings.extend(prover.widening(check));
+        }
+    }
+    if proved.is_empty() {
+        return None;
+    }
+    needs.extend(widenings.iter().flat_map(|widening| &widening.needs));
+    let mut seen = HashSet::new();
+    needs.retain(|&need| seen.insert(need));
+    let is_safe = prover.math.all(&needs);
+
+    let (copies, _) = Block::duplicate_all(&outer.blocks);
+    let jump = preheader.terminator();
+    let guard = Builder::before(jump).branch(is_safe, outer.header, copies[&outer.header]);
+    jump.erase();
+    super::mark_likely(guard);
+    copies[&outer.header]
+        .terminator()
+        .set_metadata("warpsmith.slow", Some(is_safe.context().metadata_node(&[])));
+    widenings.iter().for_each(|widening| widening.apply(outer));
+    proved.into_iter().for_each(Check::remove);
+
+    // An array stays in registers only if every loop that indexes it is unrolled.
+    if !outer.instructions().into_iter().any(|i| i.opcode() == Opcode::GetElementPtr && is_local(i))
+    {
+        let context = is_safe.context();
+        let rolled = context.metadata_node(&[context.metadata_string("llvm.loop.unroll.disable")]);
+        for latch in loops
+            .iter()
+            .filter(|inner| outer.contains(inner.header))
+            .flat_map(|inner| &inner.latches)
+        {
+            copies[latch].terminator().set_metadata("llvm.loop", Some(context.loop_id(&[rolled])));
+        }
+    }
+    Some(copies[&outer.header])
+}
+
+fn strides_over_grid(outer: &Loop) -> bool {
+    let is_stride = |phi: Value| {
+        let mut increments = phi
+            .users()
+            .into_iter()
+            .filter(|&user| user.opcode() == Opcode::Add && outer.defines(user));
+        increments.any(|next| {
+            phi.operands().contains(&next)
+                && next.operands().into_iter().any(|step| grows_with_grid(step, 8))
+        })
+    };
+    outer.header.phis().into_iter().any(is_stride)
+}
+
+fn grows_with_grid(value: Value, depth: u32) -> bool {
+    match value.opcode() {
+        Opcode::Mul | Opcode::Shl | Opcode::LShr | Opcode::ZExt | Opcode::Freeze if depth > 0 => {
+            value.operands().into_iter().any(|operand| grows_with_grid(operand, depth - 1))
+        }
+        _ => value
+            .called_function()
+            .is_some_and(|callee| callee.name() == Intrinsic::GridDim.symbol()),
+    }
+}
+
+fn is_convergent(instruction: Value) -> bool {
+    let callee = instruction.called_function();
+    instruction.opcode() == Opcode::Call
+        && callee.into_iter().chain([instruction]).any(|holder| holder.has_flag("convergent"))
+}
+
+fn is_local(pointer: Value) -> bool {
+    match pointer.opcode() {
+        Opcode::GetElementPtr => is_local(pointer.operand(0)),
+        opcode => opcode == Opcode::Alloca,
+    }
+}

@@ -1,0 +1,78 @@
+//! What the image says about each kernel, read from its optimised code.
+
+use std::collections::BTreeMap;
+
+use warpsmith_image::abi::KernelOptions;
+use warpsmith_image::intrinsics::{Intrinsic, Waiting};
+use warpsmith_llvm::{Opcode, Ordering, RmwOp, Value, ValueKind};
+
+use super::bounds::Remaining;
+use super::{Program, memory};
+use crate::Result;
+use crate::error::rejected;
+use crate::ir::graph::Graph;
+use crate::ir::{intrinsics, names};
+
+pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
+    let Program { module, kernels, sites, .. } = program;
+
+    let graph = Graph::new(module);
+    for kernel in kernels {
+        let reached = graph.reach(names::entry(module, kernel));
+        let functions = reached.iter().filter(|global| global.kind() == ValueKind::Function);
+        let instructions: Vec<_> = functions.flat_map(|function| function.instructions()).collect();
+        kernel.waits = instructions.iter().any(|&instruction| may_wait(instruction));
+        kernel.shared_bytes =
+            memory::bytes_in(memory::SHARED, &reached).try_into().unwrap_or(u32::MAX);
+
+        let mut checks = BTreeMap::new();
+        for &id in reached.iter().filter_map(|function| remaining.get(function)).flatten() {
+            let site = sites.get(id);
+            if ["index out of bounds", "range ", "slice index "]
+                .iter()
+                .any(|s| site.template.starts_with(s))
+            {
+                checks.entry((&site.file, site.line, site.column)).or_insert(id);
+            }
+        }
+        kernel.bounds_checks = checks.into_values().collect();
+
+        let syncs_grid =
+            reached.iter().any(|global| global.name() == Intrinsic::RequireCooperative.symbol());
+        if syncs_grid && kernel.options.flags & KernelOptions::COOPERATIVE == 0 {
+            return Err(rejected!(
+                "kernel `{}` waits for the whole grid, which works only if all its blocks run at \
+                 once; write `#[kernel(cooperative)]`",
+                kernel.instance
+            ));
+        }
+    }
+    module.calls_to(Intrinsic::RequireCooperative.symbol()).into_iter().for_each(Value::erase);
+    Ok(())
+}
+
+/// Whether a thread might stay at `instruction`, or spin on it, until another has run.
+fn may_wait(instruction: Value) -> bool {
+    match instruction.opcode() {
+        Opcode::Load => instruction.ordering() != Ordering::NotAtomic || instruction.is_volatile(),
+        Opcode::CmpXchg => true,
+        // A counter is not a lock.
+        Opcode::AtomicRmw => {
+            instruction.is_used()
+                && !matches!(instruction.rmw_op(), RmwOp::Add | RmwOp::Sub | RmwOp::FAdd)
+                && !is_in_panic_handler(instruction)
+        }
+        Opcode::Call => match instruction.callee().asm_text() {
+            Some(text) => intrinsics::is_convergent_asm(&text),
+            None => {
+                intrinsics::properties(instruction).is_some_and(|p| p.waiting != Waiting::Continues)
+            }
+        },
+        _ => false,
+    }
+}
+
+fn is_in_panic_handler(instruction: Value) -> bool {
+    let function = instruction.function();
+    function.has_flag("noreturn") && function.linkage() != warpsmith_llvm::Linkage::External
+}

@@ -1,0 +1,114 @@
+//! The stage that all back ends share.
+//!
+//! Its result is one optimised module, in which:
+//! - each kernel has an entry (see [`entry`]);
+//! - a panic is a call of [`PANIC`](crate::ir::sites::PANIC), or else of the device crate's handler;
+//! - shared memory is variables in address space 3, and constant memory in 4;
+//! - atomics and fences are LLVM's own, with the scope `block`, `device` or the system's;
+//! - maths is LLVM's intrinsics, or calls of libdevice's `__nv_` functions;
+//! - all other intrinsics are still calls.
+
+mod archive;
+pub mod atomics;
+mod attributes;
+mod bounds;
+mod checkable;
+mod entry;
+mod facts;
+pub mod gather;
+mod hints;
+mod indices;
+pub mod inlining;
+mod lean;
+pub mod maths;
+pub mod memory;
+mod message;
+pub mod narrow;
+pub mod overrides;
+pub mod packed_half;
+pub mod panics;
+mod records;
+mod words;
+
+use warpsmith_image::{CheckableFile, Kernel};
+use warpsmith_llvm::{Context, Module, TargetMachine};
+
+use crate::ir::names;
+use crate::ir::sites::Sites;
+use crate::{Options, Result, target};
+
+/// The kernels of one crate, ready for any back end.
+pub struct Program {
+    pub module: Module,
+    pub kernels: Vec<Kernel>,
+    pub sites: Sites,
+    pub checkable: Option<CheckableFile>,
+}
+
+/// Inlines, and folds constants. It leaves loops, signatures and the calls of panics as written.
+const FLATTEN: &str = "always-inline,globaldce,\
+    cgscc(inline,function(sroa,early-cse,instsimplify,simplifycfg<no-speculate-blocks>)),globaldce";
+
+/// Joins the branch that makes an `Option` to the one that tests it, without which every `for` loop
+/// stays a tangle of selects. LLVM does this only for processors whose threads cannot diverge; it is
+/// right for a GPU too, since no convergent call is ever duplicated.
+const THREAD_JUMPS: &str = "globaldce,function(\
+    sroa,early-cse,jump-threading,simplifycfg<no-speculate-blocks>,\
+    instcombine<no-verify-fixpoint>,correlated-propagation,jump-threading,\
+    simplifycfg<no-speculate-blocks>)";
+
+/// `-O3` up to, but without, the partial unrolling of loops.
+const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
+
+pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
+    let machine = target::baseline()?;
+    let module = gather::gather(context, archive, &machine)?;
+    if !options.line_info && options.checkable.is_none() {
+        module.strip_debug_info();
+    }
+    let kernels = add_entries(&module, options)?;
+    let mut program = Program { module, kernels, sites: Sites::default(), checkable: None };
+    optimize(&mut program, &machine, options)?;
+    lean::drop_formatting(&program.module, &mut program.kernels);
+    program.sites.prune(&program.module);
+    let remaining = bounds::optimize(&program.module, &machine, options)?;
+    facts::collect(&mut program, &remaining)?;
+    Ok(program)
+}
+
+fn add_entries(module: &Module, options: &Options) -> Result<Vec<Kernel>> {
+    let (mut kernels, bodies): (Vec<_>, Vec<_>) =
+        records::take(module, options)?.into_iter().unzip();
+    names::assign_symbols(&mut kernels)?;
+    for (kernel, body) in kernels.iter().zip(&bodies) {
+        entry::add(module, kernel, body)?;
+    }
+    lean::add_entries(module, &mut kernels, bodies)?;
+    Ok(kernels)
+}
+
+fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -> Result<()> {
+    let Program { module, kernels, sites, checkable } = program;
+    overrides::apply(module, options);
+    attributes::describe(module);
+    memory::place_statics(module)?;
+    let shelved = inlining::prepare(module);
+    machine.run(module, FLATTEN)?;
+    shelved.restore(module);
+    lean::drop_needless(module, kernels);
+
+    panics::rewrite(module, sites);
+    if let Some(path) = &options.checkable {
+        *checkable = Some(checkable::write(module, sites, options, path)?);
+        if !options.line_info {
+            module.strip_debug_info();
+        }
+    }
+    module.run_without_target(THREAD_JUMPS)?;
+    memory::allocate_shared(module)?;
+    atomics::expand(module)?;
+    hints::attach(module)?;
+    indices::bound(module, kernels)?;
+    machine.run(module, SIMPLIFY)?;
+    words::promote(module, machine)
+}

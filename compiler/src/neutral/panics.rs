@@ -1,0 +1,56 @@
+//! Turns panics into calls that name a site, so that the host does the formatting.
+
+use warpsmith_image::PanicSite;
+use warpsmith_llvm::{Attribute, AttributeIndex, Builder, Layout, Module, Value};
+
+use super::message::Message;
+use crate::ir::names;
+use crate::ir::sites::{Sites, site_at};
+
+/// The attribute of a panic that needs formatting: as much of its site as is known, in JSON. It is
+/// for back ends that cannot format.
+pub const OUTLINE: &str = "warpsmith-outline";
+
+/// Whether this is a function in which all panics end: `(template, arguments, .., location)`.
+pub fn is_final(path: &str) -> bool {
+    matches!(path, "core::panicking::panic_fmt" | "core::panicking::panic_nounwind_fmt")
+}
+
+/// Rewrites each panic whose location and message can be read. The rest go to the panic handler.
+pub fn rewrite(module: &Module, sites: &mut Sites) {
+    let layout = module.layout();
+    let finals = module.functions().into_iter().filter(|&f| is_final(&names::path(f)));
+    for call in finals.flat_map(Value::calls) {
+        let [template, arguments, .., location] = call.arguments()[..] else { continue };
+        let Some((file, line, column)) = read_location(layout, location) else { continue };
+        if let Some(message) = Message::decode(layout, call, template, arguments) {
+            let builder = Builder::before(call);
+            let values = message.load_values(&builder);
+            sites.raise(
+                &builder,
+                PanicSite { file, line, column, template: message.template },
+                &values,
+            );
+            call.erase();
+        } else {
+            let template = Message::outline(layout, call, template, arguments);
+            let site = serde_json::json!(PanicSite { file, line, column, template });
+            call.add_attribute(
+                AttributeIndex::Function,
+                Attribute::Text(OUTLINE, &site.to_string()),
+            );
+        }
+    }
+    // A real trap would leave the device unusable.
+    for call in module.calls_to("llvm.trap") {
+        sites.raise(&Builder::before(call), site_at(call, "the kernel aborted"), &[]);
+        call.erase();
+    }
+}
+
+/// Reads a constant `core::panic::Location`.
+fn read_location(layout: Layout, location: Value) -> Option<(String, u32, u32)> {
+    let (start, len) = (layout.read_pointer(location, 0)?, layout.read_int(location, 8, 8)?);
+    let file = String::from_utf8(layout.read_bytes(start, 0, len)?).ok()?;
+    Some((file, layout.read_int(location, 16, 4)? as u32, layout.read_int(location, 20, 4)? as u32))
+}

@@ -1,0 +1,152 @@
+//! Lowers the neutral module to PTX for one architecture.
+
+mod atomics;
+mod barriers;
+mod dispatch;
+mod faults;
+mod intrinsics;
+mod maths;
+mod overlap;
+mod peephole;
+mod ptxas;
+mod stack;
+mod text;
+mod unrolling;
+mod validate;
+
+use std::fs;
+
+use warpsmith_image::{Arch, ArchVariant, Kernel};
+use warpsmith_llvm::Attribute::Text;
+use warpsmith_llvm::{AttributeIndex, Linkage, Module, TargetMachine, Value};
+
+use crate::error::{self, rejected};
+use crate::ir::names;
+use crate::neutral::Program;
+use crate::neutral::narrow::narrow;
+use crate::{Options, Result, target};
+
+const KERNEL_CONVENTION: u32 = 71;
+
+/// Each architecture, and the first PTX version that has both it and its variants. The oldest
+/// version is the one that the most drivers accept.
+const ARCHITECTURES: &[(u32, u32)] = &[
+    (75, 80),
+    (80, 80),
+    (86, 80),
+    (87, 80),
+    (88, 90),
+    (89, 80),
+    (90, 80),
+    (100, 86),
+    (101, 86),
+    (103, 88),
+    (110, 90),
+    (120, 87),
+    (121, 88),
+];
+
+fn machine(arch: Arch) -> Result<TargetMachine> {
+    let has_variant = match arch.variant {
+        ArchVariant::Base => true,
+        ArchVariant::Specific => arch.level >= 90,
+        ArchVariant::Family => arch.level >= 100,
+    };
+    let Some(&(_, ptx)) = ARCHITECTURES.iter().find(|known| known.0 == arch.level && has_variant)
+    else {
+        let known: Vec<_> = ARCHITECTURES.iter().map(|known| format!("sm_{}", known.0)).collect();
+        return Err(rejected!(
+            "cannot build for {arch}; choose from {}, with `a` from sm_90 on or `f` from sm_100 on",
+            known.join(", ")
+        ));
+    };
+    let ptx = if arch.variant == ArchVariant::Family { ptx.max(88) } else { ptx };
+    target::machine(arch, ptx)
+}
+
+/// Makes the PTX, and adds to `program` the sites, shared memory and stack that it turns out to need.
+pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<String> {
+    let Program { module, kernels, sites, .. } = program;
+    let (module, machine) = (module.clone(), machine(arch)?);
+    for kernel in kernels.iter() {
+        make_kernel(names::entry(&module, kernel), kernel, arch);
+        barriers::align(names::entry(&module, kernel));
+    }
+    intrinsics::define(&module, &machine, arch)?;
+    maths::lower(&module, &machine, arch, options)?;
+    peephole::expose_shared_addresses(&module);
+    unrolling::leave_counted_loops(&module);
+    machine.run(&module, "always-inline,default<O3>")?;
+
+    module
+        .definitions()
+        .into_iter()
+        .for_each(|function| narrow(function, intrinsics::register_bound));
+    machine.run(&module, "function(instsimplify,dce)")?;
+    peephole::keep_wide_comparisons(&module);
+    atomics::lower(&module, &machine)?;
+    dispatch::make_direct(&module, kernels, sites)?;
+    stack::guard(&module, kernels, sites, options);
+    faults::lower(&module, kernels);
+    validate::check(&module, kernels, arch, options)?;
+    for kernel in kernels.iter() {
+        if kernel.options.overlaps_on(arch.level) {
+            overlap::add_waits(names::entry(&module, kernel));
+        }
+        name_entry(&module, kernel)?;
+    }
+    if let Some(path) = &options.dump_ir {
+        let is_bitcode = path.extension().is_some_and(|extension| extension == "bc");
+        let contents = if is_bitcode { module.bitcode() } else { module.to_string().into_bytes() };
+        fs::write(path, contents).map_err(error::io(path))?;
+    }
+    module.verify()?;
+
+    let ptx = text::without_debug_sections(&machine.assembly(&module)?);
+    let ptx = text::without_truncating_stores(&ptx);
+    if let Some(ptxas) = &options.ptxas {
+        ptxas::check(ptxas, &ptx, arch)?;
+    }
+    Ok(ptx)
+}
+
+/// Gives an entry its calling convention and launch bounds.
+fn make_kernel(entry: Value, kernel: &Kernel, arch: Arch) {
+    entry.set_calling_convention(KERNEL_CONVENTION);
+    let set = |key, numbers: &[u32]| {
+        let text: Vec<_> = numbers.iter().map(|n| n.max(&1).to_string()).collect();
+        if numbers[0] != 0 {
+            entry.add_attribute(AttributeIndex::Function, Text(key, &text.join(",")));
+        }
+    };
+    let options = kernel.options;
+    set("nvvm.reqntid", &options.block);
+    if options.block[0] == 0 {
+        set("nvvm.maxntid", &[options.max_threads]);
+    }
+    set("nvvm.minctasm", &[options.min_blocks]);
+    // An older card never launches such a kernel, but may load the others of its crate.
+    if arch.level >= 90 {
+        set("nvvm.cluster_dim", &options.cluster);
+    }
+    for place in (0..entry.parameters().len()).map(AttributeIndex::Parameter) {
+        if entry.has_attribute(place, "byval") {
+            entry.add_attribute(place, Text("nvvm.grid_constant", ""));
+        }
+    }
+}
+
+fn name_entry(module: &Module, kernel: &Kernel) -> Result<()> {
+    if let Some(other) = module.function(&kernel.symbol).or(module.variable(&kernel.symbol)) {
+        if other.linkage() == Linkage::External && (other.is_used() || !other.is_declaration()) {
+            return Err(rejected!(
+                "kernel `{}` and an exported item are both called `{}`; rename one",
+                kernel.instance,
+                kernel.symbol
+            ));
+        }
+        other.set_name(&format!("{}_", kernel.symbol));
+    }
+    names::entry(module, kernel).set_name(&kernel.symbol);
+    Ok(())
+}

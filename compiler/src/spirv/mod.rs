@@ -1,0 +1,173 @@
+//! Lowers the neutral module to one Vulkan compute shader for each kernel.
+//!
+//! All the work is done on LLVM's IR, until each instruction is one of SPIR-V's:
+//!
+//! 1. [`prepare`] inlines everything, and turns away kernels that need what Vulkan lacks.
+//! 2. [`barriers`] makes all of a block's threads reach the same barriers, whatever they do.
+//! 3. [`intrinsics`] and [`params`] read the launch from built-ins and push constants.
+//! 4. [`memory`] turns pointers into device addresses, or indices into typed arrays.
+//! 5. [`legalize`] removes the types and operations that SPIR-V does not have.
+//! 6. [`structure`] nests the control flow, and [`emit`] writes the words.
+
+mod barriers;
+mod emit;
+mod indirect;
+mod intrinsics;
+mod legalize;
+mod maths;
+mod memory;
+mod operation;
+mod params;
+mod prepare;
+mod report;
+mod ssa;
+mod structure;
+
+use std::collections::HashMap;
+use std::thread;
+
+use warpsmith_image::Kernel;
+use warpsmith_image::spirv::{Shader, Spirv};
+use warpsmith_llvm::{Context, Module, TargetMachine, Value};
+
+use self::memory::Statics;
+use self::params::Params;
+use self::structure::Structure;
+use crate::ir::names;
+use crate::neutral::Program;
+use crate::neutral::narrow::narrow;
+use crate::{Options, Result, target};
+
+/// Why a kernel has no shader. It reads on from "kernel `name` cannot run on Vulkan: ".
+struct Reason(String);
+
+type Lowered<T = ()> = std::result::Result<T, Reason>;
+
+impl Reason {
+    /// For code that no rule of this back end covers.
+    fn untranslated(what: impl std::fmt::Debug) -> Self {
+        Self(format!("Warpsmith cannot translate `{what:?}` to SPIR-V; please report this"))
+    }
+}
+
+impl From<warpsmith_llvm::Error> for Reason {
+    fn from(error: warpsmith_llvm::Error) -> Self {
+        Self(format!("LLVM failed on it ({error}); please report this"))
+    }
+}
+
+/// Tidies up without moving or copying anything that threads meet at.
+const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce";
+
+/// The part of `-O3` that drivers do not make up for. They unroll the loops that have no hint.
+const OPTIMIZE: &str = "loop-unroll<O3;no-partial;no-runtime>,sroa,correlated-propagation,\
+    constraint-elimination,instcombine<no-verify-fixpoint>,simplifycfg,gvn,loop-mssa(licm)";
+
+/// Starts on a copy of `program`, so that PTX need not wait for it. Gives what waits for the end.
+pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Spirv + use<> {
+    let (bitcode, options) = (program.module.bitcode(), options.clone());
+    let (kernels, sites) = (program.kernels.clone(), program.sites.clone());
+    let work = move || {
+        // SAFETY: the passes keep no handle across a deletion, and match on a value's kind or
+        // opcode before they ask for anything particular to it.
+        let context = unsafe { Context::new() };
+        let module = context.parse_bitcode(&bitcode)?;
+        let result = lower(Program { module, kernels, sites, checkable: None }, &options);
+        context.dispose();
+        result
+    };
+    let worker = thread::spawn(|| warpsmith_llvm::guarded(work)?);
+    // A fault in this back end must not cost anyone their CUDA build.
+    let count = program.kernels.len();
+    let failed = move |cause: String| {
+        let reason = format!("the SPIR-V compiler failed ({cause}); please report this");
+        Spirv { shaders: vec![Err(reason); count], ..Spirv::default() }
+    };
+    move || match worker.join() {
+        Ok(result) => result.unwrap_or_else(|error| failed(error.to_string())),
+        Err(_) => failed("it panicked".into()),
+    }
+}
+
+fn lower(mut program: Program, options: &Options) -> Result<Spirv> {
+    let machine = target::baseline()?;
+    let verdicts = prepare::prepare(&mut program, &machine, options)?;
+    let Program { module, kernels, sites, .. } = program;
+    let mut compiler = Compiler {
+        statics: Statics::new(&module),
+        module: &module,
+        machine: &machine,
+        finished: HashMap::new(),
+    };
+    let compile = |(kernel, verdict): (&Kernel, Lowered)| {
+        verdict.and_then(|()| compiler.shader(kernel)).map_err(|Reason(text)| text)
+    };
+    let mut shaders: Vec<_> = kernels.iter().zip(verdicts).map(compile).collect();
+    // The general entry does for any launch.
+    for (lean, kernel) in kernels.iter().enumerate().filter(|kernel| kernel.1.is_lean()) {
+        let general = kernels.iter().position(|other| other.instance == kernel.instance);
+        if let (Err(_), Some(general)) = (&shaders[lean], general) {
+            shaders[lean] = shaders[general].clone();
+        }
+    }
+    Ok(Spirv { shaders, sites: sites.into_vec(), data: compiler.statics.into_data() })
+}
+
+struct Compiler<'a> {
+    module: &'a Module,
+    machine: &'a TargetMachine,
+    statics: Statics,
+    /// The functions that are ready to be written out.
+    finished: HashMap<Value, Structure>,
+}
+
+impl Compiler<'_> {
+    fn shader(&mut self, kernel: &Kernel) -> Lowered<Shader> {
+        let (entry, machine) = (names::entry(self.module, kernel), self.machine);
+        let params = Params::new(kernel);
+        params.copy_aggregates(entry);
+        machine.run_on(entry, TIDY)?;
+        machine.run_on(entry, OPTIMIZE)?;
+
+        let uses_warps = intrinsics::uses_warps(entry);
+        if uses_warps {
+            intrinsics::dismiss_padding(entry);
+        }
+        report::call_at_panics(entry);
+        barriers::align(entry, machine)?;
+        intrinsics::lower(entry, kernel, uses_warps)?;
+        let shared_bytes = memory::lower(entry, machine, &mut self.statics)?;
+        params.read(entry);
+        machine.run_on(entry, TIDY)?;
+
+        narrow(entry, intrinsics::index_bound);
+        machine.run_on(entry, "instsimplify,dce")?;
+
+        let mut functions = Vec::new();
+        self.finish(entry, &mut functions)?;
+        let functions: Vec<_> = functions.iter().map(|f| (*f, &self.finished[f])).collect();
+        let (code, features) = emit::module(&functions)?;
+        let Params { offsets, bytes: parameter_bytes, indirect, .. } = params;
+        Ok(Shader { code, features, offsets, parameter_bytes, indirect, shared_bytes, uses_warps })
+    }
+
+    /// Finishes `function` and the helpers that it calls, and lists them all in `reached`.
+    fn finish(&mut self, function: Value, reached: &mut Vec<Value>) -> Lowered {
+        reached.push(function);
+        if !self.finished.contains_key(&function) {
+            if report::is_report(function) {
+                memory::lower(function, self.machine, &mut self.statics)?;
+            }
+            legalize::legalize(function, self.machine)?;
+            let structure = structure::structure(function, self.machine)?;
+            function.verify()?;
+            self.finished.insert(function, structure);
+        }
+        for callee in function.instructions().into_iter().filter_map(Value::called_function) {
+            if !callee.is_declaration() && !reached.contains(&callee) {
+                self.finish(callee, reached)?;
+            }
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,9 @@
+//! Tests of the compiler. Each compiles a few kernels with one run of rustc.
+
+mod checks;
+mod errors;
+mod generator;
+mod harness;
+mod lowering;
+mod machine;
+mod panics;
