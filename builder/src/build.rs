@@ -11,7 +11,7 @@ use crate::compat::{DebugInfo, EmitOption};
 use crate::compile::{Archive, BuildScript, Invocation, Job, KernelCrate};
 use crate::error::{Error, IoContext, Result};
 use crate::files;
-use crate::toolchain::{Compiler, Piece, TARGET};
+use crate::toolchain::{Compiler, LIBLLVM_VARIABLE, Piece, TARGET};
 
 /// Overrides the architectures that the build script asks for.
 const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
@@ -201,6 +201,7 @@ impl CudaBuilder {
     /// Tells `include_kernels!` where the image is, under each name that it may be given.
     fn announce(&self, name: &str, image: &Path) {
         println!("cargo::rerun-if-env-changed={ARCH_VARIABLE}");
+        println!("cargo::rerun-if-env-changed={LIBLLVM_VARIABLE}");
         println!("cargo::rerun-if-env-changed=DOCS_RS");
         println!("cargo::rustc-env=WARPSMITH_IMAGE_{name}={}", image.display());
         if let (Source::Folder(dir), None) = (&self.source, &self.name) {

@@ -10,6 +10,9 @@ use crate::process;
 /// The oldest release that Warpsmith works with.
 const OLDEST: &str = env!("CARGO_PKG_RUST_VERSION");
 
+/// Names a libLLVM to use in place of the compiler's own.
+pub const LIBLLVM_VARIABLE: &str = "WARPSMITH_LIBLLVM";
+
 /// A rustc that is known to be recent enough.
 #[derive(Clone, Debug)]
 pub struct Compiler {
@@ -48,8 +51,19 @@ impl Compiler {
         })
     }
 
-    /// The compiler's own LLVM library, which the link step calls.
+    /// The LLVM library that optimises kernels: the one that the user names, or the compiler's own.
     pub fn libllvm(&self) -> Result<PathBuf> {
+        if let Some(path) = env::var_os(LIBLLVM_VARIABLE).filter(|path| !path.is_empty()) {
+            let path = PathBuf::from(path);
+            if path.is_absolute() && path.is_file() {
+                return Ok(path);
+            }
+            return Err(Error::Setting(format!(
+                "{LIBLLVM_VARIABLE} is `{}`; set it to the absolute path of a `libLLVM.so` file, \
+                 or unset it",
+                path.display()
+            )));
+        }
         let dir = self.sysroot.join("lib");
         // Its sibling `libLLVM-*.so` is a linker script, which cannot be loaded.
         let entries = fs::read_dir(&dir).context("read", &dir)?;

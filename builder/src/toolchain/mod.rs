@@ -7,7 +7,7 @@ mod pieces;
 mod shader_maths;
 mod sysroot;
 
-pub use compiler::Compiler;
+pub use compiler::{Compiler, LIBLLVM_VARIABLE};
 pub use pieces::Piece;
 
 /// rustc's name for NVIDIA GPUs.
