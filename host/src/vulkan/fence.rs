@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Result};
 /// How soon a wait notices that another thread has found the device lost, or that the process ends.
 const WAIT_SLICE: Duration = Duration::from_millis(100);
 
-/// Counts the finished batches of one lane.
+/// Counts the finished batches of one submitter.
 pub(super) struct Semaphore {
     gpu: &'static Gpu,
     pub(super) raw: vk::Semaphore,

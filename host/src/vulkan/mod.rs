@@ -9,13 +9,13 @@ mod fence;
 mod gpu;
 mod instance;
 mod interop;
-mod lane;
 mod memory;
 mod panic_slot;
 mod pool;
 mod queue;
 mod recording;
 mod shader;
+mod submitter;
 
 use std::collections::BTreeMap;
 use std::sync::Mutex;

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use super::fence::{Timestamp, VulkanFence};
 use super::gpu::Gpu;
-use super::lane::Lane;
 use super::memory::{Buffer, Residence};
 use super::panic_slot::VulkanPanicSlot;
 use super::recording::VulkanGraph;
+use super::submitter::Submitter;
 use crate::backend::{Block, Command, Fence, Graph, PanicSlot, Purpose, Queue, Rows, own};
 use crate::{Priority, Result};
 
@@ -18,19 +18,19 @@ const STAGING_BYTES: usize = 16 << 20;
 
 pub(super) struct VulkanQueue {
     gpu: &'static Gpu,
-    lane: Arc<Lane>,
+    submitter: Arc<Submitter>,
     panic_slot: Option<Arc<VulkanPanicSlot>>,
 }
 
 impl VulkanQueue {
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
-        Ok(Self { gpu, lane: Lane::start(gpu, priority)?, panic_slot: None })
+        Ok(Self { gpu, submitter: Submitter::start(gpu, priority)?, panic_slot: None })
     }
 
     /// Drops `resource` after the work queued so far; on a lost device, at once.
     fn keep(&self, resource: impl Send + Sync + 'static) {
-        let _ = self.lane.with(|lane| {
-            lane.keep(Box::new(resource));
+        let _ = self.submitter.with(|state| {
+            state.keep(Box::new(resource));
             Ok(())
         });
     }
@@ -46,16 +46,17 @@ impl Queue for VulkanQueue {
     }
 
     unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
-        let state = self.panic_slot.as_ref().map_or(0, |panic_slot| panic_slot.state());
+        let launch_state = self.panic_slot.as_ref().map_or(0, |panic_slot| panic_slot.state());
         // SAFETY: a panic slot is kept until the work that knows it is done; the rest is the caller's.
-        self.lane.with(|lane| unsafe { lane.encoder()?.encode(command, state, position) })
+        self.submitter
+            .with(|state| unsafe { state.encoder()?.encode(command, launch_state, position) })
     }
 
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
         let mut previous = None;
         for (part, to) in from.chunks(STAGING_BYTES).zip((to..).step_by(STAGING_BYTES)) {
             // SAFETY: the part goes to its place in the caller's range.
-            self.lane.with(|lane| unsafe { lane.encoder()?.upload(part, to) })?;
+            self.submitter.with(|state| unsafe { state.encoder()?.upload(part, to) })?;
             // One part is staged while the one before is copied, and no more.
             if from.len() > STAGING_BYTES
                 && let Some(earlier) = previous.replace(self.mark(Purpose::Wait)?)
@@ -81,8 +82,8 @@ impl Queue for VulkanQueue {
     }
 
     fn callback(&mut self, callback: Box<dyn FnOnce() + Send>) -> Result<()> {
-        self.lane.with(|lane| {
-            lane.block_on(callback);
+        self.submitter.with(|state| {
+            state.block_on(callback);
             Ok(())
         })
     }
@@ -90,22 +91,22 @@ impl Queue for VulkanQueue {
     fn mark(&mut self, purpose: Purpose) -> Result<Box<dyn Fence>> {
         let is_timed = purpose == Purpose::Time && self.gpu.limits.timestamp_bits > 0;
         let timestamp = is_timed.then(|| Timestamp::new(self.gpu).map(Arc::new)).transpose()?;
-        self.lane.with(|lane| {
+        self.submitter.with(|state| {
             if let Some(timestamp) = &timestamp {
-                let encoder = lane.encoder()?;
+                let encoder = state.encoder()?;
                 encoder.kept.push(Box::new(Arc::clone(timestamp)));
                 // SAFETY: the batch keeps the timestamp from reuse.
                 unsafe { encoder.timestamp(timestamp.pool) };
             }
-            let (value, semaphore) = (lane.close(), Arc::clone(&lane.semaphore));
+            let (value, semaphore) = (state.close(), Arc::clone(&state.semaphore));
             Ok(Box::new(VulkanFence { semaphore, value, timestamp }) as _)
         })
     }
 
     fn wait(&mut self, fence: &dyn Fence) -> Result<()> {
         let VulkanFence { semaphore, value, .. } = own(fence);
-        self.lane.with(|lane| {
-            lane.wait(semaphore, *value);
+        self.submitter.with(|state| {
+            state.wait(semaphore, *value);
             Ok(())
         })
     }
@@ -126,8 +127,8 @@ impl Queue for VulkanQueue {
         let graph = (graph as &mut dyn Any).downcast_mut::<VulkanGraph>();
         // SAFETY: the caller's duty is the same, at each replay.
         let recording = unsafe { graph.expect("this queue compiled it").recording() }?;
-        self.lane.with(|lane| {
-            lane.replay(recording);
+        self.submitter.with(|state| {
+            state.replay(recording);
             Ok(())
         })
     }
@@ -137,6 +138,6 @@ impl Drop for VulkanQueue {
     fn drop(&mut self) {
         let panic_slot = self.panic_slot.take();
         self.keep(panic_slot);
-        self.lane.finish();
+        self.submitter.finish();
     }
 }

@@ -9,7 +9,7 @@ use pyo3::prelude::*;
 use pyo3::types::{PyCapsule, PyDict};
 
 use super::Exception;
-use super::lanes::{self, Lane};
+use super::thread_stream::{self, ThreadStream};
 use crate::cuda;
 use crate::interop::dlpack::Tensor;
 use crate::interop::dlpack::abi::{DlDevice, Legacy, Managed, VERSION, Versioned};
@@ -33,18 +33,18 @@ impl Named for Legacy {
     const USED: &CStr = c"used_dltensor";
 }
 
-/// Takes the tensor of `object`, whose framework makes it ready on the lane's stream.
-pub fn import(name: &str, object: &Bound<'_, PyAny>, lane: &Lane) -> PyResult<Tensor> {
-    let (py, dl_device) = (object.py(), lanes::dl_device_of(&format!("`{name}`"), object)?);
-    if dl_device != lane.dl_device {
+/// Takes the tensor of `object`, whose framework makes it ready on this thread's stream.
+pub fn import(name: &str, object: &Bound<'_, PyAny>, current: &ThreadStream) -> PyResult<Tensor> {
+    let (py, dl_device) = (object.py(), thread_stream::dl_device_of(&format!("`{name}`"), object)?);
+    if dl_device != current.dl_device {
         return Err(PyValueError::new_err(format!(
             "`{name}` is on device {dl_device}, and the work is on {}; move it there",
-            lane.dl_device
+            current.dl_device
         )));
     }
     let options = PyDict::new(py);
     if dl_device.kind == DlDevice::CUDA {
-        let handle = cuda::stream_handle(&lane.stream).map_err(Exception::from)?;
+        let handle = cuda::stream_handle(&current.stream).map_err(Exception::from)?;
         options.set_item("stream", handle.expose_provenance().max(LEGACY_STREAM))?;
     }
     let versioned = options.copy()?;

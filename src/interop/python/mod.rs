@@ -14,20 +14,20 @@
 
 mod array;
 mod capsule;
-mod lanes;
+mod thread_stream;
 
 use std::cell::{Cell, RefCell};
 use std::ops::Range;
 
 pub use array::Array;
-pub use lanes::synchronize;
 use pyo3::exceptions::{PyMemoryError, PyRuntimeError, PyTypeError, PyValueError};
 use pyo3::prelude::*;
+pub use thread_stream::synchronize;
 
 use super::Number;
 use super::dlpack::Tensor;
 use crate::{Borrower, DeviceSlice, DeviceSliceMut, ErrorKind, Kernels, Stream};
-use lanes::Lane;
+use thread_stream::ThreadStream;
 
 /// A Python exception, which `?` also makes of Warpsmith's errors.
 #[derive(Debug)]
@@ -66,11 +66,12 @@ pub fn scope<T>(
     like: &Bound<'_, PyAny>,
     work: impl FnOnce(&Scope<'_>) -> Result<T, Exception>,
 ) -> PyResult<T> {
-    let lane = Lane::of(like)?;
-    lane.stream.device().load_lazily(kernels);
-    let must_wait = Cell::new(!lane.is_torch);
-    let mut held = Held { py: like.py(), lane: &lane, must_wait, tensors: RefCell::default() };
-    let outcome = lane.stream.borrow(|raw| work(&Scope { raw, held: &held }));
+    let current = ThreadStream::of(like)?;
+    current.stream.device().load_lazily(kernels);
+    let must_wait = Cell::new(!current.is_torch);
+    let mut held =
+        Held { py: like.py(), current: &current, must_wait, tensors: RefCell::default() };
+    let outcome = current.stream.borrow(|raw| work(&Scope { raw, held: &held }));
     let finished = held.finish();
     Ok(outcome.and_then(|outcome| Ok(finished.map(|()| outcome)?))?)
 }
@@ -78,7 +79,7 @@ pub fn scope<T>(
 /// The tensors in use, which are let go only when their frameworks cannot reuse them too early.
 struct Held<'a> {
     py: Python<'a>,
-    lane: &'a Lane,
+    current: &'a ThreadStream,
     must_wait: Cell<bool>,
     tensors: RefCell<Vec<Argument>>,
 }
@@ -92,7 +93,7 @@ struct Argument {
 
 impl Held<'_> {
     fn finish(&mut self) -> crate::Result<()> {
-        if self.must_wait.take() { self.lane.wait(self.py) } else { self.lane.watch() }
+        if self.must_wait.take() { self.current.wait(self.py) } else { self.current.watch() }
     }
 }
 
@@ -124,7 +125,7 @@ pub struct View<S> {
 impl Scope<'_> {
     /// The stream to queue work on.
     pub fn stream(&self) -> &Stream {
-        &self.held.lane.stream
+        &self.held.current.stream
     }
 
     /// A tensor to read. An exception calls it `name`: a `TypeError` for the wrong dtype, and a
@@ -157,10 +158,10 @@ impl Scope<'_> {
         object: &Bound<'_, PyAny>,
         is_written: bool,
     ) -> PyResult<(*mut T, usize, Vec<usize>)> {
-        let Held { lane, must_wait, tensors, .. } = self.held;
-        let tensor = capsule::import(name, object, lane)?;
+        let Held { current, must_wait, tensors, .. } = self.held;
+        let tensor = capsule::import(name, object, current)?;
         let (address, len) =
-            tensor.elements::<T>(lane.stream.device(), is_written).map_err(|problem| {
+            tensor.elements::<T>(current.stream.device(), is_written).map_err(|problem| {
                 let raise = if tensor.data_type == T::TYPE {
                     PyValueError::new_err
                 } else {
@@ -168,7 +169,7 @@ impl Scope<'_> {
                 };
                 raise(format!("`{name}` {problem}"))
             })?;
-        if lanes::torch_of(object)?.is_none() {
+        if thread_stream::torch_of(object)?.is_none() {
             must_wait.set(true);
         }
 

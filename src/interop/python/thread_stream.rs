@@ -18,10 +18,10 @@ use crate::{Device, Event, Result, Stream, cuda};
 type Key = (String, Option<usize>);
 
 thread_local! {
-    static LANES: RefCell<HashMap<Key, Rc<Lane>>> = RefCell::default();
+    static STREAMS: RefCell<HashMap<Key, Rc<ThreadStream>>> = RefCell::default();
 }
 
-pub struct Lane {
+pub struct ThreadStream {
     pub stream: Stream,
     pub dl_device: DlDevice,
     /// Whether it is one of PyTorch's streams.
@@ -30,8 +30,8 @@ pub struct Lane {
     unchecked: RefCell<Option<Event>>,
 }
 
-impl Lane {
-    /// The lane for work on `tensor`. Fails if earlier work on it is known to have panicked.
+impl ThreadStream {
+    /// This thread's stream for work on `tensor`. Fails if earlier work on it is known to have panicked.
     pub fn of(tensor: &Bound<'_, PyAny>) -> Result<Rc<Self>, Exception> {
         let dl_device = dl_device_of("the tensor", tensor)?;
         let theirs = match (dl_device.kind, torch_of(tensor)?) {
@@ -49,9 +49,9 @@ impl Lane {
             theirs.as_ref().map(|stream| stream.getattr("cuda_stream")?.extract()).transpose()?;
 
         let key = (dl_device.to_string(), handle);
-        if let Some(lane) = LANES.with_borrow(|lanes| lanes.get(&key).cloned()) {
-            lane.check()?;
-            return Ok(lane);
+        if let Some(current) = STREAMS.with_borrow(|streams| streams.get(&key).cloned()) {
+            current.check()?;
+            return Ok(current);
         }
         let device = Device::open(&key.0)?;
         let stream = match handle.zip(theirs) {
@@ -65,10 +65,10 @@ impl Lane {
             },
             None => device.stream(),
         }?;
-        let lane =
+        let current =
             Rc::new(Self { stream, dl_device, is_torch: handle.is_some(), unchecked: None.into() });
-        LANES.with_borrow_mut(|lanes| lanes.insert(key, Rc::clone(&lane)));
-        Ok(lane)
+        STREAMS.with_borrow_mut(|streams| streams.insert(key, Rc::clone(&current)));
+        Ok(current)
     }
 
     /// Waits for all of its work, while other Python threads run.
@@ -97,8 +97,8 @@ impl Lane {
 /// kernel's panic. Add it to your module.
 #[pyfunction]
 pub fn synchronize(py: Python<'_>) -> PyResult<()> {
-    let lanes: Vec<_> = LANES.with_borrow(|lanes| lanes.values().cloned().collect());
-    Ok(lanes.iter().try_for_each(|lane| lane.wait(py)).map_err(Exception::from)?)
+    let streams: Vec<_> = STREAMS.with_borrow(|streams| streams.values().cloned().collect());
+    Ok(streams.iter().try_for_each(|current| current.wait(py)).map_err(Exception::from)?)
 }
 
 pub fn dl_device_of(name: &str, tensor: &Bound<'_, PyAny>) -> PyResult<DlDevice> {

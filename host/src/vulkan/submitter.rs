@@ -1,7 +1,7 @@
 //! Gathers a stream's work into batches, and submits them in order.
 //!
 //! Streams share Vulkan's few queues, so a batch that had to wait for the host would hold up other
-//! streams. Such a batch is held back here instead, and each lane has a thread that lets it go. That
+//! streams. Such a batch is held back here instead, and each submitter has a thread that lets it go. That
 //! thread also frees what finished batches kept alive.
 
 use std::collections::VecDeque;
@@ -23,12 +23,12 @@ use crate::{Priority, Result};
 const BUSY_BATCHES: usize = 2;
 const MAX_BATCH_COMMANDS: usize = 256;
 
-pub(super) struct Lane {
-    state: Mutex<LaneState>,
+pub(super) struct Submitter {
+    state: Mutex<SubmitterState>,
     has_news: Condvar,
 }
 
-pub(super) struct LaneState {
+pub(super) struct SubmitterState {
     gpu: &'static Gpu,
     queue: &'static Mutex<vk::Queue>,
     pub(super) semaphore: Arc<Semaphore>,
@@ -49,7 +49,7 @@ pub(super) struct LaneState {
 struct Batch {
     waits: Vec<(Arc<Semaphore>, u64)>,
     buffers: SmallVec<[vk::CommandBuffer; 2]>,
-    /// Those of the buffers that are from the lane's pool.
+    /// Those of the buffers that are from the submitter's pool.
     own_buffers: SmallVec<[vk::CommandBuffer; 2]>,
     kept: Kept,
     value: u64,
@@ -61,10 +61,10 @@ enum Held {
     Task(Box<dyn FnOnce() + Send>),
 }
 
-impl Lane {
+impl Submitter {
     pub(super) fn start(gpu: &'static Gpu, priority: Priority) -> Result<Arc<Self>> {
         gpu.alive()?;
-        let state = LaneState {
+        let state = SubmitterState {
             gpu,
             queue: gpu.pick_queue(priority),
             semaphore: Arc::new(Semaphore::new(gpu)?),
@@ -77,14 +77,17 @@ impl Lane {
             running: VecDeque::new(),
             is_dropped: false,
         };
-        let lane = Arc::new(Self { state: Mutex::new(state), has_news: Condvar::new() });
-        let served = Arc::clone(&lane);
+        let submitter = Arc::new(Self { state: Mutex::new(state), has_news: Condvar::new() });
+        let served = Arc::clone(&submitter);
         spawn("warpsmith-vulkan", move || served.serve())?;
-        Ok(lane)
+        Ok(submitter)
     }
 
     /// Runs `change`, and sees to it that what it queued will be submitted.
-    pub(super) fn with<T>(&self, change: impl FnOnce(&mut LaneState) -> Result<T>) -> Result<T> {
+    pub(super) fn with<T>(
+        &self,
+        change: impl FnOnce(&mut SubmitterState) -> Result<T>,
+    ) -> Result<T> {
         let mut state = lock(&self.state);
         let was_idle = state.is_idle();
         let outcome = state.gpu.alive().and_then(|()| change(&mut state));
@@ -136,12 +139,12 @@ impl Lane {
         Some(batch)
     }
 
-    fn sleep<'s>(&self, state: MutexGuard<'s, LaneState>) -> MutexGuard<'s, LaneState> {
+    fn sleep<'s>(&self, state: MutexGuard<'s, SubmitterState>) -> MutexGuard<'s, SubmitterState> {
         self.has_news.wait(state).unwrap_or_else(PoisonError::into_inner)
     }
 }
 
-impl LaneState {
+impl SubmitterState {
     pub(super) fn encoder(&mut self) -> Result<&mut Encoder> {
         let encoder = match self.encoder.take() {
             Some(encoder) => encoder,
@@ -169,7 +172,7 @@ impl LaneState {
         }
     }
 
-    /// Puts later work after another lane's `value`.
+    /// Puts later work after another submitter's `value`.
     pub(super) fn wait(&mut self, semaphore: &Arc<Semaphore>, value: u64) {
         let semaphore = Arc::clone(semaphore);
         if semaphore.is_submitted(value) {
