@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::{CStr, c_void};
 
-use ash::{ext, vk};
+use ash::{ext, khr, vk};
 
 /// Every shader needs these.
 pub(super) const REQUIRED: [&str; 4] =
@@ -60,6 +60,10 @@ impl Features {
         present.map(|(name, _)| name.to_owned()).collect()
     }
 
+    pub(super) fn is_known(name: &str) -> bool {
+        Self::default().flags().iter().any(|flag| flag.0 == name)
+    }
+
     /// Just the features with these `names`.
     pub(super) fn named(names: &BTreeSet<String>) -> Self {
         let mut features = Self::default();
@@ -69,9 +73,11 @@ impl Features {
         features
     }
 
-    /// Those of our extensions that are among `available`.
+    /// Those of our extensions that are among `available`. A driver that is built on another API,
+    /// as MoltenVK is on Metal, must be told that we know; none of its gaps is in what we use.
     pub(super) fn extensions(available: &[vk::ExtensionProperties]) -> Vec<&'static CStr> {
-        EXTENSIONS.into_iter().filter(|name| has_extension(available, name)).collect()
+        let wanted = EXTENSIONS.into_iter().chain([khr::portability_subset::NAME]);
+        wanted.filter(|name| has_extension(available, name)).collect()
     }
 
     /// Links the structures. It may be called once.

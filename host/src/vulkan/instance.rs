@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::ffi::CStr;
 use std::sync::LazyLock;
 
-use ash::vk;
+use ash::{khr, vk};
 
-use super::features::{Features, REQUIRED};
+use super::features::{Features, REQUIRED, has_extension};
 use super::gpu::{Gpu, failure};
+use super::mask::Mask;
 use crate::Result;
 
 /// More streams than this share queues.
@@ -38,7 +39,17 @@ fn find() -> Result<Vec<Candidate>> {
     let entry = Box::leak(Box::new(entry));
     let application =
         vk::ApplicationInfo::default().engine_name(c"Warpsmith").api_version(vk::API_VERSION_1_2);
-    let info = vk::InstanceCreateInfo::default().application_info(&application);
+    let mut info = vk::InstanceCreateInfo::default().application_info(&application);
+    // SAFETY: it has no duties.
+    let available = unsafe { entry.enumerate_instance_extension_properties(None) }
+        .map_err(|code| failure("vkEnumerateInstanceExtensionProperties", code))?;
+    // Without this the loader hides the drivers that are built on another API, such as MoltenVK.
+    let portability = [khr::portability_enumeration::NAME.as_ptr()];
+    if has_extension(&available, khr::portability_enumeration::NAME) {
+        info = info
+            .flags(vk::InstanceCreateFlags::ENUMERATE_PORTABILITY_KHR)
+            .enabled_extension_names(&portability);
+    }
     // SAFETY: the description is valid.
     let instance: &_ = match unsafe { entry.create_instance(&info, None) } {
         Ok(instance) => Box::leak(Box::new(instance)),
@@ -82,7 +93,9 @@ impl Candidate {
             return Ok(None);
         }
         let extensions = Features::extensions(&extensions_of(instance, physical)?);
-        let features = Features::supported(instance, physical, &extensions);
+        let (mut features, mask) =
+            (Features::supported(instance, physical, &extensions), Mask::from_environment()?);
+        features.retain(|name| !mask.hides(name));
         let computes = families
             .iter()
             .zip(0..)

@@ -9,6 +9,8 @@ mod fence;
 mod gpu;
 mod instance;
 mod interop;
+mod limits;
+mod mask;
 mod memory;
 mod panic_slot;
 mod pool;

@@ -57,9 +57,9 @@ impl Drop for CommandPool {
     }
 }
 
-/// A command buffer that can be submitted again while it runs.
+/// Command buffers that can be submitted again while they run.
 pub(super) struct Recording {
-    pub(super) raw: vk::CommandBuffer,
+    pub(super) buffers: Vec<vk::CommandBuffer>,
     _pool: CommandPool,
     _kept: Kept,
 }
@@ -88,17 +88,24 @@ impl VulkanGraph {
             return Ok(Arc::clone(recording));
         }
         let mut pool = CommandPool::new(self.gpu)?;
-        // SAFETY: the pool is local, the recording keeps the panic slot, and the rest is the caller's.
-        let (raw, mut kept, ended) = unsafe {
-            let mut encoder = pool.begin(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
-            for command in &self.commands {
-                encoder.encode(command, self.panic_slot.state(), fault::UNKNOWN_POSITION)?;
-            }
-            encoder.end()
-        };
-        self.gpu.check("vkEndCommandBuffer", ended)?;
+        let (mut buffers, mut kept) = (Vec::new(), Kept::new());
+        let per_buffer = if self.gpu.limits.times_submissions { 1 } else { usize::MAX };
+        for commands in self.commands.chunks(per_buffer) {
+            // SAFETY: the pool is local, the recording keeps the panic slot, and the rest is the
+            // caller's.
+            let (raw, needed, ended) = unsafe {
+                let mut encoder = pool.begin(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
+                for command in commands {
+                    encoder.encode(command, self.panic_slot.state(), fault::UNKNOWN_POSITION)?;
+                }
+                encoder.end()
+            };
+            self.gpu.check("vkEndCommandBuffer", ended)?;
+            buffers.push(raw);
+            kept.extend(needed);
+        }
         kept.push(Box::new(Arc::clone(&self.panic_slot)));
-        let recording = Arc::new(Recording { raw, _pool: pool, _kept: kept });
+        let recording = Arc::new(Recording { buffers, _pool: pool, _kept: kept });
         Ok(Arc::clone(self.recording.insert(recording)))
     }
 }

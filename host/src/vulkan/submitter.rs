@@ -157,9 +157,13 @@ impl SubmitterState {
 
     pub(super) fn replay(&mut self, recording: Arc<Recording>) {
         self.end_encoder();
-        let batch = self.open.get_or_insert_default();
-        batch.buffers.push(recording.raw);
-        batch.kept.push(Box::new(recording));
+        for &buffer in &recording.buffers {
+            if self.is_full() {
+                self.close();
+            }
+            self.open.get_or_insert_default().buffers.push(buffer);
+        }
+        self.open.get_or_insert_default().kept.push(Box::new(recording));
     }
 
     /// Drops `resource` once all that is queued so far is done.
@@ -206,12 +210,16 @@ impl SubmitterState {
         self.running.is_empty() && self.held.is_empty() && !self.is_blocked
     }
 
-    fn close_if_due(&mut self) {
-        let Some(open) = &self.open else { return };
+    fn is_full(&self) -> bool {
         let commands = self.encoder.as_ref().map_or(0, |encoder| encoder.commands);
+        let most = if self.gpu.limits.times_submissions { 1 } else { MAX_BATCH_COMMANDS };
+        commands + self.open.as_ref().map_or(0, |open| open.buffers.len()) >= most
+    }
+
+    fn close_if_due(&mut self) {
         let is_hungry =
             self.running.len() < BUSY_BATCHES && self.held.is_empty() && !self.is_blocked;
-        if is_hungry || commands + open.buffers.len() >= MAX_BATCH_COMMANDS {
+        if self.open.is_some() && (is_hungry || self.is_full()) {
             self.close();
         }
     }
