@@ -6,7 +6,7 @@ use core::sync::atomic::Ordering;
 use warpsmith_image::abi::ParamKind;
 
 use crate::param::{Param, SafeParam};
-use crate::place::Place;
+use crate::position::ThreadPosition;
 use crate::{Atomic, Plain};
 
 /// The end of a `DeviceVec`, to which any thread may push. The order of the pushes is not fixed.
@@ -64,7 +64,7 @@ unsafe impl<'k, T: Plain> Param<'k> for Append<'k, T> {
     const KIND: ParamKind = ParamKind::Aliased;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, _: Place) -> Self {
+    unsafe fn from_raw(raw: &'k Self::Raw, _: ThreadPosition) -> Self {
         Self { raw: *raw, borrow: PhantomData }
     }
 }

@@ -3,31 +3,31 @@
 //! Every thread of the block must make the same calls of the functions here that wait. If some do
 //! not, the results are wrong, but nothing is undefined, and the checker reports it.
 
-use crate::place::Place;
+use crate::position::ThreadPosition;
 use crate::{AnyBits, Dim3, shared, sys, thread, warp};
 
 /// The block's position in the grid: CUDA's `blockIdx`.
 #[inline(always)]
 pub fn idx() -> Dim3 {
-    Place::current().block
+    ThreadPosition::current().block
 }
 
 /// The threads along each axis: CUDA's `blockDim`.
 #[inline(always)]
 pub fn dim() -> Dim3 {
-    Place::current().block_dim
+    ThreadPosition::current().block_dim
 }
 
 /// The block's number in the grid, from 0 to [`grid::size`](crate::grid::size).
 #[inline(always)]
 pub fn rank() -> usize {
-    Place::current().blocks().index
+    ThreadPosition::current().blocks().index
 }
 
 /// The threads in the block.
 #[inline(always)]
 pub fn size() -> usize {
-    Place::current().threads_in_block().count
+    ThreadPosition::current().threads_in_block().count
 }
 
 /// Waits for the whole block, and makes its writes visible to all of it: `__syncthreads`.

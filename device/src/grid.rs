@@ -2,19 +2,19 @@
 
 use core::sync::atomic::Ordering;
 
-use crate::place::Place;
+use crate::position::ThreadPosition;
 use crate::{Atomic, Dim3, block, sys, thread};
 
 /// The blocks along each axis: CUDA's `gridDim`.
 #[inline(always)]
 pub fn dim() -> Dim3 {
-    Place::current().grid_dim
+    ThreadPosition::current().grid_dim
 }
 
 /// The blocks in the launch.
 #[inline(always)]
 pub fn size() -> usize {
-    Place::current().blocks().count
+    ThreadPosition::current().blocks().count
 }
 
 /// Waits for every thread of the launch, and makes their writes visible to all.

@@ -4,7 +4,7 @@ use core::marker::PhantomData;
 
 use warpsmith_image::abi::{KernelOptions, ParamInfo};
 
-use crate::place::Place;
+use crate::position::ThreadPosition;
 
 /// The last segment of a kernel type's name, which instance names leave out.
 pub(crate) const MARKER: &str = "::__Kernel";
@@ -22,20 +22,20 @@ pub unsafe trait Kernel: 'static {
     /// Runs one thread.
     ///
     /// # Safety
-    /// `args` came from a call of this kernel, and `place` is the calling thread's.
-    unsafe fn run(args: Args<'_>, place: Place);
+    /// `args` came from a call of this kernel, and `position` is the calling thread's.
+    unsafe fn run(args: Args<'_>, position: ThreadPosition);
 
     /// Whether every parameter allows the launch whose `first` thread this is to be lean.
     ///
     /// # Safety
     /// `packed` holds the raw values of a call of this kernel, with no gaps.
-    unsafe fn is_lean(packed: *const u8, first: Place) -> bool;
+    unsafe fn is_lean(packed: *const u8, first: ThreadPosition) -> bool;
 
     /// Whether the fit is exact for the threads of a block up to its `last`.
     ///
     /// # Safety
     /// `args` came from a call of this kernel.
-    unsafe fn fits_exactly(args: Args<'_>, last: Place) -> bool;
+    unsafe fn fits_exactly(args: Args<'_>, last: ThreadPosition) -> bool;
 
     /// Calls `f` with a private copy of `args`, which a loop over threads can keep in registers.
     ///
@@ -89,8 +89,8 @@ pub use gpu::{Instance, record};
 mod gpu {
     use warpsmith_image::abi::{KernelRecord, Text};
 
-    use super::{Args, Kernel, MARKER, Place};
-    use crate::place::Fit;
+    use super::{Args, Kernel, MARKER, ThreadPosition};
+    use crate::position::Fit;
 
     /// A record that tells the truth about its entry. Safe code cannot forge one.
     #[repr(transparent)]
@@ -123,13 +123,15 @@ mod gpu {
     #[inline(always)]
     unsafe extern "C" fn entry<K: Kernel>(args: *const *const u8) {
         // SAFETY: the link step's entry passes this kernel's parameters.
-        unsafe { K::run(Args::new(args), Place::current()) }
+        unsafe { K::run(Args::new(args), ThreadPosition::current()) }
     }
 
     #[inline(always)]
     unsafe extern "C" fn lean_entry<K: Kernel>(args: *const *const u8) {
         // SAFETY: as in `entry`, and the host launches this one only if the launch is lean.
-        unsafe { K::run(Args::new(args), Place { fit: Fit::Lean, ..Place::current() }) }
+        unsafe {
+            K::run(Args::new(args), ThreadPosition { fit: Fit::Lean, ..ThreadPosition::current() })
+        }
     }
 
     const fn without_marker(name: &str) -> ([u8; 2048], usize) {

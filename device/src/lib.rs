@@ -34,6 +34,7 @@ pub mod cpu;
 mod glam_types;
 mod global;
 pub mod grid;
+mod grid_stride;
 pub mod hardware;
 pub mod hint;
 #[doc(hidden)]
@@ -43,10 +44,10 @@ mod kernel;
 pub mod launch;
 pub mod math;
 mod param;
-mod place;
 mod plain;
 #[cfg(feature = "bytemuck")]
 mod pod;
+mod position;
 #[cfg(target_arch = "nvptx64")]
 mod print;
 #[cfg(target_arch = "nvptx64")]
@@ -74,10 +75,10 @@ pub use half::{bf16, f16};
 #[doc(inline)]
 pub use launch::{Arg, Call, Launcher, Readable, Shape, Shaped, Size, Writable};
 pub use param::{Closure, Constant, Param};
-pub use place::Dim3;
 pub use plain::{AnyBits, Plain};
 #[cfg(feature = "bytemuck")]
 pub use pod::PlainPod;
+pub use position::Dim3;
 pub use shared_memory::{Shared, SharedAtomic};
 pub use view::{
     Disjoint, DisjointMatrix, Matrix, MatrixMut, Strided, StridedMut, Wide, WideCells, partition,
@@ -106,8 +107,8 @@ pub mod __private {
 
     pub use crate::kernel::*;
     pub use crate::param::{RawSlice, Safe, SafeParam, Slot, Unsafe, describe};
-    pub use crate::place::Place;
     pub use crate::plain::layout_hash;
+    pub use crate::position::ThreadPosition;
     pub use crate::shared_memory::{Lease, Site};
 
     /// `Static<fn(&'static ()) -> T>` is `T` with its elided lifetimes made `'static`.

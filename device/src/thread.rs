@@ -2,25 +2,26 @@
 
 use core::sync::atomic::Ordering;
 
-use crate::place::{Fit, Place};
+use crate::grid_stride::GridStride;
+use crate::position::{Fit, ThreadPosition};
 use crate::{Atomic, Dim3, sys};
 
 /// The thread's position in its block: CUDA's `threadIdx`.
 #[inline(always)]
 pub fn idx() -> Dim3 {
-    Place::current().thread
+    ThreadPosition::current().thread
 }
 
 /// The thread's number in its block, from 0 to [`block::size`](crate::block::size).
 #[inline(always)]
 pub fn rank() -> usize {
-    Place::current().threads_in_block().index
+    ThreadPosition::current().threads_in_block().index
 }
 
 /// The thread's position in the grid: `blockIdx * blockDim + threadIdx` along each axis.
 #[inline(always)]
 pub fn global_idx() -> Dim3 {
-    let Place { thread, block, block_dim, .. } = Place::current();
+    let ThreadPosition { thread, block, block_dim, .. } = ThreadPosition::current();
     Dim3 {
         x: block.x * block_dim.x + thread.x,
         y: block.y * block_dim.y + thread.y,
@@ -31,19 +32,23 @@ pub fn global_idx() -> Dim3 {
 /// The thread's number in the launch, from 0 to [`count`], unique under every launch shape.
 #[inline(always)]
 pub fn index() -> usize {
-    Place::current().threads().index
+    ThreadPosition::current().threads().index
 }
 
 /// The threads in the launch.
 #[inline(always)]
 pub fn count() -> usize {
-    Place::current().threads().count
+    ThreadPosition::current().threads().count
 }
 
 /// This thread's share of `0..len`: its index, and then every [`count`]-th number after it.
 #[inline(always)]
 pub fn indices(len: usize) -> impl Iterator<Item = usize> {
-    let mut turns = Place::current().threads().turns(len.min(isize::MAX as usize), Fit::Any);
+    let mut turns = GridStride::new(
+        ThreadPosition::current().threads(),
+        len.min(isize::MAX as usize),
+        Fit::Any,
+    );
     core::iter::from_fn(move || turns.take())
 }
 

@@ -3,7 +3,7 @@ use core::ops::Range;
 use super::Current;
 use crate::Dim3;
 use crate::kernel::{Args, Kernel};
-use crate::place::{Fit, Place};
+use crate::position::{Fit, ThreadPosition};
 
 /// The CPU version of a kernel.
 ///
@@ -27,11 +27,11 @@ impl Entries {
 #[inline(never)]
 unsafe fn thread<K: Kernel>(args: *const *const u8) {
     // SAFETY: the caller's promise.
-    unsafe { K::run(Args::new(args), Place::current()) }
+    unsafe { K::run(Args::new(args), ThreadPosition::current()) }
 }
 
 unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
-    let mut first = Place::current();
+    let mut first = ThreadPosition::current();
     if let [x @ 1..=1024, y, z] = K::OPTIONS.block {
         // The same size, as a constant.
         first.block_dim = Dim3::new(x, y, z);
@@ -39,7 +39,7 @@ unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
     let Dim3 { x, y, z } = first.block_dim;
     let fits = |block: &usize| {
         let thread = Dim3 { x: x - 1, y: y - 1, z: z - 1 };
-        let last = Place { thread, block: Dim3 { x: *block, ..first.block }, ..first };
+        let last = ThreadPosition { thread, block: Dim3 { x: *block, ..first.block }, ..first };
         // SAFETY: the caller's promise.
         unsafe { K::fits_exactly(Args::new(args), last) }
     };
@@ -49,8 +49,8 @@ unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
     // SAFETY: the caller's promise; each thread runs once, and the fit is exact where it says so.
     unsafe {
         K::with_copy(Args::new(args), |args| {
-            let first = Place { fit: Fit::Exact, ..first };
-            each_thread(first, start..exact_end, |place| K::run(args, place));
+            let first = ThreadPosition { fit: Fit::Exact, ..first };
+            each_thread(first, start..exact_end, |position| K::run(args, position));
         });
         each_thread(first, exact_end..end, |_| thread::<K>(args));
     }
@@ -58,7 +58,7 @@ unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
 
 /// Goes along each row of threads through all the `blocks`, which is the order of their memory.
 #[inline(always)]
-fn each_thread(first: Place, blocks: Range<usize>, run: impl Fn(Place)) {
+fn each_thread(first: ThreadPosition, blocks: Range<usize>, run: impl Fn(ThreadPosition)) {
     let size = first.block_dim;
     Current::with(|current| {
         for (z, y) in (0..size.z).flat_map(|z| (0..size.y).map(move |y| (z, y))) {
@@ -68,7 +68,7 @@ fn each_thread(first: Place, blocks: Range<usize>, run: impl Fn(Place)) {
                 current.block_idx.set([block.x, block.y, block.z].map(|axis| axis as u32));
                 for x in 0..size.x {
                     current.thread[0].set(x as u32);
-                    run(Place { thread: Dim3 { x, y, z }, block, ..first });
+                    run(ThreadPosition { thread: Dim3 { x, y, z }, block, ..first });
                 }
             }
         }

@@ -9,7 +9,7 @@ use warpsmith_image::abi::ParamKind;
 
 use super::{Barrier, Tile, shared_address};
 use crate::param::{Param, SafeParam};
-use crate::place::Place;
+use crate::position::ThreadPosition;
 use crate::{AnyBits, Plain, Shared};
 
 /// The driver's `CUtensorMap`, and what it describes.
@@ -42,7 +42,7 @@ macro_rules! maps {
             const KIND: ParamKind = ParamKind::Constant;
 
             #[inline(always)]
-            unsafe fn from_raw(raw: &'k RawTensorMap, _: Place) -> Self {
+            unsafe fn from_raw(raw: &'k RawTensorMap, _: ThreadPosition) -> Self {
                 Self(raw, PhantomData)
             }
         }

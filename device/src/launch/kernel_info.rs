@@ -5,7 +5,7 @@ use warpsmith_image::abi::{KernelOptions, ParamInfo};
 
 use crate::cpu::Entries;
 use crate::kernel::{Kernel, MARKER};
-use crate::place::Place;
+use crate::position::ThreadPosition;
 
 /// A kernel as the host compilation saw it.
 ///
@@ -47,7 +47,7 @@ impl KernelInfo {
 unsafe fn is_lean<K: Kernel>(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool {
     (K::OPTIONS.lean_axes()..3).all(|axis| grid[axis] == 1 && block[axis] == 1)
         // SAFETY: the caller's promise.
-        && unsafe { K::is_lean(packed, Place::first(grid, block)) }
+        && unsafe { K::is_lean(packed, ThreadPosition::first(grid, block)) }
 }
 
 fn instance_name<K>() -> &'static str {

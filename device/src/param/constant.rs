@@ -4,7 +4,7 @@ use warpsmith_image::abi::ParamKind;
 
 use super::{Param, SafeParam};
 use crate::Plain;
-use crate::place::Place;
+use crate::position::ThreadPosition;
 
 /// A parameter that stays in constant memory, where threads that read the same element share one
 /// access. The host passes `&value`, and may pass another at each launch.
@@ -31,7 +31,7 @@ unsafe impl<'k, T: Plain> Param<'k> for Constant<'k, T> {
     const KIND: ParamKind = ParamKind::Constant;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k T, _: Place) -> Self {
+    unsafe fn from_raw(raw: &'k T, _: ThreadPosition) -> Self {
         Self(raw)
     }
 }

@@ -10,7 +10,7 @@ pub use slot::{Safe, Slot, Unsafe};
 use warpsmith_image::abi::{ParamInfo, ParamKind, Text};
 
 use crate::Plain;
-use crate::place::{Place, is_narrow};
+use crate::position::{ThreadPosition, is_narrow};
 pub use crate::view::{RawMatrix, RawSlice};
 
 /// A type that a kernel can take. `'k` is the life of one thread.
@@ -37,22 +37,22 @@ pub unsafe trait Param<'k>: Sized {
     type Data: Plain;
 
     /// # Safety
-    /// `raw` came from this type's `Arg`, and `place` is the calling thread's. Each thread calls
+    /// `raw` came from this type's `Arg`, and `position` is the calling thread's. Each thread calls
     /// this once.
     #[doc(hidden)]
-    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self;
+    unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self;
 
     /// Whether the launch whose `first` thread this is fits leanly.
     #[doc(hidden)]
     #[inline(always)]
-    fn is_lean(_raw: &Self::Raw, _first: Place) -> bool {
+    fn is_lean(_raw: &Self::Raw, _first: ThreadPosition) -> bool {
         true
     }
 
     /// Whether the fit is exact for the threads of a block up to its `last`.
     #[doc(hidden)]
     #[inline(always)]
-    fn fits_exactly(_raw: &Self::Raw, _last: Place) -> bool {
+    fn fits_exactly(_raw: &Self::Raw, _last: ThreadPosition) -> bool {
         true
     }
 }
@@ -86,7 +86,7 @@ unsafe impl<T: Plain> Param<'_> for T {
     const KIND: ParamKind = ParamKind::Value;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &T, _: Place) -> T {
+    unsafe fn from_raw(raw: &T, _: ThreadPosition) -> T {
         *raw
     }
 }
@@ -127,13 +127,13 @@ unsafe impl<'k, E: Element> Param<'k> for &'k [E] {
     const KIND: ParamKind = E::KIND;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
+    unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self {
         // SAFETY: the host keeps these elements alive for the launch, and `E` has their layout.
-        unsafe { core::slice::from_raw_parts(raw.data.cast(), place.narrow(raw.len)) }
+        unsafe { core::slice::from_raw_parts(raw.data.cast(), position.narrow(raw.len)) }
     }
 
     #[inline(always)]
-    fn is_lean(raw: &Self::Raw, _: Place) -> bool {
+    fn is_lean(raw: &Self::Raw, _: ThreadPosition) -> bool {
         is_narrow(raw.len)
     }
 }
@@ -152,7 +152,7 @@ macro_rules! pointers {
             const KIND: ParamKind = ParamKind::Aliased;
 
             #[inline(always)]
-            unsafe fn from_raw(raw: &Self, _: Place) -> Self {
+            unsafe fn from_raw(raw: &Self, _: ThreadPosition) -> Self {
                 *raw
             }
         }

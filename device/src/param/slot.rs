@@ -7,7 +7,7 @@ use warpsmith_image::abi::ParamInfo;
 
 use super::{Param, SafeParam, describe};
 use crate::kernel::Args;
-use crate::place::Place;
+use crate::position::ThreadPosition;
 
 /// Of a kernel that is a safe `fn`.
 pub enum Safe {}
@@ -32,7 +32,7 @@ pub unsafe trait Slot<'k, Safety> {
 
     /// # Safety
     /// Parameter `index` has this type, and see [`Param::from_raw`].
-    unsafe fn take(args: Args<'k>, index: usize, place: Place) -> Self;
+    unsafe fn take(args: Args<'k>, index: usize, position: ThreadPosition) -> Self;
 
     /// Calls `f` with the address of a copy of the raw value.
     ///
@@ -42,13 +42,13 @@ pub unsafe trait Slot<'k, Safety> {
 
     /// # Safety
     /// Parameter `index` has this type.
-    unsafe fn fits_exactly(args: Args<'_>, index: usize, last: Place) -> bool;
+    unsafe fn fits_exactly(args: Args<'_>, index: usize, last: ThreadPosition) -> bool;
 
     /// [`Param::is_lean`] for the next of some packed raw values.
     ///
     /// # Safety
     /// `packed` points at one for this type.
-    unsafe fn next_is_lean(packed: &mut *const u8, first: Place) -> bool;
+    unsafe fn next_is_lean(packed: &mut *const u8, first: ThreadPosition) -> bool;
 }
 
 // SAFETY: it passes on what `Param` says.
@@ -58,9 +58,9 @@ unsafe impl<'k, Safety, P: Param<'k> + Allowed<Safety>> Slot<'k, Safety> for P {
     const FLAGS: u32 = <P as Param>::FLAGS;
 
     #[inline(always)]
-    unsafe fn take(args: Args<'k>, index: usize, place: Place) -> Self {
+    unsafe fn take(args: Args<'k>, index: usize, position: ThreadPosition) -> Self {
         // SAFETY: the caller's promise.
-        unsafe { P::from_raw(args.raw(index), place) }
+        unsafe { P::from_raw(args.raw(index), position) }
     }
 
     #[inline(always)]
@@ -71,13 +71,13 @@ unsafe impl<'k, Safety, P: Param<'k> + Allowed<Safety>> Slot<'k, Safety> for P {
     }
 
     #[inline(always)]
-    unsafe fn fits_exactly(args: Args<'_>, index: usize, last: Place) -> bool {
+    unsafe fn fits_exactly(args: Args<'_>, index: usize, last: ThreadPosition) -> bool {
         // SAFETY: the caller's promise.
         <P as Param>::fits_exactly(unsafe { args.raw(index) }, last)
     }
 
     #[inline(always)]
-    unsafe fn next_is_lean(packed: &mut *const u8, first: Place) -> bool {
+    unsafe fn next_is_lean(packed: &mut *const u8, first: ThreadPosition) -> bool {
         let raw = packed.cast::<P::Raw>();
         // SAFETY: the caller's promise.
         unsafe {

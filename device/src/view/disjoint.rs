@@ -5,8 +5,9 @@ use warpsmith_image::abi::{KernelOptions, ParamKind};
 use super::partition::sealed::Sealed;
 use super::partition::{BlockChunks, Chunks, Elements, PerBlock, pieces};
 use crate::Plain;
+use crate::grid_stride::{Coverage, GridStride};
 use crate::param::{Param, RawSlice, SafeParam};
-use crate::place::{FirstTurns, Fit, Place, Turns, is_narrow};
+use crate::position::{Fit, ThreadPosition, is_narrow};
 
 /// A buffer that a kernel writes, each element from exactly one thread, whatever the launch shape.
 ///
@@ -17,7 +18,7 @@ pub struct Disjoint<'k, T, P = Elements> {
     data: *mut T,
     /// At most `isize::MAX`.
     len: usize,
-    place: Place,
+    position: ThreadPosition,
     borrow: PhantomData<(&'k mut [T], P)>,
 }
 
@@ -26,9 +27,9 @@ pub trait Partition: Sealed + Sized + 'static {
     /// What a thread gets.
     type Piece<'k, T: 'k>;
 
-    /// The pieces of `len` elements that fall to `place`. No element is in those of two threads.
+    /// The pieces of `len` elements that fall to `position`. No element is in those of two threads.
     #[doc(hidden)]
-    fn turns(len: usize, place: Place) -> Turns;
+    fn turns(len: usize, position: ThreadPosition) -> GridStride;
 
     /// # Safety
     /// `turn` is one of `whole`'s, and its piece is not in use.
@@ -40,18 +41,18 @@ pub trait Partition: Sealed + Sized + 'static {
 
     #[doc(hidden)]
     #[inline(always)]
-    fn fits_exactly(_len: usize, _last: Place) -> bool {
+    fn fits_exactly(_len: usize, _last: ThreadPosition) -> bool {
         false
     }
 }
 
 impl<'k, T, P: Partition> Disjoint<'k, T, P> {
     /// # Safety
-    /// The elements are valid for `'k`, and used only by the threads that `place` counts, each
-    /// through one such view with its own place.
+    /// The elements are valid for `'k`, and used only by the threads that `position` counts, each
+    /// through one such view with its own position.
     #[inline(always)]
-    pub(super) unsafe fn new(data: *mut T, len: usize, place: Place) -> Self {
-        Self { data, len, place, borrow: PhantomData }
+    pub(super) unsafe fn new(data: *mut T, len: usize, position: ThreadPosition) -> Self {
+        Self { data, len, position, borrow: PhantomData }
     }
 
     /// The elements of all threads together.
@@ -70,7 +71,7 @@ impl<'k, T, P: Partition> Disjoint<'k, T, P> {
     #[inline(always)]
     pub fn iter_mut(&mut self) -> Pieces<'_, T, P> {
         // SAFETY: the new view stands in for this one while it is borrowed.
-        unsafe { Disjoint::new(self.data, self.len, self.place) }.into_iter()
+        unsafe { Disjoint::new(self.data, self.len, self.position) }.into_iter()
     }
 
     /// This thread's first piece, for a launch that has a thread for each.
@@ -102,7 +103,7 @@ impl<'k, T, P: Partition> Disjoint<'k, T, P> {
 /// One thread's pieces of a [`Disjoint`], each with the index of its first element.
 pub struct Pieces<'k, T, P> {
     whole: Disjoint<'k, T, P>,
-    turns: Turns,
+    turns: GridStride,
 }
 
 impl<'k, T, P: Partition> IntoIterator for Disjoint<'k, T, P> {
@@ -111,7 +112,7 @@ impl<'k, T, P: Partition> IntoIterator for Disjoint<'k, T, P> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        Pieces { turns: P::turns(self.len, self.place), whole: self }
+        Pieces { turns: P::turns(self.len, self.position), whole: self }
     }
 }
 
@@ -135,18 +136,18 @@ unsafe impl<'k, T: Plain, P: Partition> Param<'k> for Disjoint<'k, T, P> {
     const FLAGS: u32 = KernelOptions::LINE;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
+    unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self {
         // SAFETY: the host lent the elements mutably, and each thread makes one view.
-        unsafe { Self::new(raw.data, place.narrow(raw.len), place) }
+        unsafe { Self::new(raw.data, position.narrow(raw.len), position) }
     }
 
     #[inline(always)]
-    fn is_lean(raw: &Self::Raw, first: Place) -> bool {
+    fn is_lean(raw: &Self::Raw, first: ThreadPosition) -> bool {
         is_narrow(raw.len) && P::turns(raw.len, first).are_lean()
     }
 
     #[inline(always)]
-    fn fits_exactly(raw: &Self::Raw, last: Place) -> bool {
+    fn fits_exactly(raw: &Self::Raw, last: ThreadPosition) -> bool {
         P::fits_exactly(raw.len, last)
     }
 }
@@ -158,8 +159,8 @@ impl Partition for Elements {
     type Piece<'k, T: 'k> = &'k mut T;
 
     #[inline(always)]
-    fn turns(len: usize, place: Place) -> Turns {
-        place.threads().turns(len, place.fit)
+    fn turns(len: usize, position: ThreadPosition) -> GridStride {
+        GridStride::new(position.threads(), len, position.fit)
     }
 
     #[inline(always)]
@@ -172,7 +173,7 @@ impl Partition for Elements {
     }
 
     #[inline(always)]
-    fn fits_exactly(len: usize, last: Place) -> bool {
+    fn fits_exactly(len: usize, last: ThreadPosition) -> bool {
         last.threads().fits_exactly(len)
     }
 }
@@ -181,8 +182,8 @@ impl<const N: usize> Partition for Chunks<N> {
     type Piece<'k, T: 'k> = &'k mut [T];
 
     #[inline(always)]
-    fn turns(len: usize, place: Place) -> Turns {
-        <Elements as Partition>::turns(pieces::<N>(len), place)
+    fn turns(len: usize, position: ThreadPosition) -> GridStride {
+        <Elements as Partition>::turns(pieces::<N>(len), position)
     }
 
     #[inline(always)]
@@ -197,14 +198,14 @@ impl<const N: usize> Partition for Chunks<N> {
                 start,
                 core::slice::from_raw_parts_mut(
                     data,
-                    if whole.place.fit == Fit::Exact { N } else { len },
+                    if whole.position.fit == Fit::Exact { N } else { len },
                 ),
             )
         }
     }
 
     #[inline(always)]
-    fn fits_exactly(len: usize, last: Place) -> bool {
+    fn fits_exactly(len: usize, last: ThreadPosition) -> bool {
         last.threads().fits_exactly(pieces::<N>(len)) && last.threads().index < len / N
     }
 }
@@ -213,8 +214,12 @@ impl Partition for PerBlock {
     type Piece<'k, T: 'k> = &'k mut T;
 
     #[inline(always)]
-    fn turns(len: usize, place: Place) -> Turns {
-        place.blocks().turns(if place.threads_in_block().index == 0 { len } else { 0 }, place.fit)
+    fn turns(len: usize, position: ThreadPosition) -> GridStride {
+        GridStride::new(
+            position.blocks(),
+            if position.threads_in_block().index == 0 { len } else { 0 },
+            position.fit,
+        )
     }
 
     #[inline(always)]
@@ -231,8 +236,8 @@ impl<const N: usize, P: Partition> Partition for BlockChunks<N, P> {
     type Piece<'k, T: 'k> = Disjoint<'k, T, P>;
 
     #[inline(always)]
-    fn turns(len: usize, place: Place) -> Turns {
-        place.blocks().turns(pieces::<N>(len), place.fit)
+    fn turns(len: usize, position: ThreadPosition) -> GridStride {
+        GridStride::new(position.blocks(), pieces::<N>(len), position.fit)
     }
 
     #[inline(always)]
@@ -243,7 +248,7 @@ impl<const N: usize, P: Partition> Partition for BlockChunks<N, P> {
         // SAFETY: the chunk is in bounds, and this block's alone.
         unsafe {
             let (start, data, len) = whole.chunk::<N>(turn);
-            (start, Disjoint::new(data, len, whole.place.within_block()))
+            (start, Disjoint::new(data, len, whole.position.within_block()))
         }
     }
 }

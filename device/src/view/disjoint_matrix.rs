@@ -8,8 +8,9 @@ use super::partition::{
 };
 use super::{Disjoint, MatrixMut, StridedMut};
 use crate::Plain;
+use crate::grid_stride::{Coverage, GridStride, GridStride2d};
 use crate::param::{Param, RawMatrix, SafeParam};
-use crate::place::{FirstTurns, Place, PlaneTurns, Turns};
+use crate::position::ThreadPosition;
 
 /// A matrix that a kernel writes, each element from exactly one thread, whatever the launch shape.
 /// The host fixes its shape with `buffer.matrix_mut(rows, cols)`.
@@ -18,7 +19,7 @@ use crate::place::{FirstTurns, Place, PlaneTurns, Turns};
 /// best launched over `[cols, rows]`; `P` picks another [`partition`](crate::partition).
 pub struct DisjointMatrix<'k, T, P = Elements> {
     raw: RawMatrix<T>,
-    place: Place,
+    position: ThreadPosition,
     borrow: PhantomData<(&'k mut [T], P)>,
 }
 
@@ -29,11 +30,11 @@ pub trait MatrixPartition: Sealed + Sized + 'static {
     /// Where a piece starts: a row, a column, or both.
     type Position;
     #[doc(hidden)]
-    type Turns: FirstTurns;
+    type Turns: Coverage;
 
-    /// The pieces that fall to `place`. No element is in those of two threads.
+    /// The pieces that fall to `position`. No element is in those of two threads.
     #[doc(hidden)]
-    fn turns(rows: usize, cols: usize, place: Place) -> Self::Turns;
+    fn turns(rows: usize, cols: usize, position: ThreadPosition) -> Self::Turns;
 
     /// # Safety
     /// `turns` are `whole`'s, and their pieces are not in use.
@@ -45,7 +46,7 @@ pub trait MatrixPartition: Sealed + Sized + 'static {
 
     #[doc(hidden)]
     #[inline(always)]
-    fn fits_exactly(_rows: usize, _cols: usize, _last: Place) -> bool {
+    fn fits_exactly(_rows: usize, _cols: usize, _last: ThreadPosition) -> bool {
         false
     }
 }
@@ -57,8 +58,8 @@ impl<'k, T, P: MatrixPartition> DisjointMatrix<'k, T, P> {
     /// # Safety
     /// As for [`Disjoint::new`], and the rows do not overlap.
     #[inline(always)]
-    unsafe fn new(raw: RawMatrix<T>, place: Place) -> Self {
-        Self { raw, place, borrow: PhantomData }
+    unsafe fn new(raw: RawMatrix<T>, position: ThreadPosition) -> Self {
+        Self { raw, position, borrow: PhantomData }
     }
 
     /// The rows of the whole matrix.
@@ -89,7 +90,7 @@ impl<'k, T, P: MatrixPartition> DisjointMatrix<'k, T, P> {
     #[inline(always)]
     pub fn iter_mut(&mut self) -> MatrixPieces<'_, T, P> {
         // SAFETY: the new view stands in for this one while it is borrowed.
-        unsafe { DisjointMatrix::new(self.raw, self.place) }.into_iter()
+        unsafe { DisjointMatrix::new(self.raw, self.position) }.into_iter()
     }
 
     /// This thread's first piece, for a launch that has a thread for each.
@@ -111,7 +112,7 @@ impl<'k, T, P: MatrixPartition> IntoIterator for DisjointMatrix<'k, T, P> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        MatrixPieces { turns: P::turns(self.raw.rows, self.raw.cols, self.place), whole: self }
+        MatrixPieces { turns: P::turns(self.raw.rows, self.raw.cols, self.position), whole: self }
     }
 }
 
@@ -134,18 +135,18 @@ unsafe impl<'k, T: Plain, P: MatrixPartition> Param<'k> for DisjointMatrix<'k, T
     const FLAGS: u32 = KernelOptions::PLANE;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
+    unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self {
         // SAFETY: the host lent the elements mutably and checked the shape.
-        unsafe { Self::new(raw.narrow(place), place) }
+        unsafe { Self::new(raw.narrow(position), position) }
     }
 
     #[inline(always)]
-    fn is_lean(raw: &Self::Raw, first: Place) -> bool {
+    fn is_lean(raw: &Self::Raw, first: ThreadPosition) -> bool {
         raw.is_narrow() && P::turns(raw.rows, raw.cols, first).are_lean()
     }
 
     #[inline(always)]
-    fn fits_exactly(raw: &Self::Raw, last: Place) -> bool {
+    fn fits_exactly(raw: &Self::Raw, last: ThreadPosition) -> bool {
         P::fits_exactly(raw.rows, raw.cols, last)
     }
 }
@@ -156,19 +157,19 @@ unsafe impl<T, P> SafeParam for DisjointMatrix<'_, T, P> {}
 /// Implements a partition by its turns, and by the piece for one turn.
 macro_rules! partitions {
     ($(
-        impl[$($generics:tt)*] $name:ty: $position:ty => $piece:ty, $turns_type:ty {
-            |$rows:pat_param, $cols:pat_param, $place:ident| $turns:expr;
+        impl[$($generics:tt)*] $name:ty: $start:ty => $piece:ty, $turns_type:ty {
+            |$rows:pat_param, $cols:pat_param, $position:ident| $turns:expr;
             |$whole:ident, $turn:pat_param| $next:expr;
             $($rest:tt)*
         }
     )*) => {$(
         impl<$($generics)*> MatrixPartition for $name {
             type Piece<'k, T: 'k> = $piece;
-            type Position = $position;
+            type Position = $start;
             type Turns = $turns_type;
 
             #[inline(always)]
-            fn turns($rows: usize, $cols: usize, $place: Place) -> Self::Turns {
+            fn turns($rows: usize, $cols: usize, $position: ThreadPosition) -> Self::Turns {
                 $turns
             }
 
@@ -176,7 +177,7 @@ macro_rules! partitions {
             unsafe fn next<'k, T>($whole: &DisjointMatrix<'k, T, Self>, turns: &mut Self::Turns) -> Next<'k, T, Self> {
                 let $turn = turns.take()?;
                 // SAFETY: a turn's piece starts in bounds, is clipped to the matrix, and falls to
-                // this thread alone, or to the threads that the piece's own place counts.
+                // this thread alone, or to the threads that the piece's own position counts.
                 Some(unsafe { $next })
             }
 
@@ -186,62 +187,62 @@ macro_rules! partitions {
 }
 
 partitions! {
-    impl[] Elements: (usize, usize) => &'k mut T, PlaneTurns {
-        |rows, cols, place| {
-            let (down, across) = place.thread_plane();
-            PlaneTurns::new(down.turns(rows, place.fit), across.turns(cols, place.fit))
+    impl[] Elements: (usize, usize) => &'k mut T, GridStride2d {
+        |rows, cols, position| {
+            let (down, across) = position.thread_plane();
+            GridStride2d::new(GridStride::new(down, rows, position.fit), GridStride::new(across, cols, position.fit))
         };
         |whole, (row, col)| ((row, col), &mut *whole.raw.at(row, col));
 
         #[inline(always)]
-        fn fits_exactly(rows: usize, cols: usize, last: Place) -> bool {
+        fn fits_exactly(rows: usize, cols: usize, last: ThreadPosition) -> bool {
             let (down, across) = last.thread_plane();
             down.fits_exactly(rows) && across.fits_exactly(cols)
         }
     }
 
-    impl[] Rows: usize => &'k mut [T], Turns {
-        |rows, _, place| place.threads().turns(rows, place.fit);
+    impl[] Rows: usize => &'k mut [T], GridStride {
+        |rows, _, position| GridStride::new(position.threads(), rows, position.fit);
         |whole, row| (row, core::slice::from_raw_parts_mut(whole.raw.at(row, 0), whole.raw.cols));
     }
 
-    impl[] Columns: usize => StridedMut<'k, T>, Turns {
-        |_, cols, place| place.threads().turns(cols, place.fit);
+    impl[] Columns: usize => StridedMut<'k, T>, GridStride {
+        |_, cols, position| GridStride::new(position.threads(), cols, position.fit);
         |whole, col| (col, StridedMut::new(whole.raw.column(col)));
     }
 
-    impl[const ROWS: usize, const COLS: usize] Tiles<ROWS, COLS>: (usize, usize) => MatrixMut<'k, T>, PlaneTurns {
-        |rows, cols, place| <Elements as MatrixPartition>::turns(pieces::<ROWS>(rows), pieces::<COLS>(cols), place);
+    impl[const ROWS: usize, const COLS: usize] Tiles<ROWS, COLS>: (usize, usize) => MatrixMut<'k, T>, GridStride2d {
+        |rows, cols, position| <Elements as MatrixPartition>::turns(pieces::<ROWS>(rows), pieces::<COLS>(cols), position);
         |whole, (down, across)| {
             let (row, col) = (down * ROWS, across * COLS);
             ((row, col), MatrixMut::new(whole.raw.tile_within(row, col, ROWS, COLS)))
         };
     }
 
-    impl[P: Partition] WarpRows<P>: usize => Disjoint<'k, T, P>, Turns {
-        |rows, _, place| place.warps_as_blocks().blocks().turns(rows, place.fit);
+    impl[P: Partition] WarpRows<P>: usize => Disjoint<'k, T, P>, GridStride {
+        |rows, _, position| GridStride::new(position.warps_as_blocks().blocks(), rows, position.fit);
         |whole, row| {
-            let lanes = whole.place.warps_as_blocks().within_block();
+            let lanes = whole.position.warps_as_blocks().within_block();
             (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, lanes))
         };
     }
 
-    impl[P: Partition] BlockRows<P>: usize => Disjoint<'k, T, P>, Turns {
-        |rows, _, place| place.blocks().turns(rows, place.fit);
-        |whole, row| (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, whole.place.within_block()));
+    impl[P: Partition] BlockRows<P>: usize => Disjoint<'k, T, P>, GridStride {
+        |rows, _, position| GridStride::new(position.blocks(), rows, position.fit);
+        |whole, row| (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, whole.position.within_block()));
     }
 
     impl[const ROWS: usize, const COLS: usize, P: MatrixPartition]
-        BlockTiles<ROWS, COLS, P>: (usize, usize) => DisjointMatrix<'k, T, P>, PlaneTurns
+        BlockTiles<ROWS, COLS, P>: (usize, usize) => DisjointMatrix<'k, T, P>, GridStride2d
     {
-        |rows, cols, place| {
-            let (down, across) = place.block_plane();
-            PlaneTurns::new(down.turns(pieces::<ROWS>(rows), place.fit), across.turns(pieces::<COLS>(cols), place.fit))
+        |rows, cols, position| {
+            let (down, across) = position.block_plane();
+            GridStride2d::new(GridStride::new(down, pieces::<ROWS>(rows), position.fit), GridStride::new(across, pieces::<COLS>(cols), position.fit))
         };
         |whole, (down, across)| {
             let (row, col) = (down * ROWS, across * COLS);
             let tile = whole.raw.tile_within(row, col, ROWS, COLS);
-            ((row, col), DisjointMatrix::new(tile, whole.place.within_block()))
+            ((row, col), DisjointMatrix::new(tile, whole.position.within_block()))
         };
     }
 }

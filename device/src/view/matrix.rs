@@ -7,7 +7,7 @@ use super::partition::pieces;
 use super::{RawMatrix, Strided};
 use crate::Plain;
 use crate::param::{Param, SafeParam};
-use crate::place::Place;
+use crate::position::ThreadPosition;
 
 /// A row-major matrix to read, as `m[(row, col)]` or `m[row][col]`. The host passes
 /// `buffer.matrix(rows, cols)`, and the launch checks the shape, so its iterators check nothing.
@@ -161,12 +161,12 @@ unsafe impl<'k, T: Plain> Param<'k> for Matrix<'k, T> {
     const KIND: ParamKind = ParamKind::Read;
 
     #[inline(always)]
-    unsafe fn from_raw(raw: &'k Self::Raw, place: Place) -> Self {
-        Self(raw.narrow(place), PhantomData)
+    unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self {
+        Self(raw.narrow(position), PhantomData)
     }
 
     #[inline(always)]
-    fn is_lean(raw: &Self::Raw, _: Place) -> bool {
+    fn is_lean(raw: &Self::Raw, _: ThreadPosition) -> bool {
         raw.is_narrow()
     }
 }

@@ -1,6 +1,6 @@
 //! The address arithmetic that the views share.
 
-use crate::place::{Place, is_narrow};
+use crate::position::{ThreadPosition, is_narrow};
 
 /// Elements one after the other.
 #[doc(hidden)]
@@ -71,9 +71,9 @@ impl<T> RawMatrix<T> {
     }
 
     #[inline(always)]
-    pub(super) fn narrow(self, place: Place) -> Self {
-        let (rows, cols) = (place.narrow(self.rows), place.narrow(self.cols));
-        Self { data: self.data, rows, cols, stride: place.narrow(self.stride) }
+    pub(super) fn narrow(self, position: ThreadPosition) -> Self {
+        let (rows, cols) = (position.narrow(self.rows), position.narrow(self.cols));
+        Self { data: self.data, rows, cols, stride: position.narrow(self.stride) }
     }
 
     /// # Safety

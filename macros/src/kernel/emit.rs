@@ -73,7 +73,7 @@ fn nested(
     let (name_text, fingerprint) = (name.unraw().to_string(), fingerprint(body));
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     let phantom = phantom(generics);
-    let [args, place, f] = ["args", "place", "f"].map(|n| Ident::new(n, Span::mixed_site()));
+    let [args, position, f] = ["args", "position", "f"].map(|n| Ident::new(n, Span::mixed_site()));
 
     let safety = if body.sig.unsafety.is_some() { quote!(Unsafe) } else { quote!(Safe) };
     // Each type is named, so that the body cannot take another than `PARAMS` describes; but its
@@ -88,7 +88,7 @@ fn nested(
     let indices: Vec<_> = (0..params.len()).map(syn::Index::from).collect();
     let names = params.iter().map(|param| param.name.unraw().to_string());
     let values = params.iter().zip(&slots).zip(&indices).map(|((param, slot), index)| {
-        let value = quote!(#slot::take(#args, #index, #place));
+        let value = quote!(#slot::take(#args, #index, #position));
         param.closure.as_ref().map_or(value.clone(), |closure| closure.adapt(device, value))
     });
     let copies: Vec<_> =
@@ -120,19 +120,19 @@ fn nested(
             const OPTIONS: #private::KernelOptions = #options;
 
             #[inline(always)]
-            unsafe fn run(#args: #private::Args<'_>, #place: #private::Place) {
+            unsafe fn run(#args: #private::Args<'_>, #position: #private::ThreadPosition) {
                 unsafe { #name::<#(#body_arguments),*>(#(#values),*) }
             }
 
             #[inline(always)]
             #[allow(unused_mut)]
-            unsafe fn is_lean(mut #args: *const u8, #place: #private::Place) -> bool {
-                true #(& unsafe { #slots::next_is_lean(&mut #args, #place) })*
+            unsafe fn is_lean(mut #args: *const u8, #position: #private::ThreadPosition) -> bool {
+                true #(& unsafe { #slots::next_is_lean(&mut #args, #position) })*
             }
 
             #[inline(always)]
-            unsafe fn fits_exactly(#args: #private::Args<'_>, #place: #private::Place) -> bool {
-                true #(& unsafe { #slots::fits_exactly(#args, #indices, #place) })*
+            unsafe fn fits_exactly(#args: #private::Args<'_>, #position: #private::ThreadPosition) -> bool {
+                true #(& unsafe { #slots::fits_exactly(#args, #indices, #position) })*
             }
 
             #[inline(always)]

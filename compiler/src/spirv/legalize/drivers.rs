@@ -4,8 +4,8 @@ use spirv::{BuiltIn, Op};
 use warpsmith_image::spirv::Extra;
 use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
 
-use super::disguise;
 use super::floats::to_bits;
+use super::opaque;
 use crate::spirv::operation::{Access, Memory, Operation, Sharing};
 
 pub fn work_round_faults(function: Value) {
@@ -28,7 +28,7 @@ fn make_loads_diverge(function: Value) {
     let (start, context) = (Builder::before(function.entry().start()), function.context());
     let is_hardware = Operation::Has(Extra::Hardware).call(&start, context.int(1), &[]);
     let thread = Operation::BuiltIn(BuiltIn::LocalInvocationIndex, None).word(&start);
-    let own = start.and(thread, disguise::zero(&start, thread.ty()));
+    let own = start.and(thread, opaque::zero(&start, thread.ty()));
     let zero = start.select(is_hardware, own.ty().zero(), own);
     for load in function.instructions().into_iter().filter(is_load) {
         let (builder, place) = (Builder::before(load), load.operand(0));
@@ -50,7 +50,7 @@ fn hide_loop_limits(function: Value) {
         let (counter, limit) = (test.operand(0), test.operand(1));
         let is_ordering = !matches!(test.predicate(), Predicate::Eq | Predicate::Ne);
         if is_ordering && limit.is_constant() && is_stepped(counter) {
-            test.set_operand(1, disguise::value(&Builder::before(test), limit));
+            test.set_operand(1, opaque::value(&Builder::before(test), limit));
         }
     }
 }
@@ -63,7 +63,7 @@ fn hide_private_indices(function: Value) {
             && matches!(access.memory, Memory::Array(array) if !array.shared)
             && !call.operand(0).is_constant()
         {
-            call.set_operand(0, disguise::value(&Builder::before(call), call.operand(0)));
+            call.set_operand(0, opaque::value(&Builder::before(call), call.operand(0)));
         }
     }
 }
@@ -77,7 +77,7 @@ fn hide_rounded_integers(function: Value) {
         {
             let builder = Builder::before(conversion);
             let bits = to_bits(&builder, builder.insert(conversion.duplicate()));
-            let hidden = disguise::value(&builder, bits);
+            let hidden = opaque::value(&builder, bits);
             conversion.replace_with(builder.cast(Opcode::BitCast, hidden, conversion.ty()));
         }
     }

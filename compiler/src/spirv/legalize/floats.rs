@@ -3,7 +3,7 @@
 use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::{Builder, FastMath, Opcode, Predicate, Type, TypeKind, Value};
 
-use super::{disguise, fused};
+use super::{fused, opaque};
 use crate::spirv::maths::{DIVIDE, SQRT, float_intrinsic};
 use crate::spirv::operation::Operation;
 
@@ -235,7 +235,7 @@ fn saturate(builder: &Builder, value: Value, ty: Type, signed: bool) -> Value {
     let is_outside = builder.compare_floats(UNORDERED | GREATER | EQUAL, value, float.real(high));
     let whole = builder.cast(opcode, builder.select(is_outside, float.zero(), raised), ty);
     // Where only the low bits are used, NVIDIA's driver would convert to a narrower type.
-    builder.select(is_high, most, builder.lshr(whole, disguise::zero(builder, ty)))
+    builder.select(is_high, most, builder.lshr(whole, opaque::zero(builder, ty)))
 }
 
 /// `llvm.is.fpclass`. Each class is a range of bit patterns.

@@ -4,7 +4,7 @@ use spirv::{GlslStd450Op as Glsl, Op};
 use warpsmith_llvm::Predicate::*;
 use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
 
-use super::{disguise, division};
+use super::{division, opaque};
 use crate::spirv::memory::resize_signed;
 use crate::spirv::operation::Operation;
 
@@ -82,7 +82,7 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
         ("smax", _) => pick(Sgt, Glsl::SMax),
         // NVIDIA's driver miscompiles some saturating differences of more than 32 bits.
         ("usub", "sat") if bits(x) > 32 => {
-            builder.sub(pick(Ugt, Glsl::UMax), disguise::value(builder, all[1]))
+            builder.sub(pick(Ugt, Glsl::UMax), opaque::value(builder, all[1]))
         }
         ("usub", "sat") => builder.sub(pick(Ugt, Glsl::UMax), all[1]),
         ("abs", _) => {
@@ -93,12 +93,12 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
             let [above, below] =
                 tests.map(|test| builder.resize(builder.compare(test, x, all[1]), ty));
             // NVIDIA's driver refuses a three-way comparison.
-            builder.sub(disguise::value(builder, above), below)
+            builder.sub(opaque::value(builder, above), below)
         }
         (op @ ("ctpop" | "ctlz" | "cttz"), _) => builder.resize(count(builder, op, x), ty),
         // NVIDIA's driver miscompiles a swap of two bytes.
         ("bswap", _) if bits(x) == 16 => {
-            reverse(builder, x, 8, |byte| disguise::value(builder, byte))
+            reverse(builder, x, 8, |byte| opaque::value(builder, byte))
         }
         ("bswap", _) => reverse(builder, x, 8, |byte| byte),
         ("bitreverse", _) => reverse(builder, x, 32, |word| {
@@ -114,7 +114,7 @@ pub fn intrinsic(builder: &Builder, call: Value, name: &str) -> Option<Value> {
                 // NVIDIA's driver miscompiles a saturating sum of 64 bits.
                 "sat" => builder.select(
                     overflows,
-                    disguise::value(builder, limit(builder, op, x)),
+                    opaque::value(builder, limit(builder, op, x)),
                     wrapped,
                 ),
                 _ => return None,
@@ -221,7 +221,7 @@ fn checked(builder: &Builder, op: &str, a: Value, b: Value) -> (Value, Value) {
             let wrapped = builder.resize(product, a.ty());
             let lost = builder.xor(wide(wrapped), product);
             // NVIDIA's driver refuses a checked product.
-            (wrapped, builder.compare(Ne, lost, disguise::zero(builder, lost.ty())))
+            (wrapped, builder.compare(Ne, lost, opaque::zero(builder, lost.ty())))
         }
     }
 }

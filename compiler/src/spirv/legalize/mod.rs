@@ -1,12 +1,12 @@
 //! Leaves only operations that are one SPIR-V instruction, on scalars of 1, 32 or 64 bits and `f16`.
 
-mod disguise;
 mod division;
 mod drivers;
 mod floats;
 mod fused;
 mod integers;
 mod limbs;
+mod opaque;
 mod promote;
 mod split;
 

@@ -1,4 +1,4 @@
-//! Hides code from a driver's optimiser where that has been seen to get it wrong.
+//! Optimisation barriers, which hide code from a driver where that has been seen to get it wrong.
 //!
 //! NVIDIA's knows our expansions of some rare operations and turns them back, and then its later
 //! stages refuse them or miscompile them. Each use names its case; the generated tests find more.

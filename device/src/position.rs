@@ -1,4 +1,4 @@
-//! Where a thread is in its launch, and which turns of a shared-out range fall to it.
+//! Where a thread is in its launch.
 
 use crate::sys;
 
@@ -23,10 +23,10 @@ impl Dim3 {
     }
 }
 
-/// A thread's place among the threads that share some memory. Launches have at most 2^62 threads,
+/// A thread's position among the threads that share some memory. Launches have at most 2^62 threads,
 /// so no arithmetic here overflows.
 #[derive(Clone, Copy, Debug)]
-pub struct Place {
+pub struct ThreadPosition {
     pub(crate) thread: Dim3,
     pub(crate) block_dim: Dim3,
     pub(crate) block: Dim3,
@@ -45,7 +45,7 @@ pub(crate) enum Fit {
     Exact,
 }
 
-impl Place {
+impl ThreadPosition {
     #[inline(always)]
     pub(crate) fn current() -> Self {
         Self {
@@ -93,47 +93,47 @@ impl Place {
     }
 
     #[inline(always)]
-    pub(crate) fn threads_in_block(self) -> Share {
-        let Share { index, count } = Share::flat(self.thread, self.block_dim);
+    pub(crate) fn threads_in_block(self) -> Rank {
+        let Rank { index, count } = Rank::flat(self.thread, self.block_dim);
         // SAFETY: no device has larger blocks.
         unsafe { core::hint::assert_unchecked(count <= 1024) };
         // The narrowing keeps the arithmetic in 32 bits.
-        Share { index: index as u32 as usize, count: count as u32 as usize }
+        Rank { index: index as u32 as usize, count: count as u32 as usize }
     }
 
     #[inline(always)]
-    pub(crate) fn blocks(self) -> Share {
-        Share::flat(self.block, self.grid_dim)
+    pub(crate) fn blocks(self) -> Rank {
+        Rank::flat(self.block, self.grid_dim)
     }
 
     /// All threads, block after block.
     #[inline(always)]
-    pub(crate) fn threads(self) -> Share {
+    pub(crate) fn threads(self) -> Rank {
         self.threads_in_block().within(self.blocks())
     }
 
     /// All threads as rows and columns; `z` counts further rows.
     #[inline(always)]
-    pub(crate) fn thread_plane(self) -> (Share, Share) {
-        let (rows, cols) = Share::plane(self.thread, self.block_dim);
+    pub(crate) fn thread_plane(self) -> (Rank, Rank) {
+        let (rows, cols) = Rank::plane(self.thread, self.block_dim);
         let (block_rows, block_cols) = self.block_plane();
         (rows.within(block_rows), cols.within(block_cols))
     }
 
     #[inline(always)]
-    pub(crate) fn block_plane(self) -> (Share, Share) {
-        Share::plane(self.block, self.grid_dim)
+    pub(crate) fn block_plane(self) -> (Rank, Rank) {
+        Rank::plane(self.block, self.grid_dim)
     }
 }
 
-/// One of `count` peers that take turns.
+/// One of `count` peers: threads, warps or blocks.
 #[derive(Clone, Copy)]
-pub(crate) struct Share {
+pub(crate) struct Rank {
     pub(crate) index: usize,
     pub(crate) count: usize,
 }
 
-impl Share {
+impl Rank {
     /// This peer among the peers of all `groups`.
     #[inline(always)]
     fn within(self, groups: Self) -> Self {
@@ -157,111 +157,10 @@ impl Share {
     pub(crate) fn fits_exactly(self, units: usize) -> bool {
         self.index < units && units <= self.count
     }
-
-    /// This peer's turns among `units`, which is at most `isize::MAX`.
-    #[inline(always)]
-    pub(crate) fn turns(self, units: usize, fit: Fit) -> Turns {
-        let Self { index, count } = self;
-        let (next, end) = match fit {
-            Fit::Any => (index, units),
-            Fit::Lean => (index as u32 as usize, units as u32 as usize),
-            // SAFETY: an index is below 2^62.
-            Fit::Exact => (index, unsafe { index.unchecked_add(1) }),
-        };
-        Turns { next, step: count, end, once: fit != Fit::Any }
-    }
 }
 
-/// Whether [`Place::narrow`] keeps `size`.
+/// Whether [`ThreadPosition::narrow`] keeps `size`.
 #[inline(always)]
 pub(crate) fn is_narrow(size: usize) -> bool {
     u32::try_from(size).is_ok()
-}
-
-/// The turns of the first of some peers.
-pub trait FirstTurns {
-    /// Whether all the peers' turns are the same under [`Fit::Lean`].
-    fn are_lean(&self) -> bool;
-}
-
-impl FirstTurns for Turns {
-    #[inline(always)]
-    fn are_lean(&self) -> bool {
-        self.end <= self.step && is_narrow(self.step)
-    }
-}
-
-impl FirstTurns for PlaneTurns {
-    #[inline(always)]
-    fn are_lean(&self) -> bool {
-        self.rows.are_lean() && self.cols.are_lean()
-    }
-}
-
-/// The units that fall to one peer, and to no other.
-#[derive(Clone, Copy)]
-pub struct Turns {
-    next: usize,
-    step: usize,
-    end: usize,
-    /// There is no second turn. A constant, which removes the loop over turns.
-    once: bool,
-}
-
-impl Turns {
-    #[inline(always)]
-    fn is_over(&self) -> bool {
-        self.next >= self.end
-    }
-
-    #[inline(always)]
-    pub(crate) fn take(&mut self) -> Option<usize> {
-        if self.is_over() {
-            return None;
-        }
-        let unit = self.next;
-        // SAFETY: `unit` is below `isize::MAX`, and the step is at most 2^62.
-        self.next = unsafe { unit.unchecked_add(self.step) };
-        if self.once {
-            self.end = 0;
-        }
-        Some(unit)
-    }
-}
-
-/// Every pair of a turn among rows and a turn among columns.
-pub struct PlaneTurns {
-    rows: Turns,
-    cols: Turns,
-    first_col: usize,
-}
-
-impl PlaneTurns {
-    #[inline(always)]
-    pub(crate) fn new(mut rows: Turns, cols: Turns) -> Self {
-        if cols.is_over() {
-            rows.end = 0;
-        }
-        Self { rows, cols, first_col: cols.next }
-    }
-
-    #[inline(always)]
-    pub(crate) fn take(&mut self) -> Option<(usize, usize)> {
-        if self.rows.is_over() {
-            return None;
-        }
-        let at = (self.rows.next, self.cols.next);
-        // SAFETY: as in `Turns::take`, since neither is over.
-        unsafe {
-            self.cols.next = at.1.unchecked_add(self.cols.step);
-            if self.cols.is_over() {
-                self.cols.next = self.first_col;
-                self.rows.next = at.0.unchecked_add(self.rows.step);
-            }
-        }
-        if self.rows.once {
-            self.rows.end = 0;
-        }
-        Some(at)
-    }
 }
