@@ -2,6 +2,8 @@
 
 use core::sync::atomic::Ordering;
 
+use warpsmith_image::abi::{LaunchState, code};
+
 use crate::grid_stride::GridStride;
 use crate::position::{Fit, ThreadPosition};
 use crate::{Atomic, Dim3, sys};
@@ -53,7 +55,8 @@ pub fn indices(len: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Lets other threads run for about `nanoseconds`. Call it in each turn of a loop that waits for
-/// another thread: if that thread has panicked, it ends this one.
+/// another thread. It ends this thread if one of the launch's has panicked, or if the launch's
+/// inputs have failed, since the wait might then never end.
 #[inline(always)]
 pub fn pause(nanoseconds: u32) {
     let state = sys::launch_state();
@@ -63,8 +66,31 @@ pub fn pause(nanoseconds: u32) {
         if claimed.load(Ordering::Relaxed) != 0 {
             sys::exit();
         }
+        // SAFETY: it is this launch's state.
+        if is_time_to_ask(nanoseconds) && unsafe { is_stopped(state) } {
+            claimed.store(1, Ordering::Relaxed);
+            sys::exit();
+        }
     }
     sys::sleep(nanoseconds);
+}
+
+/// Reading the host's memory is slow, so a GPU with a clock does it only in a window of a few
+/// turns, some 30 times a second.
+#[inline(always)]
+fn is_time_to_ask(nanoseconds: u32) -> bool {
+    sys::arch() == 0 || sys::clock() as u32 % (1 << 26) / 4 < nanoseconds.saturating_add(1024)
+}
+
+/// # Safety
+/// `state` is the state of the running launch.
+#[inline(always)]
+unsafe fn is_stopped(state: *const LaunchState) -> bool {
+    // SAFETY: no thread writes `stop`, and the word that it points at outlives the launch.
+    unsafe {
+        let stop = (*state).stop;
+        stop != 0 && sys::atomic_load(stop as *mut u8, 32, code::RELAXED, code::SYSTEM) != 0
+    }
 }
 
 /// A counter that rises with time: cycles on a GPU, nanoseconds on the CPU.

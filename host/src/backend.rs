@@ -6,16 +6,18 @@
 use std::any::Any;
 use std::borrow::Cow;
 use std::mem::MaybeUninit;
-use std::sync::Arc;
 use std::time::Duration;
 
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::{Image, Kernel};
+use warpsmith_image::abi::LaunchState;
+use warpsmith_image::{Image, Kernel, PanicSite};
 
+use crate::failure::PanicSlot;
 use crate::{Error, ErrorKind, Priority, Properties, Result};
 
 /// Every block starts at a multiple of this.
 pub(crate) const ALIGNMENT: usize = 256;
+pub(crate) const STATE_BYTES: u64 = size_of::<LaunchState>() as u64;
 
 /// One device. It lives as long as the process.
 pub(crate) trait Backend: Any + Send + Sync {
@@ -54,6 +56,23 @@ pub(crate) trait Backend: Any + Send + Sync {
     fn reaches(&self, _other: &dyn Backend) -> bool {
         false
     }
+
+    /// `None` if its kernels run on the host, and report by [`PanicSlot::fail`].
+    fn fault_source(&'static self) -> Option<&'static dyn FaultSource> {
+        None
+    }
+}
+
+/// A device whose kernels report a panic by writing a fault to memory.
+pub(crate) trait FaultSource: Backend {
+    /// The address of device memory that every queue can use at once, and that is never freed.
+    fn allocate_states(&'static self, bytes: usize) -> Result<u64>;
+
+    /// Memory in which a running kernel sees what the host writes.
+    fn allocate_polled(&'static self, bytes: usize) -> Result<Box<dyn Block>>;
+
+    /// The kernel whose launches carry `tag`, and the sites that its faults name.
+    fn kernel(&self, tag: u64) -> Option<(&'static Kernel, &'static [PanicSite])>;
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -192,8 +211,8 @@ pub(crate) trait Queue: Any + Send {
     /// Frees a block from [`Queue::allocate`] on this device, after the work queued so far.
     fn free(&mut self, block: Box<dyn Block>);
 
-    /// A launch that panics reports `position` to the current panic slot.
-    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()>;
+    /// A launch comes with a `slot`, to which it reports a panic.
+    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()>;
 
     /// Is done with `from` when it returns.
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()>;
@@ -214,13 +233,17 @@ pub(crate) trait Queue: Any + Send {
     /// Holds later work back until another queue has reached `fence`.
     fn wait(&mut self, fence: &dyn Fence) -> Result<()>;
 
-    /// Starts a new panic slot, to which all later launches report. It is called before the first.
-    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>>;
+    /// Prepares commands for replay on any of the device's queues. On a GPU, each command has its
+    /// launch state in an array at `states`, which is written before each replay.
+    fn compile(&mut self, commands: &[Command<'static>], states: u64) -> Result<Box<dyn Graph>>;
 
-    /// Prepares commands for replay on this queue, for as long as its panic slot stays the same.
-    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>>;
+    /// There is one of `slots` for each launch.
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, slots: &[PanicSlot]) -> Result<()>;
 
-    unsafe fn replay(&mut self, graph: &mut dyn Graph, position: u64) -> Result<()>;
+    /// Whether another library is recording this queue's work, in place of running it.
+    fn is_capturing(&self) -> bool {
+        false
+    }
 }
 
 /// What a fence is for, besides ordering.
@@ -245,12 +268,6 @@ pub(crate) trait Fence: Any + Send + Sync {
 
     /// The time since `start`, or zero if that came later. Both are for timing, and done.
     fn since(&self, start: &dyn Fence) -> Result<Duration>;
-}
-
-/// Catches the first panic among some launches.
-pub(crate) trait PanicSlot: Send + Sync {
-    /// The panic, with the position of its launch or any lower number.
-    fn panic(&self) -> Option<(u64, Error)>;
 }
 
 /// Compiled commands. It may be changed or dropped while replays of it are queued.

@@ -13,8 +13,7 @@ mod cpu;
 pub mod cuda;
 mod device;
 mod error;
-#[cfg(any(feature = "cuda", feature = "vulkan"))]
-mod fault;
+mod failure;
 mod kernels;
 mod memory;
 mod order;

@@ -6,17 +6,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
-use warpsmith_device::launch::{Access, KernelInfo};
+use warpsmith_device::launch::{Access, KernelInfo, Use};
 use warpsmith_device::{Call, Launcher, Shape};
 
-use crate::backend::{Command, Graph};
+use crate::backend::{Command, Graph, STATE_BYTES};
+use crate::failure::{Effects, PanicSlot};
 use crate::memory::{Memory, Span};
-use crate::order::{Epoch, State, Touch};
+use crate::order::Touch;
 use crate::stream::Target;
 use crate::{Device, Enqueue, Error, Result, Stream, kernels};
-
-/// The streams for which a sequence keeps its compiled form.
-const COMPILED_STREAMS: usize = 8;
 
 /// Launches, fills and copies that replay at the cost of one launch; a CUDA graph on a GPU.
 ///
@@ -40,8 +38,15 @@ pub struct Sequence {
     steps: Vec<Recorded>,
     /// By allocation and by whether it is written.
     held: BTreeMap<(usize, bool), Held>,
-    /// The most recently used last.
-    compiled: Vec<Compiled>,
+    /// Shared with the journals that hold a replay.
+    effects: Arc<Effects>,
+    launches: usize,
+    /// Whether one of its kernels may wait in a loop.
+    pauses: bool,
+    /// On a GPU, from the first replay on: a launch state for each command. Each replay points them
+    /// at panic slots of its own.
+    states: Option<Memory>,
+    graph: Option<Box<dyn Graph>>,
 }
 
 /// Takes the work of a [`Sequence`] as a stream would, inside [`Stream::record`].
@@ -61,7 +66,7 @@ struct Recorded {
     kernel: &'static KernelInfo,
     /// `None` for a launch of no threads.
     command: Option<usize>,
-    uses: Vec<(usize, u64, usize)>,
+    uses: Vec<(usize, u64, usize, bool)>,
 }
 
 /// The range of an allocation that the sequence reads, or writes.
@@ -73,19 +78,26 @@ struct Held {
     access: Access,
 }
 
-struct Compiled {
-    epoch: Arc<Epoch>,
-    graph: Box<dyn Graph>,
-}
-
 impl Stream {
     /// Records what `record` gives to its [`Recorder`], and runs none of it. Gives the sequence and
     /// what `record` returned, such as [`Step`]s or buffers.
     pub fn record<T>(&self, record: impl FnOnce(&Recorder) -> Result<T>) -> Result<(Sequence, T)> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
-        let (commands, steps, held, compiled) = Default::default();
+        let (commands, steps, held, effects, launches, pauses, states, graph) = Default::default();
         let (id, device) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.device().clone());
-        let sequence = Sequence { id, device, commands, steps, held, compiled }.into();
+        let sequence = Sequence {
+            id,
+            device,
+            commands,
+            steps,
+            held,
+            effects,
+            launches,
+            pauses,
+            states,
+            graph,
+        }
+        .into();
         let recorder = Recorder { stream: self.clone(), sequence };
         let output = record(&recorder)?;
         Ok((recorder.sequence.into_inner(), output))
@@ -102,15 +114,25 @@ impl Recorder {
     }
 
     fn launch(&self, call: &Call<'_>, shape: Shape) -> Result<Option<usize>> {
-        let launch = kernels::prepare(self.stream.device(), call, shape)?;
-        let spans = call.uses().iter().map(Span::of_use);
-        Ok(launch.map(|launch| self.sequence.borrow_mut().push(Command::Launch(launch), spans)))
+        let Some((launch, footprint)) = kernels::prepare(self.stream.device(), call, shape)? else {
+            return Ok(None);
+        };
+        // SAFETY: `prepare` has accepted the call.
+        let operands = unsafe { footprint.operands(call) };
+        let mut sequence = self.sequence.borrow_mut();
+        let serial = sequence.launches as u64;
+        sequence.hold(operands.clone().map(|(span, _)| span)).launch(serial, operands);
+        sequence.launches += 1;
+        sequence.pauses |= footprint.pauses;
+        sequence.commands.push(Command::Launch(launch).into_owned());
+        Ok(Some(sequence.commands.len() - 1))
     }
 }
 
-fn uses(call: &Call<'_>) -> Vec<(usize, u64, usize)> {
-    let spans = call.uses().iter().map(Span::of_use);
-    spans.map(|span| (span.memory.key(), span.address, span.bytes)).collect()
+fn uses(call: &Call<'_>) -> Vec<(usize, u64, usize, bool)> {
+    let key =
+        |used: &Use<'_>| (Memory::of(used.memory).key(), used.address, used.bytes, used.overwrites);
+    call.uses().iter().map(key).collect()
 }
 
 impl Launcher for Recorder {
@@ -131,7 +153,14 @@ impl Target for Recorder {
     }
 
     unsafe fn enqueue(&self, command: Command<'_>, spans: &[Span<'_>]) -> Result<()> {
-        self.sequence.borrow_mut().push(command, spans.iter().copied());
+        let mut sequence = self.sequence.borrow_mut();
+        sequence.hold(spans.iter().copied()).transfer(&command, spans);
+        sequence.commands.push(command.into_owned());
+        Ok(())
+    }
+
+    fn accept(&self, span: Span<'_>) -> Result<()> {
+        self.sequence.borrow_mut().hold([span].into_iter()).clear(span);
         Ok(())
     }
 }
@@ -139,9 +168,7 @@ impl Target for Recorder {
 impl Enqueue for Recorder {}
 
 impl Sequence {
-    /// Queues the recorded work on `stream`. The first replay on a stream takes longer.
-    ///
-    /// On a GPU, a panic in a replay may also fail a wait that was queued before it.
+    /// Queues the recorded work on `stream`. The first replay takes longer.
     pub fn replay(&mut self, stream: &Stream) -> Result<()> {
         if *stream.device() != self.device {
             return Err(Error::invalid(format!(
@@ -150,16 +177,43 @@ impl Sequence {
                 stream.device()
             )));
         }
-        if self.commands.is_empty() {
-            return Ok(());
+        if self.states.is_none() && self.launches > 0 && self.device.0.panic_slots.is_some() {
+            let bytes = self.commands.len() * STATE_BYTES as usize;
+            let memory = Memory::unbooked(&stream.timeline, bytes)?;
+            let span =
+                Span { memory: &memory, address: memory.address, bytes, access: Access::Write };
+            self.hold([span].into_iter());
+            self.states = Some(memory);
         }
-        let Self { commands, held, compiled, .. } = self;
+        let states = self.states.as_ref().map(|memory| memory.address);
+        let Self { commands, held, effects, launches, pauses, graph, .. } = self;
         stream.timeline.submit(held.values().map(Held::touch), |state| {
             held.values().try_for_each(Held::check)?;
-            let graph = graph_for(compiled, commands, state)?;
-            // SAFETY: the commands were checked when recorded, and all their memory is held,
-            // ordered by its trackers, still mapped, and not lent to the host.
-            unsafe { state.queue.replay(graph, state.position) }
+            let (queue, journal) = state.parts();
+            if graph.is_none() && !commands.is_empty() {
+                *graph = Some(queue.compile(commands, states.unwrap_or(0))?);
+            }
+            let written = held.values().filter(|held| held.access == Access::Write);
+            let written = written.map(|held| &held.memory.health);
+            journal.replay(queue, (effects, *launches), written, |queue, slots| {
+                let Some(graph) = graph else { return Ok(()) };
+                let mut unused = slots.iter();
+                let slot_of = |c| matches!(c, &Command::Launch(_)).then(|| unused.next())?;
+                // SAFETY: the commands were checked when recorded, and all their memory, the states
+                // too, is held, ordered by its trackers, still mapped, and not lent to the host.
+                unsafe {
+                    if let Some(states) = states {
+                        PanicSlot::write_states(queue, commands.iter().map(slot_of), states)?;
+                    }
+                    queue.replay(&mut **graph, slots)
+                }
+            })?;
+            // So that a checkpoint comes after as many launches as it would without a sequence.
+            state.position += *launches as u64;
+            if *pauses {
+                state.journal.guard_wait(state.position);
+            }
+            Ok(())
         })
     }
 
@@ -190,11 +244,12 @@ impl Sequence {
         };
         kernels::with_arguments(&self.device, &call, launch)?;
         // A graph that refuses the change is compiled anew, which reports any lasting fault.
-        self.compiled.retain_mut(|compiled| compiled.graph.update(index, launch).is_ok());
+        self.graph.take_if(|graph| graph.update(index, launch).is_err());
         Ok(())
     }
 
-    fn push<'a>(&mut self, command: Command<'_>, spans: impl Iterator<Item = Span<'a>>) -> usize {
+    /// Keeps the memory of `spans`, and gives the list in which to note what is done to it.
+    fn hold<'a>(&mut self, spans: impl Iterator<Item = Span<'a>>) -> &mut Effects {
         for span in spans {
             let Touch { start, end, access, .. } = span.touch();
             let key = (span.memory.key(), access == Access::Write);
@@ -204,27 +259,8 @@ impl Sequence {
             });
             (held.start, held.end) = (held.start.min(start), held.end.max(end));
         }
-        self.commands.push(command.into_owned());
-        self.commands.len() - 1
+        Arc::get_mut(&mut self.effects).expect("nothing shares it before the first replay")
     }
-}
-
-fn graph_for<'c>(
-    compiled: &'c mut Vec<Compiled>,
-    commands: &[Command<'static>],
-    state: &mut State,
-) -> Result<&'c mut dyn Graph> {
-    match compiled.iter().rposition(|compiled| Arc::ptr_eq(&compiled.epoch, &state.epoch)) {
-        Some(index) => compiled[index..].rotate_left(1),
-        None => {
-            let graph = state.queue.compile(commands)?;
-            if compiled.len() == COMPILED_STREAMS {
-                compiled.remove(0);
-            }
-            compiled.push(Compiled { epoch: Arc::clone(&state.epoch), graph });
-        }
-    }
-    Ok(&mut *compiled.last_mut().expect("one was just put last").graph)
 }
 
 impl Held {

@@ -148,17 +148,20 @@ pub struct KernelRecord {
 // SAFETY: `params` points at a constant.
 unsafe impl Sync for KernelRecord {}
 
-/// What the launches of one stream share, in device memory. A kernel takes its address and a
-/// 64-bit tag as two last, hidden parameters, unless it has the foreign ABI.
+/// What the threads of one launch share, in device memory. A kernel that is not plain takes its
+/// address and a 64-bit tag, which names the kernel, as two last, hidden parameters.
 #[repr(C)]
 #[derive(Clone, Copy, Debug, Default)]
 pub struct LaunchState {
     /// The device address of a [`Fault`] in mapped host memory.
     pub fault: u64,
-    /// Set by the first thread to panic, which alone writes the fault. The host clears it.
+    /// Set by the first thread to panic, which alone writes the fault.
     pub claimed: u32,
-    /// The grid-wide barrier's counter. The host zeroes it before a launch that follows a panic.
+    /// The grid-wide barrier's counter.
     pub barrier: u32,
+    /// The device address of a word that the host sets if the launch's inputs have failed, so that
+    /// its threads wait no longer; or 0.
+    pub stop: u64,
 }
 
 /// The report of a panic.

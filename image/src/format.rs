@@ -49,8 +49,21 @@ pub struct Kernel {
     pub stack_bytes: Option<u32>,
     /// Whether one of its threads may wait for another.
     pub waits: bool,
+    /// Whether it calls `thread::pause`.
+    pub pauses: bool,
+    /// The statics that it uses, of those that can change.
+    pub statics: Vec<StaticUse>,
     /// The bounds checks that remain in it, as indices into the image's sites.
     pub bounds_checks: Vec<u32>,
+}
+
+/// A kernel's use of a static that can change.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct StaticUse {
+    /// The static's symbol.
+    pub name: String,
+    /// False if the kernel is sure only to read it.
+    pub is_written: bool,
 }
 
 impl Kernel {

@@ -1,5 +1,5 @@
 //! Shares streams and buffers with cudarc, and so with its cuBLAS, cuDNN and the like. Nothing is
-//! copied, and the host does not wait.
+//! copied.
 
 use std::cell::RefCell;
 use std::marker::PhantomData;
@@ -78,12 +78,21 @@ impl SharedStream {
         self.ours.borrow(|raw| work(&Borrower { raw, stream: &self.theirs, records: &records }))
     }
 
-    /// Runs `work`, which may give our buffers to cudarc's work on this stream.
+    /// Runs `work`, which may give our buffers to cudarc's work on this stream. Like
+    /// [`Stream::lend`], it waits until it knows that their data has not failed.
     pub fn lend<'env, T, E: From<Error>>(
         &'env self,
         work: impl FnOnce(&Lender<'_, 'env>) -> Result<T, E>,
     ) -> Result<T, E> {
         self.ours.lend(|raw| work(&Lender { raw: RefCell::new(raw), stream: &self.theirs }))
+    }
+
+    /// Like [`lend`](Self::lend), but the host never waits; see [`Stream::lend_async`].
+    pub fn lend_async<'env, T, E: From<Error>>(
+        &'env self,
+        work: impl FnOnce(&Lender<'_, 'env>) -> Result<T, E>,
+    ) -> Result<T, E> {
+        self.ours.lend_async(|raw| work(&Lender { raw: RefCell::new(raw), stream: &self.theirs }))
     }
 }
 

@@ -25,6 +25,9 @@ pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
         kernel.shared_bytes =
             memory::bytes_in(memory::SHARED, &reached).try_into().unwrap_or(u32::MAX);
 
+        kernel.pauses = reached.iter().any(|global| global.name() == Intrinsic::Sleep.symbol());
+        kernel.statics = super::statics::uses(&reached);
+
         let mut checks = BTreeMap::new();
         for &id in reached.iter().filter_map(|function| remaining.get(function)).flatten() {
             let site = sites.get(id);

@@ -138,9 +138,5 @@ pub fn bytes_in(address_space: u32, globals: &[Value]) -> u64 {
 
 /// Whether no variable carries anything from one launch to the next.
 pub fn is_stateless(module: &Module) -> bool {
-    module.variables().into_iter().all(|variable| {
-        variable.ty().address_space() == Some(SHARED)
-            || variable.is_immutable()
-            || variable.name().starts_with("llvm.")
-    })
+    !module.variables().into_iter().any(super::statics::can_change)
 }

@@ -28,6 +28,7 @@ pub mod overrides;
 pub mod packed_half;
 pub mod panics;
 mod records;
+mod statics;
 mod words;
 
 use warpsmith_image::{CheckableFile, Kernel};

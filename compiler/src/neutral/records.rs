@@ -64,6 +64,8 @@ fn kernel(record: Cursor) -> Option<(Kernel, Body)> {
         shared_bytes: 0,
         stack_bytes: None,
         waits: false,
+        pauses: false,
+        statics: Vec::new(),
         bounds_checks: Vec::new(),
     };
     let function = record.follow(offset_of!(KernelRecord, entry))?.base;

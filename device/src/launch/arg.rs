@@ -87,6 +87,7 @@ impl<'a, B: Readable<'a>> Shaped<B> {
     fn raw(self, call: &mut Call<'a>, access: Access) -> RawMatrix<B::Item> {
         let Self { memory, rows, cols, stride } = self;
         let memory = call.add_use(memory.region(), access);
+        call.note_shape((rows, cols), memory.len);
         let stride = fitting_stride(memory.len, (rows, cols), stride, access == Access::Read)
             .unwrap_or_else(|problem| {
                 call.reject(problem);

@@ -45,6 +45,32 @@ impl Call<'_> {
     pub fn launch<L: Launcher>(&self, on: &L, shape: impl Into<Shape>) -> Result<(), L::Error> {
         on.submit(self, shape.into())
     }
+
+    /// Says that the launch writes every element of the parameter called `param`, and reads none
+    /// before it has written it.
+    ///
+    /// Without this, a kernel counts as reading what it may write, so data that an earlier launch
+    /// left failed stays failed. With it, that data is as good as the launch and its other inputs.
+    /// It does nothing for a matrix that leaves part of its memory out.
+    pub fn overwrites(mut self, param: &'static str) -> Self {
+        let params = self.kernel.params;
+        let is_named = |used: &&mut Use<'_>| {
+            used.access == Access::Write && params[used.param as usize].name.as_str() == param
+        };
+        if self
+            .uses
+            .iter_mut()
+            .filter(is_named)
+            .map(|used| used.overwrites = !used.has_gaps)
+            .count()
+            == 0
+        {
+            let problem =
+                "the kernel writes no buffer of that name; give `overwrites` one that it does";
+            self.error.get_or_insert(Box::new(ArgError { param, problem: problem.into() }));
+        }
+        self
+    }
 }
 
 #[doc(hidden)]
@@ -88,7 +114,15 @@ impl<'a> Call<'a> {
     pub fn add_use<T>(&mut self, region: Region<'a>, access: Access) -> RawSlice<T> {
         let Region { memory, address, len } = region;
         let (bytes, param) = (len * size_of::<T>(), self.bound as u32);
-        self.uses.push(Use { memory, address, bytes, param, access });
+        self.uses.push(Use {
+            memory,
+            address,
+            bytes,
+            param,
+            access,
+            has_gaps: false,
+            overwrites: false,
+        });
         // Only zero-sized elements can be this many, and indices must have room to step.
         if len > isize::MAX as usize {
             self.reject(std::format!("it has {len} elements; pass at most {}", isize::MAX));
@@ -99,6 +133,14 @@ impl<'a> Call<'a> {
             _ => core::ptr::with_exposed_provenance_mut(address as usize),
         };
         RawSlice { data, len }
+    }
+
+    /// Notes that the latest use is a matrix of these `rows` and `cols` in `len` elements.
+    #[inline]
+    pub fn note_shape(&mut self, (rows, cols): (usize, usize), len: usize) {
+        if let Some(used) = self.uses.last_mut() {
+            used.has_gaps = rows.checked_mul(cols) != Some(len);
+        }
     }
 
     /// Makes the launch fail because of the argument being bound.

@@ -32,6 +32,10 @@ pub struct Use<'a> {
     /// The index of the parameter that it was passed to.
     pub param: u32,
     pub access: Access,
+    /// Whether some of its bytes lie between the rows of a matrix.
+    pub has_gaps: bool,
+    /// Whether the launch is said to write every byte of it, and read none.
+    pub overwrites: bool,
 }
 
 /// A borrow of device memory that a kernel may read: `&buffer`, or a slice of a buffer.

@@ -2,27 +2,24 @@
 
 use std::any::Any;
 use std::mem::MaybeUninit;
-use std::ptr;
 use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
+use std::{ptr, slice};
 
-use super::{Cpu, CpuFunction};
-use crate::backend::{
-    Block, Command, Fence, Graph, Launch, PanicSlot, Purpose, Queue, freeze, own,
-};
-use crate::{Error, Result, sync};
+use super::Cpu;
+use crate::backend::{Block, Command, Fence, Graph, Launch, Purpose, Queue, freeze, own};
+use crate::failure::PanicSlot;
+use crate::{Result, sync};
 
 /// A larger upload waits for the stream, where a smaller one is copied twice.
 const STAGED_BYTES: usize = 1 << 20;
 
 type Job = Box<dyn FnOnce() + Send>;
-type FirstPanic = OnceLock<(u64, Error)>;
 
 pub(super) struct CpuQueue {
     cpu: &'static Cpu,
     jobs: Sender<Job>,
-    panic_slot: Arc<FirstPanic>,
 }
 
 /// When the queue got there.
@@ -35,7 +32,7 @@ impl CpuQueue {
     pub(super) fn new(cpu: &'static Cpu) -> Result<Self> {
         let (jobs, inbox) = channel::<Job>();
         sync::spawn("warpsmith-stream", move || inbox.into_iter().for_each(|job| job()))?;
-        Ok(Self { cpu, jobs, panic_slot: Arc::default() })
+        Ok(Self { cpu, jobs })
     }
 
     fn push(&self, job: impl FnOnce() + Send + 'static) {
@@ -48,23 +45,6 @@ impl CpuQueue {
         self.push(move || _ = reached.set(Instant::now()));
         fence
     }
-
-    /// # Safety
-    /// As for [`Queue::run`].
-    unsafe fn push_commands<C>(&self, commands: C, position: u64)
-    where
-        C: FnOnce(&mut dyn FnMut(&Command<'_>)) + Send + 'static,
-    {
-        let (cpu, panic_slot) = (self.cpu, Arc::clone(&self.panic_slot));
-        self.push(move || {
-            commands(&mut |command| {
-                // SAFETY: the caller's duty lasts until the job is done.
-                if let Err(error) = unsafe { execute(cpu, command) } {
-                    panic_slot.get_or_init(|| (position, error));
-                }
-            });
-        });
-    }
 }
 
 fn pointer(address: u64) -> *mut MaybeUninit<u8> {
@@ -73,11 +53,14 @@ fn pointer(address: u64) -> *mut MaybeUninit<u8> {
 
 /// # Safety
 /// The command's memory is allocated and used by no conflicting work, and its arguments are valid.
-unsafe fn execute(cpu: &Cpu, command: &Command<'_>) -> Result<()> {
+unsafe fn execute(cpu: &Cpu, command: &Command<'_>, slots: &mut slice::Iter<'_, PanicSlot>) {
     match command {
         Command::Launch(Launch { function, args, dims }) => {
+            let (function, slot) = (own(*function), slots.next().expect("a launch has a slot"));
             // SAFETY: the arguments are valid.
-            unsafe { cpu.engine.run(own::<CpuFunction>(*function), &freeze(args), *dims) }?;
+            if let Err(error) = unsafe { cpu.engine.run(function, &freeze(args), *dims) } {
+                slot.fail(error);
+            }
         }
         Command::Copy(rows) => {
             for (from, to) in rows.starts() {
@@ -88,13 +71,11 @@ unsafe fn execute(cpu: &Cpu, command: &Command<'_>) -> Result<()> {
         }
         Command::Fill { to, count, pattern } => {
             // SAFETY: the range is allocated, and ours for now.
-            let bytes =
-                unsafe { std::slice::from_raw_parts_mut(pointer(*to), count * pattern.len()) };
+            let bytes = unsafe { slice::from_raw_parts_mut(pointer(*to), count * pattern.len()) };
             fill(bytes, pattern);
             cpu.engine.written(*to, bytes.len());
         }
     }
-    Ok(())
 }
 
 /// Doubles the filled part up to a size that stays in the cache, then repeats that.
@@ -118,10 +99,10 @@ impl Queue for CpuQueue {
         self.push(move || drop((block, chore)));
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
-        let command = command.clone().into_owned();
-        // SAFETY: the caller's duty is the same.
-        unsafe { self.push_commands(move |execute| execute(&command), position) };
+    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
+        let (cpu, command, slot) = (self.cpu, command.clone().into_owned(), slot.cloned());
+        // SAFETY: the caller's duty lasts until the job is done.
+        self.push(move || unsafe { execute(cpu, &command, &mut slot.as_slice().iter()) });
         Ok(())
     }
 
@@ -164,19 +145,18 @@ impl Queue for CpuQueue {
         Ok(())
     }
 
-    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
-        self.panic_slot = Arc::default();
-        Ok(self.panic_slot.clone())
-    }
-
-    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
+    fn compile(&mut self, commands: &[Command<'static>], _states: u64) -> Result<Box<dyn Graph>> {
         Ok(Box::new(CpuGraph(Arc::new(commands.to_vec()))))
     }
 
-    unsafe fn replay(&mut self, graph: &mut dyn Graph, position: u64) -> Result<()> {
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, slots: &[PanicSlot]) -> Result<()> {
         let commands = Arc::clone(&own::<CpuGraph>(graph as &dyn Any).0);
-        // SAFETY: the caller's duty is the same.
-        unsafe { self.push_commands(move |execute| commands.iter().for_each(execute), position) };
+        let (cpu, slots) = (self.cpu, slots.to_vec());
+        self.push(move || {
+            let mut slots = slots.iter();
+            // SAFETY: the caller's duty lasts until the job is done.
+            commands.iter().for_each(|command| unsafe { execute(cpu, command, &mut slots) });
+        });
         Ok(())
     }
 }
@@ -193,12 +173,6 @@ impl Fence for CpuFence {
 
     fn since(&self, start: &dyn Fence) -> Result<Duration> {
         Ok(self.0.wait().saturating_duration_since(*own::<Self>(start).0.wait()))
-    }
-}
-
-impl PanicSlot for FirstPanic {
-    fn panic(&self) -> Option<(u64, Error)> {
-        self.get().cloned()
     }
 }
 

@@ -15,20 +15,19 @@ const MAX_PITCH: usize = i32::MAX as usize;
 const SEEDED_REPEATS: usize = 1 << 14;
 
 /// # Safety
-/// `stream` is live, `state` is its launch state, and the command is fit to run there.
+/// `stream` is live, `state` is a launch's own fresh launch state, and the command is fit to run there.
 #[inline]
 pub(super) unsafe fn run(
     context: &Context,
     command: &Command<'_>,
     stream: CUstream,
     state: u64,
-    position: u64,
 ) -> Result<()> {
     // SAFETY: the caller's duty is the same.
     unsafe {
         match command {
             Command::Launch(launch) => {
-                own::<CudaFunction>(launch.function).launch(launch, stream, state, position)
+                own::<CudaFunction>(launch.function).launch(launch, stream, state)
             }
             Command::Copy(rows) => copy(context, *rows, stream),
             Command::Fill { to, count, pattern } => fill(context, *to, *count, pattern, stream),

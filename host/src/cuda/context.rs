@@ -1,5 +1,6 @@
 //! A device's primary context, which is shared with other libraries and so never reset.
 
+use std::cell::Cell;
 use std::ptr;
 use std::sync::OnceLock;
 
@@ -20,6 +21,11 @@ macro_rules! call {
 }
 
 pub(super) use call;
+
+thread_local! {
+    /// The context that this thread last bound.
+    static BOUND: Cell<CUcontext> = const { Cell::new(ptr::null_mut()) };
+}
 
 /// A driver handle, which any thread may use.
 #[derive(Clone, Copy)]
@@ -60,7 +66,14 @@ impl Context {
                 self.check("cuCtxSetCurrent", cuCtxSetCurrent(raw))?;
             }
         }
+        BOUND.set(raw);
         Ok(raw)
+    }
+
+    /// Whether it is this thread's context, unless other code has changed that since.
+    #[inline]
+    pub(super) fn is_likely_bound(&self) -> bool {
+        self.raw.get().is_some_and(|raw| raw.0 == BOUND.get())
     }
 
     #[cold]

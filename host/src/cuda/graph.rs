@@ -11,8 +11,7 @@ use super::context::{Context, Handle, call};
 use super::launch::CudaFunction;
 use super::queue::RawStream;
 use super::{CAPTURE, command};
-use crate::backend::{Command, Dims, Graph, Launch, own};
-use crate::fault::UNKNOWN_POSITION;
+use crate::backend::{Command, Dims, Graph, Launch, STATE_BYTES, own};
 use crate::sync::lock;
 use crate::{Priority, Result, callback};
 
@@ -23,7 +22,8 @@ pub(super) struct CudaGraph {
     executable: Handle<CUgraphExec>,
     /// The last node of each command.
     nodes: Vec<Handle<CUgraphNode>>,
-    state: u64,
+    /// The address of the first command's launch state.
+    states: u64,
 }
 
 impl CudaGraph {
@@ -31,19 +31,19 @@ impl CudaGraph {
     pub(super) fn capture(
         context: &'static Context,
         commands: &[Command<'_>],
-        state: u64,
+        states: u64,
     ) -> Result<Self> {
         let side = RawStream::new(context, Priority::Normal)?;
         let (template, executable) = (Handle(ptr::null_mut()), Handle(ptr::null_mut()));
-        let mut graph = Self { context, template, executable, nodes: Vec::new(), state };
+        let mut graph = Self { context, template, executable, nodes: Vec::new(), states };
         let (stream, relaxed) =
             (side.handle(), CUstreamCaptureMode::CU_STREAM_CAPTURE_MODE_RELAXED);
         let capture = lock(&CAPTURE);
         // SAFETY: the stream is live and captures, so nothing runs; the out-pointers are writable.
         unsafe {
             call!(context, cuStreamBeginCapture_v2(stream, relaxed))?;
-            let nodes = commands.iter().map(|command| {
-                command::run(context, command, stream, state, UNKNOWN_POSITION)?;
+            let nodes = commands.iter().enumerate().map(|(index, command)| {
+                command::run(context, command, stream, graph.state(index))?;
                 last_node(context, stream)
             });
             let nodes = nodes.collect::<Result<_>>();
@@ -57,6 +57,10 @@ impl CudaGraph {
             )?;
         }
         Ok(graph)
+    }
+
+    fn state(&self, command: usize) -> u64 {
+        self.states + command as u64 * STATE_BYTES
     }
 
     /// # Safety
@@ -93,7 +97,7 @@ impl Graph for CudaGraph {
     fn update(&mut self, index: usize, launch: &Launch<'static>) -> Result<()> {
         let function = own::<CudaFunction>(launch.function);
         let Dims { grid, block, shared_bytes } = launch.dims;
-        function.with_params(launch, self.state, UNKNOWN_POSITION, |params| {
+        function.with_params(launch, self.state(index), |params| {
             let params = CUDA_KERNEL_NODE_PARAMS {
                 func: function.raw.0,
                 gridDimX: grid[0],

@@ -19,12 +19,11 @@ pub fn context_handle(device: &Device) -> Result<*mut c_void> {
 /// default stream. Work on our buffers should be queued on it inside [`Stream::lend`].
 pub fn stream_handle(stream: &Stream) -> Result<*mut c_void> {
     backend(stream.device())?.context.bind()?;
-    Ok(own::<CudaQueue>(&*stream.timeline.lock().queue).handle().cast())
+    Ok(own::<CudaQueue>(stream.timeline.lock().queue()).handle().cast())
 }
 
 /// A stream that queues its work on another library's `CUstream`; null is the legacy default
-/// stream. `owner` is dropped, on any thread, when nothing of ours needs the handle any more,
-/// which may be as late as the last buffer that was used on it.
+/// stream. `owner` is dropped, on any thread, after the last clone of the result.
 ///
 /// # Safety
 /// `handle` is a stream that lives as long as `owner`, and is not the per-thread default stream.

@@ -8,28 +8,29 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use cust::sys::{CUfunction, CUfunction_attribute, CUstream};
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::Arch;
-use warpsmith_image::abi::{KernelOptions, LaunchState, ParamKind};
+use warpsmith_image::abi::{KernelOptions, ParamKind};
 
-use super::Cuda;
 use super::context::{Handle, call};
+use super::driver::SUCCESS;
+use super::{Cuda, symbols};
 use crate::Result;
 use crate::backend::{Dims, Function, Launch};
-use crate::fault::tag;
 
 /// A kernel must opt in to more shared memory than this.
 const DEFAULT_SHARED_BYTES: u32 = 48 << 10;
 /// The first driver whose graphs can hold launches that overlap.
 const OVERLAP_SINCE: i32 = 12_030;
+/// The handles up to this one stand for a default stream of whichever context is current.
+const LAST_DEFAULT_STREAM: usize = 2;
 
 pub(super) struct CudaFunction {
     pub(super) cuda: &'static Cuda,
     pub(super) raw: Handle<CUfunction>,
-    /// Its place among the device's kernels.
+    /// Its place among the device's kernels, which is its launches' tag.
     pub(super) index: u64,
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
     arch: Option<Arch>,
-    pub(super) is_cooperative: bool,
     attributes: Box<[LaunchAttribute]>,
     pub(super) max_threads: u32,
     pub(super) static_shared_bytes: u32,
@@ -113,7 +114,6 @@ impl CudaFunction {
             raw: Handle(raw),
             index,
             offsets: param_offsets(info),
-            is_cooperative,
             attributes: attributes.into_iter().flatten().collect(),
             arch,
             max_threads,
@@ -128,10 +128,9 @@ impl CudaFunction {
         &self,
         launch: &Launch<'_>,
         state: u64,
-        position: u64,
         action: impl FnOnce(*mut *mut c_void) -> T,
     ) -> T {
-        let hidden = [state, tag(self.index, position)];
+        let hidden = [state, self.index];
         // The driver reads only as many as the entry has, so a plain kernel never sees the last two.
         let count = self.offsets.len();
         let (mut few, mut many) = ([MaybeUninit::<*const c_void>::uninit(); 32], Vec::new());
@@ -149,23 +148,16 @@ impl CudaFunction {
 
     /// # Safety
     /// `launch` is of this function with valid arguments, `stream` is live, and `state` is the
-    /// address of its [`LaunchState`].
+    /// address of a fresh launch state.
     #[inline]
     pub(super) unsafe fn launch(
         &self,
         launch: &Launch<'_>,
         stream: CUstream,
         state: u64,
-        position: u64,
     ) -> Result<()> {
         let (context, Dims { grid, block, shared_bytes }) = (&self.cuda.context, launch.dims);
         self.allow_shared(shared_bytes)?;
-        if self.is_cooperative {
-            // A panic in an earlier launch, not yet noticed, may have left the count half way.
-            let barrier = state + std::mem::offset_of!(LaunchState, barrier) as u64;
-            // SAFETY: the word is the stream's own.
-            unsafe { call!(context, cuMemsetD32Async(barrier, 0, 1, stream)) }?;
-        }
         let (attributes, attribute_count) =
             (self.attributes.as_ptr(), self.attributes.len() as u32);
         let config =
@@ -173,8 +165,17 @@ impl CudaFunction {
         let config = ptr::from_ref(&config).cast();
         // SAFETY: the configuration has the driver's layout, and `params` has a pointer for each of
         // the entry's parameters.
-        self.with_params(launch, state, position, |params| unsafe {
-            call!(context, cuLaunchKernelEx(config, self.raw.0, params, ptr::null_mut()))
+        self.with_params(launch, state, |params| unsafe {
+            let extra = ptr::null_mut();
+            // Asking the driver for the context costs a launch dearly. Under another context, a
+            // launch on a stream that names its own either works or queues nothing.
+            if context.is_likely_bound()
+                && stream.addr() > LAST_DEFAULT_STREAM
+                && symbols::cuLaunchKernelEx(config, self.raw.0, params, extra) == SUCCESS
+            {
+                return Ok(());
+            }
+            call!(context, cuLaunchKernelEx(config, self.raw.0, params, extra))
         })
     }
 

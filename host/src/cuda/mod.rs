@@ -7,6 +7,7 @@ mod command;
 mod context;
 mod driver;
 mod event;
+mod faults;
 mod foreign;
 mod free_list;
 mod graph;
@@ -14,7 +15,6 @@ mod interop;
 mod launch;
 mod memory;
 mod module;
-mod panic_slot;
 mod ptx;
 mod queue;
 mod range;
@@ -33,7 +33,7 @@ pub use tensor_map::TensorMap;
 use warpsmith_image::Image;
 
 use self::context::{Context, call};
-use crate::backend::{Backend, Block, HostMemory, Module, Queue};
+use crate::backend::{Backend, Block, FaultSource, HostMemory, Module, Queue};
 use crate::sync::lock;
 use crate::{DeviceKind, Error, ErrorKind, Priority, Properties, Result};
 
@@ -46,7 +46,6 @@ struct Cuda {
     free_lists: free_list::FreeLists,
     pinned: memory::PinnedCache,
     events: event::EventCache,
-    slots: panic_slot::Slots,
     /// The launchable kernels, which a launch's tag names by index.
     kernels: Mutex<Vec<module::Named>>,
     /// The device addresses that vectors have reserved, in bytes.
@@ -112,7 +111,6 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
         free_lists: Default::default(),
         pinned: Default::default(),
         events: Default::default(),
-        slots: Default::default(),
         kernels: Default::default(),
         reserved: Default::default(),
     })))
@@ -190,5 +188,9 @@ impl Backend for Cuda {
 
     fn reaches(&self, other: &dyn Backend) -> bool {
         (other as &dyn Any).is::<Self>()
+    }
+
+    fn fault_source(&'static self) -> Option<&'static dyn FaultSource> {
+        Some(self)
     }
 }

@@ -6,7 +6,7 @@ use std::mem::MaybeUninit;
 use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags};
+use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags, CUstreamCaptureStatus};
 
 use super::context::{Context, Handle, call};
 use super::driver::SUCCESS;
@@ -14,11 +14,11 @@ use super::event::CudaEvent;
 use super::free_list::FreeList;
 use super::graph::CudaGraph;
 use super::memory::DeviceBlock;
-use super::panic_slot::CudaPanicSlot;
 use super::{Cuda, command, symbols};
-use crate::backend::{Backend, Block, Command, Fence, Graph, PanicSlot, Purpose, Queue, Rows, own};
+use crate::backend::{Backend, Block, Command, Fence, Graph, Purpose, Queue, Rows, own};
+use crate::failure::PanicSlot;
 use crate::sync::lock;
-use crate::{Priority, Result, callback};
+use crate::{Priority, Result};
 
 /// A stream's handle: ours to destroy, or kept alive by its owner.
 pub(super) struct RawStream {
@@ -65,28 +65,18 @@ impl Drop for RawStream {
 
 pub(super) struct CudaQueue {
     cuda: &'static Cuda,
-    /// `None` only while it is dropped.
-    stream: Option<RawStream>,
+    stream: RawStream,
     free_list: Arc<Mutex<FreeList>>,
-    panic_slot: Option<Arc<CudaPanicSlot>>,
-    /// The address of the panic slot's launch state.
-    state: u64,
 }
 
 impl CudaQueue {
     pub(super) fn new(cuda: &'static Cuda, stream: RawStream) -> Self {
-        Self {
-            cuda,
-            stream: Some(stream),
-            free_list: cuda.free_lists.add(),
-            panic_slot: None,
-            state: 0,
-        }
+        Self { cuda, stream, free_list: cuda.free_lists.add() }
     }
 
     #[inline]
     pub(super) fn handle(&self) -> CUstream {
-        self.stream.as_ref().expect("the queue is alive").handle()
+        self.stream.handle()
     }
 
     fn synchronize(&self) -> Result<()> {
@@ -123,9 +113,10 @@ impl Queue for CudaQueue {
         }
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
-        // SAFETY: the stream and its state are live; the rest is the caller's duty.
-        unsafe { command::run(&self.cuda.context, command, self.handle(), self.state, position) }
+    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
+        let state = slot.map_or(0, PanicSlot::state);
+        // SAFETY: the stream is live; the rest is the caller's duty.
+        unsafe { command::run(&self.cuda.context, command, self.handle(), state) }
     }
 
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
@@ -175,37 +166,28 @@ impl Queue for CudaQueue {
         unsafe { call!(self.cuda.context, cuStreamWaitEvent(self.handle(), event, 0)) }
     }
 
-    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
-        // SAFETY: the stream is live.
-        let panic_slot = unsafe { CudaPanicSlot::new(self.cuda, self.handle()) }?;
-        self.state = panic_slot.state();
-        if let Some(old) = self.panic_slot.replace(Arc::clone(&panic_slot)) {
-            // SAFETY: only this stream had it.
-            unsafe { old.retire(self.handle()) };
-        }
-        Ok(panic_slot)
+    fn compile(&mut self, commands: &[Command<'static>], states: u64) -> Result<Box<dyn Graph>> {
+        Ok(Box::new(CudaGraph::capture(&self.cuda.context, commands, states)?))
     }
 
-    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
-        Ok(Box::new(CudaGraph::capture(&self.cuda.context, commands, self.state)?))
-    }
-
-    unsafe fn replay(&mut self, graph: &mut dyn Graph, _position: u64) -> Result<()> {
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, _slots: &[PanicSlot]) -> Result<()> {
         // SAFETY: the stream is live; the rest is the caller's duty.
         unsafe { own::<CudaGraph>(graph as &dyn Any).launch(self.handle()) }
+    }
+
+    fn is_capturing(&self) -> bool {
+        let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the stream is live, and `status` is writable.
+        let asked =
+            unsafe { call!(self.cuda.context, cuStreamIsCapturing(self.handle(), &mut status)) };
+        asked.is_err() || status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
     }
 }
 
 impl Drop for CudaQueue {
     fn drop(&mut self) {
-        let (Some(stream), Some(panic_slot)) = (self.stream.take(), self.panic_slot.take()) else {
-            return;
-        };
         let blocks = lock(&self.free_list).drain();
-        // SAFETY: only this stream had the panic slot, and it comes after all uses of its free blocks.
-        callback::outside(move || unsafe {
-            blocks.into_iter().for_each(|block| block.free_on(stream.handle()));
-            panic_slot.retire(stream.handle());
-        });
+        // SAFETY: the stream is live, and comes after all uses of its free blocks.
+        blocks.into_iter().for_each(|block| unsafe { block.free_on(self.handle()) });
     }
 }

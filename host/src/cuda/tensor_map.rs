@@ -106,6 +106,7 @@ macro_rules! args {
                     ));
                 }
                 call.add_use::<T>(self.region, Access::$access);
+                call.note_shape((self.raw.rows, cols), self.region.len);
                 // SAFETY: as above.
                 unsafe { call.push(self.raw) }
             }

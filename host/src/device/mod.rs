@@ -10,7 +10,9 @@ pub use properties::{DeviceKind, MemoryInfo, Properties};
 
 use crate::backend::Backend;
 use crate::error::Bytes;
-use crate::kernels::Registry;
+use crate::failure::SlotPool;
+use crate::kernels::{Registry, Statics};
+use crate::order::Orphans;
 use crate::sync::Chores;
 use crate::{Error, ErrorKind, Kernels, Priority, Result, Stream, callback};
 
@@ -26,6 +28,10 @@ pub(crate) struct Shared {
     pub(crate) backend: &'static dyn Backend,
     pub(crate) properties: &'static Properties,
     pub(crate) kernels: Registry,
+    pub(crate) statics: Statics,
+    /// `None` if its kernels run on the host.
+    pub(crate) panic_slots: Option<SlotPool>,
+    pub(crate) orphans: Orphans,
     /// Frees that wait for work on several streams.
     pub(crate) releases: Chores,
     used: AtomicUsize,
@@ -38,6 +44,9 @@ impl Device {
             backend,
             properties: backend.properties(),
             kernels: Registry::new(backend),
+            statics: Statics::default(),
+            panic_slots: backend.fault_source().map(SlotPool::new),
+            orphans: Orphans::default(),
             releases: Chores::default(),
             used: AtomicUsize::new(0),
             limit: AtomicUsize::new(usize::MAX),

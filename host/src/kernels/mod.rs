@@ -2,6 +2,7 @@
 
 mod compare;
 mod dims;
+mod footprint;
 mod origin;
 mod registry;
 
@@ -11,6 +12,7 @@ use std::fmt;
 use warpsmith_device::launch::Use;
 use warpsmith_device::{Call, Shape};
 
+pub(crate) use footprint::{Footprint, Statics};
 pub(crate) use registry::Registry;
 
 use crate::backend::Launch;
@@ -49,11 +51,12 @@ pub(crate) fn prepare<'c>(
     device: &Device,
     call: &'c Call<'_>,
     shape: Shape,
-) -> Result<Option<Launch<'c>>> {
+) -> Result<Option<(Launch<'c>, &'static Footprint)>> {
     let args = arguments(device, call)?;
     let kernel = device.0.kernels.find(call.kernel())?;
     let dims = dims::resolve(kernel, device.0.properties, shape)?;
-    Ok(dims.map(|dims| Launch { function: kernel.entry_for(call, dims), args, dims }))
+    let launch = dims.map(|dims| Launch { function: kernel.entry_for(call, dims), args, dims });
+    Ok(launch.map(|launch| (launch, kernel.footprint(device))))
 }
 
 /// The same launch with the arguments of `call`, a call of the same kernel.

@@ -4,12 +4,12 @@ use std::sync::{Mutex, OnceLock};
 
 use warpsmith_device::Call;
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::Image;
+use warpsmith_image::{Image, Kernel};
 
-use super::{Kernels, compare, dims};
+use super::{Footprint, Kernels, compare, dims};
 use crate::backend::{Backend, Dims, Function, Module};
 use crate::sync::lock;
-use crate::{Error, ErrorKind, Result};
+use crate::{Device, Error, ErrorKind, Result};
 
 const BUCKET_BITS: u32 = 9;
 
@@ -44,13 +44,16 @@ pub(crate) struct Resolved {
     pub(super) max_threads: u32,
     /// The block size for launches that name none.
     pub(super) best_threads: u32,
+    /// What the GPU compilation found out about it, if an image has it.
+    compiled: Option<&'static Kernel>,
+    footprint: OnceLock<Footprint>,
     next: Link,
 }
 
 impl Resolved {
     /// Fills an empty link. The images' lock is held.
     fn insert(link: &Link, info: &'static KernelInfo, found: Found) -> Result<&'static Self> {
-        let Found { function, lean, image } = found;
+        let Found { function, lean, image, compiled } = found;
         let static_shared_bytes = function.static_shared_bytes();
         let max_threads = match info.options.max_threads {
             0 => function.max_threads(),
@@ -67,9 +70,17 @@ impl Resolved {
             static_shared_bytes,
             max_threads,
             best_threads,
+            compiled,
+            footprint: OnceLock::new(),
             next,
         };
         Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
+    }
+
+    #[inline]
+    pub(super) fn footprint(&self, device: &Device) -> &Footprint {
+        let of = |kernel| Footprint::of(device, kernel);
+        self.footprint.get_or_init(|| self.compiled.map(of).unwrap_or_default())
     }
 
     #[inline]
@@ -83,6 +94,7 @@ impl Resolved {
 }
 
 struct Found {
+    compiled: Option<&'static Kernel>,
     image: &'static [u8],
     function: Box<dyn Function>,
     lean: Option<Box<dyn Function>>,
@@ -155,7 +167,8 @@ impl Registry {
     ) -> Result<()> {
         let _images = lock(&self.images);
         let Err(link) = self.lookup(info) else { return Ok(()) };
-        Resolved::insert(link, info, Found { function, lean: None, image: &[] }).map(drop)
+        Resolved::insert(link, info, Found { function, lean: None, image: &[], compiled: None })
+            .map(drop)
     }
 
     fn function(&self, images: &mut Vec<Entry>, info: &'static KernelInfo) -> Result<Found> {
@@ -184,6 +197,7 @@ impl Registry {
                         return Ok(Found {
                             function: module.function(info, kernel)?,
                             image: bytes,
+                            compiled: Some(kernel),
                             lean: lean.map(|lean| module.function(info, lean)).transpose()?,
                         });
                     }
@@ -196,7 +210,7 @@ impl Registry {
         }
         let function = self.backend.host_function(info);
         let function = function.ok_or_else(|| not_found(images, instance))?;
-        Ok(Found { function, lean: None, image: &[] })
+        Ok(Found { function, lean: None, image: &[], compiled: None })
     }
 
     fn module<'e>(&self, entry: &'e mut Entry, load: Load) -> Result<&'e dyn Module> {

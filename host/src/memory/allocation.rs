@@ -6,11 +6,12 @@ use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
 
-use warpsmith_device::launch::{Access, Region, Use};
+use warpsmith_device::launch::Access;
 
 use crate::backend::{ALIGNMENT, Block, HostMemory};
 use crate::error::Bytes;
-use crate::order::{Timeline, Touch, Tracker};
+use crate::failure::Health;
+use crate::order::{Timeline, Tracker};
 use crate::{Device, Error, ErrorKind, Result, callback};
 
 /// A shared handle on an allocation: a buffer holds one, and so does each sequence that uses it.
@@ -21,6 +22,8 @@ pub struct Allocation {
     pub(crate) device: Device,
     pub(crate) address: u64,
     pub(crate) tracker: Tracker,
+    /// Apart from the rest, since journals hold it and must not keep the memory.
+    pub(crate) health: Arc<Health>,
     /// Goes up when a vector leaves this memory or gives part of it back.
     pub(crate) version: AtomicU32,
     /// The live guards through which the host reads it.
@@ -59,6 +62,7 @@ impl Allocation {
             // Like an empty Rust slice, empty memory has an aligned address that is not null.
             address: block.as_ref().map_or(ALIGNMENT as u64, |block| block.address()),
             tracker,
+            health: Arc::default(),
             version: 0.into(),
             host_readers: 0.into(),
             host_writers: 0.into(),
@@ -80,13 +84,18 @@ impl Memory {
         if bytes == 0 {
             return Ok(Self::empty(device));
         }
-        let (block, position) = device.allocate(bytes, || {
-            timeline
-                .submit([].into_iter(), |state| Ok((state.queue.allocate(bytes)?, state.position)))
-        })?;
+        let memory = device.allocate(bytes, || Self::unbooked(timeline, bytes))?;
+        memory.booked.store(bytes, Relaxed);
+        Ok(memory)
+    }
+
+    /// Pooled memory for the runtime's own use, which the program's limit does not count.
+    pub(crate) fn unbooked(timeline: &Arc<Timeline>, bytes: usize) -> Result<Self> {
+        let (block, position) = timeline
+            .submit([].into_iter(), |state| Ok((state.queue().allocate(bytes)?, state.position)))?;
         let tracker = Tracker::written_at(timeline, position);
-        let mut allocation = Allocation::new(device, Some(block), tracker);
-        (allocation.booked, allocation.is_pooled) = (bytes.into(), true);
+        let mut allocation = Allocation::new(&timeline.device, Some(block), tracker);
+        allocation.is_pooled = true;
         Ok(Self(Arc::new(allocation)))
     }
 
@@ -171,11 +180,11 @@ impl Memory {
         Ok(new)
     }
 
-    /// Blocks until the host may make an `access`, and reports a panic in the work waited for.
+    /// Blocks until the host may make an `access`, and settles the work waited for.
     pub(super) fn wait_for_host(&self, access: Access) -> Result<()> {
         callback::forbid()?;
         let pending = self.tracker.pending(access)?;
-        pending.iter().try_for_each(|(timeline, point)| timeline.wait(point))
+        pending.iter().try_for_each(|(_, point)| point.wait())
     }
 }
 
@@ -194,9 +203,12 @@ impl Drop for Allocation {
         self.device.rebook(*self.booked.get_mut(), 0);
         let (device, is_pooled) = (self.device.clone(), self.is_pooled);
         let tracker = mem::take(&mut self.tracker);
-        callback::outside(move || match tracker.owner() {
-            Some(owner) if is_pooled && owner.device == device => owner.lock().queue.free(block),
-            _ => release_when_idle(&device, &tracker, block),
+        callback::outside(move || {
+            let left = match tracker.owner() {
+                Some(owner) if is_pooled && owner.device == device => owner.free(block),
+                _ => Some(block),
+            };
+            left.into_iter().for_each(|block| release_when_idle(&device, &tracker, block));
         });
     }
 }
@@ -213,56 +225,5 @@ fn release_when_idle(device: &Device, tracker: &Tracker, block: Box<dyn Block>) 
                 let _ = point.fence.wait();
             }
         }
-    }
-}
-
-/// An operation's use of a run of bytes.
-#[derive(Clone, Copy)]
-pub struct Span<'a> {
-    pub(crate) memory: &'a Memory,
-    pub(crate) address: u64,
-    pub(crate) bytes: usize,
-    pub(crate) access: Access,
-}
-
-impl<'a> Span<'a> {
-    pub(crate) fn new<T>(region: Region<'a>, access: Access) -> Self {
-        let Region { memory, address, len } = region;
-        Self { memory: Memory::of(memory), address, bytes: len * size_of::<T>(), access }
-    }
-
-    #[inline]
-    pub(crate) fn of_use(used: &Use<'a>) -> Self {
-        let Use { memory, address, bytes, access, .. } = *used;
-        Self { memory: Memory::of(memory), address, bytes, access }
-    }
-
-    /// Like [`of_use`](Self::of_use), without asking again what the handle is.
-    ///
-    /// # Safety
-    /// [`Memory::of`] has accepted the use's handle.
-    #[inline]
-    pub(crate) unsafe fn of_checked_use(used: &Use<'a>) -> Self {
-        let Use { memory, address, bytes, access, .. } = *used;
-        // SAFETY: the handle is a `Memory`.
-        Self { memory: unsafe { &*std::ptr::from_ref(memory).cast() }, address, bytes, access }
-    }
-
-    #[inline]
-    pub(crate) fn touch(self) -> Touch<'a> {
-        let Self { memory, address: start, bytes, access } = self;
-        Touch { tracker: &memory.tracker, start, end: start + bytes as u64, access }
-    }
-
-    /// Fails unless the memory is on `device`.
-    pub(crate) fn on(self, device: &Device, operation: &str) -> Result<Self> {
-        let owner = &self.memory.device;
-        if owner != device {
-            return Err(Error::invalid(format!(
-                "cannot {operation}: the buffer is on another device, {owner}, and the stream is \
-                 on {device}; use a stream of the buffer's device, or `copy_peer`"
-            )));
-        }
-        Ok(self)
     }
 }

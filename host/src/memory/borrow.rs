@@ -21,7 +21,8 @@ impl Stream {
     /// Runs `work`, which may use another library's memory through the [`Borrower`].
     ///
     /// Afterwards this stream comes behind every use that was made of that memory, on whichever
-    /// stream; and a [`Sequence`](crate::Sequence) that recorded one refuses to replay.
+    /// stream; and a [`Sequence`](crate::Sequence) that recorded one refuses to replay. If the
+    /// memory has failed by then, the next [`synchronize`](Self::synchronize) reports it.
     pub fn borrow<T>(&self, work: impl FnOnce(&Borrower<'_>) -> T) -> T {
         work(&Borrower { stream: self, borrowed: RefCell::default() })
     }
@@ -76,10 +77,16 @@ impl Drop for Borrower<'_> {
         for (memory, _) in &*borrowed {
             memory.version.fetch_add(1, Ordering::SeqCst);
         }
-        let touches = borrowed.iter().map(|&(ref memory, bytes)| {
-            Span { memory, address: memory.address, bytes, access: Access::Write }.touch()
+        let spans = borrowed.iter().map(|&(ref memory, bytes)| Span {
+            memory,
+            address: memory.address,
+            bytes,
+            access: Access::Write,
         });
         // This fails only on a lost device, which the next call reports.
-        let _ = self.stream.timeline.submit(touches, |_| Ok(()));
+        let _ = self.stream.timeline.submit(spans.clone().map(Span::touch), |state| {
+            spans.for_each(|span| state.journal.effects().give_back(span));
+            Ok(())
+        });
     }
 }

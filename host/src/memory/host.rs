@@ -37,7 +37,7 @@ impl<'a> Claim<'a> {
         count.fetch_add(1, SeqCst);
         let claim = Self(count);
         memory.wait_for_host(access)?;
-        Ok(claim)
+        memory.health.failure(0..u64::MAX).map_or(Ok(claim), |failure| Err(failure.error()))
     }
 }
 
@@ -82,13 +82,15 @@ macro_rules! host_buffer {
                 }
             }
 
-            /// Waits for the work that writes the buffer, and lends it to the host.
+            /// Waits for the work that writes the buffer, and lends it to the host. If any of it
+            /// has failed, this gives that error.
             pub fn read(&self) -> Result<HostRead<'_, T>> {
                 let _claim = Claim::new(&self.memory, Access::Read)?;
                 Ok(HostRead { items: ptr::slice_from_raw_parts(self.host(), self.len), _claim })
             }
 
-            /// Waits for all work that uses the buffer, and lends it to the host to change.
+            /// Waits for all work that uses the buffer, and lends it to the host to change. If
+            /// any of it has failed, this gives that error, since the host could read it too.
             pub fn write(&mut self) -> Result<HostWrite<'_, T>> {
                 let _claim = Claim::new(&self.memory, Access::Write)?;
                 Ok(HostWrite { items: ptr::slice_from_raw_parts_mut(self.host(), self.len), _claim })

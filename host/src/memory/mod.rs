@@ -6,11 +6,13 @@ mod buffer;
 mod container;
 mod host;
 mod slice;
+mod span;
 mod vec;
 
-pub(crate) use allocation::{Memory, Span, size_in_bytes};
+pub(crate) use allocation::{Memory, size_in_bytes};
 pub use borrow::Borrower;
 pub use buffer::DeviceBuffer;
 pub use host::{HostRead, HostWrite, PinnedBuffer, UnifiedBuffer};
 pub use slice::{DeviceSlice, DeviceSliceMut};
+pub(crate) use span::Span;
 pub use vec::DeviceVec;

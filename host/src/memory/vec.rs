@@ -134,6 +134,8 @@ impl<T: Plain> DeviceVec<T> {
         self.check_device(stream, "append to a vector")?;
         let counter = stream.zeros::<u64>(1)?;
         let spare = self.whole().part(self.len, self.capacity - self.len);
+        // What an earlier launch or element left there is never read.
+        stream.accept_failed(DeviceSliceMut::new(spare))?;
         // SAFETY: the vector is borrowed exclusively, and only the appender has the counter.
         let launched = launch(unsafe { Appender::new(spare.region(), counter.region()) });
         // A sequence that recorded the appender must not replay it over later elements.
@@ -176,7 +178,7 @@ impl<T: Plain> DeviceVec<T> {
         }
         self.memory.version.fetch_add(1, SeqCst);
         for (_, point) in self.memory.tracker.pending(Access::Write)? {
-            point.fence.wait()?;
+            point.wait()?;
         }
         // Should unmapping fail part of the way, this much is certainly left.
         self.capacity = self.len;
@@ -187,7 +189,8 @@ impl<T: Plain> DeviceVec<T> {
         Ok(())
     }
 
-    /// The room between the length and the capacity.
+    /// The room between the length and the capacity. It may hold failed data; see
+    /// [`accept_failed`](Enqueue::accept_failed).
     ///
     /// # Safety
     /// No element of the slice is read before it is written.

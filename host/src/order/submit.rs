@@ -54,7 +54,9 @@ impl Timeline {
             is_owned
         });
         if owns_all {
-            return work(&mut state);
+            let outcome = work(&mut state);
+            self.unlock(state);
+            return outcome;
         }
         drop(state);
         self.submit_shared(touches.collect(), work)
@@ -74,11 +76,13 @@ impl Timeline {
             let mut history = lock(&tracker.history);
             if !tracker.is_owned_by(self) {
                 tracker.disown(&mut history);
-                history.prune_for(self);
+                history.prune();
                 let entries = group.iter().flat_map(|t| history.conflicts(t.access, t.range()));
                 for entry in entries.filter(|entry| entry.timeline.id != self.id) {
-                    if !self.lock().follows(&entry.timeline, entry.stamp.position) {
-                        let point = entry.timeline.point_after(entry.stamp.position)?;
+                    let is_behind = self.lock().follows(&entry.timeline, entry.stamp.position);
+                    if !is_behind
+                        && let Some(point) = entry.timeline.point_after(entry.stamp.position)?
+                    {
                         conflicts.push((Arc::clone(&entry.timeline), point));
                     }
                 }
@@ -107,6 +111,9 @@ impl Timeline {
                 }
             }
         }
-        work(&mut state)
+        let outcome = work(&mut state);
+        drop(held);
+        self.unlock(state);
+        outcome
     }
 }

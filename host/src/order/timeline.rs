@@ -1,12 +1,12 @@
 //! The numbered operations of one stream.
 
 use std::collections::{BTreeMap, VecDeque};
-use std::sync::atomic::{AtomicU64, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, Weak};
+use std::sync::{Arc, Mutex, MutexGuard};
 
-use super::point::{Epoch, Point, Source};
+use super::Point;
 use super::waiters::Waiters;
-use crate::backend::{Purpose, Queue};
+use crate::backend::{Block, Purpose, Queue};
+use crate::failure::{Journal, Progress};
 use crate::sync::lock;
 use crate::{Device, Result, callback};
 
@@ -19,42 +19,35 @@ pub(crate) struct Timeline {
     pub(super) id: u64,
     pub(crate) device: Device,
     pub(crate) waiters: Waiters,
-    /// Alive while the program has a handle on the stream.
-    pub(super) handles: Weak<dyn Send + Sync>,
-    /// The work up to here is done, and any panic in it has been reported.
-    settled: AtomicU64,
+    pub(crate) progress: Arc<Progress>,
     state: Mutex<State>,
 }
 
 pub(crate) struct State {
-    pub(crate) queue: Box<dyn Queue>,
+    /// `None` once the program has dropped the stream.
+    pub(super) queue: Option<Box<dyn Queue>>,
     /// The number of the latest operation.
     pub(crate) position: u64,
-    pub(crate) epoch: Arc<Epoch>,
-    upstream: BTreeMap<usize, Source>,
+    pub(crate) journal: Journal,
+    /// The position from which [`Timeline::checkpoint`] has something to do.
+    pub(super) next_checkpoint: u64,
     /// Oldest first.
-    recent: VecDeque<Arc<Point>>,
+    pub(super) checkpoints: VecDeque<Arc<Point>>,
+    /// Oldest first.
+    pub(super) recent: VecDeque<Arc<Point>>,
     /// For each other timeline, a position that this one has waited for. Forgetting one is safe.
-    seen: BTreeMap<u64, u64>,
+    pub(super) seen: BTreeMap<u64, u64>,
 }
 
 impl Timeline {
-    pub(crate) fn new(
-        device: Device,
-        mut queue: Box<dyn Queue>,
-        handles: Weak<dyn Send + Sync>,
-    ) -> Result<Arc<Self>> {
-        static NEXT_ID: AtomicU64 = AtomicU64::new(1);
-        let epoch = new_epoch(&mut *queue)?;
-        let (upstream, recent, seen) = Default::default();
-        Ok(Arc::new(Self {
-            id: NEXT_ID.fetch_add(1, Ordering::Relaxed),
-            device,
-            waiters: Waiters::default(),
-            handles,
-            settled: AtomicU64::new(0),
-            state: Mutex::new(State { queue, position: 0, epoch, upstream, recent, seen }),
-        }))
+    pub(crate) fn new(device: Device, queue: Box<dyn Queue>) -> Result<Arc<Self>> {
+        let (progress, slots) = (Arc::new(Progress::new()), device.0.panic_slots.as_ref());
+        slots.map(|slots| slots.prepare()).transpose()?;
+        let (position, next_checkpoint, checkpoints, recent, seen) = Default::default();
+        let (queue, journal) = (Some(queue), Journal::new(Arc::clone(&progress), slots));
+        let state = State { queue, position, journal, next_checkpoint, checkpoints, recent, seen };
+        let (id, waiters) = (progress.id, Waiters::default());
+        Ok(Arc::new(Self { id, device, waiters, progress, state: Mutex::new(state) }))
     }
 
     #[inline]
@@ -64,7 +57,7 @@ impl Timeline {
 
     #[inline]
     pub(super) fn settled(&self) -> u64 {
-        self.settled.load(Ordering::Acquire)
+        self.progress.settled()
     }
 
     /// A point behind all that is queued, even by others through the raw handle.
@@ -72,62 +65,47 @@ impl Timeline {
         callback::forbid()?;
         let mut state = self.lock();
         state.position += 1;
-        state.mark(purpose)
+        let point = state.mark(purpose);
+        self.unlock(state);
+        point
     }
 
-    /// The earliest point to be had that is not before `position`.
-    pub(super) fn point_after(&self, position: u64) -> Result<Arc<Point>> {
+    /// The earliest point to be had that is not before `position`; `None` if that is settled.
+    pub(super) fn point_after(&self, position: u64) -> Result<Option<Arc<Point>>> {
         let mut state = self.lock();
+        if position <= self.settled() {
+            return Ok(None);
+        }
         match state.recent.iter().find(|point| point.position() >= position) {
-            Some(point) => Ok(Arc::clone(point)),
-            None => state.mark(Purpose::Wait),
+            Some(point) => Ok(Some(Arc::clone(point))),
+            None => state.mark(Purpose::Wait).map(Some),
         }
     }
 
-    /// Blocks until `point`, which is on this timeline, and reports a panic before it.
-    pub(crate) fn wait(&self, point: &Point) -> Result<()> {
-        callback::forbid()?;
-        point.fence.wait()?;
-        self.settle(point)
-    }
-
-    /// Reports a panic before `point`, which has been reached. A later point repeats it only for
-    /// work that was already queued behind `point`.
-    pub(crate) fn settle(&self, point: &Point) -> Result<()> {
-        let own = point.own.panic();
-        // An upstream panic came first, and may well be the cause of this stream's.
-        let panic = point.upstream.iter().find_map(Source::panic).or(own.clone());
-        if panic.is_some() || !point.upstream.is_empty() {
-            let mut state = self.lock();
-            for source in &point.upstream {
-                let is_covered = |kept: &Source| kept.position <= source.position;
-                if state.upstream.get(&source.key()).is_some_and(is_covered) {
-                    state.upstream.remove(&source.key());
-                }
-            }
-            if own.is_some() && Arc::ptr_eq(&state.epoch, &point.own.epoch) {
-                // The old epoch caught only this panic, so what was queued behind it may hide more.
-                if state.position > point.position() {
-                    let rest = Source { epoch: Arc::clone(&state.epoch), position: state.position };
-                    state.upstream.insert(rest.key(), rest);
-                }
-                state.epoch = new_epoch(&mut *state.queue)?;
-            }
-        }
-        self.settled.fetch_max(point.position(), Ordering::AcqRel);
-        panic.map_or(Ok(()), Err)
+    /// Frees a pooled block after the work queued so far, or gives it back if the stream is gone.
+    pub(crate) fn free(&self, block: Box<dyn Block>) -> Option<Box<dyn Block>> {
+        let mut state = self.lock();
+        let Some(queue) = &mut state.queue else { return Some(block) };
+        queue.free(block);
+        None
     }
 }
 
 impl State {
-    fn mark(&mut self, purpose: Purpose) -> Result<Arc<Point>> {
-        // Or a stream that the host never waits for would gather all that it ever followed.
-        self.upstream.retain(|_, source| !source.is_known_clean());
-        let point = Arc::new(Point {
-            fence: self.queue.mark(purpose)?,
-            own: Source { epoch: Arc::clone(&self.epoch), position: self.position },
-            upstream: self.upstream.values().cloned().collect(),
-        });
+    #[inline]
+    pub(crate) fn queue(&mut self) -> &mut dyn Queue {
+        self.parts().0
+    }
+
+    #[inline]
+    pub(crate) fn parts(&mut self) -> (&mut dyn Queue, &mut Journal) {
+        let queue = self.queue.as_deref_mut().expect("a stream that takes work has a handle");
+        (queue, &mut self.journal)
+    }
+
+    pub(super) fn mark(&mut self, purpose: Purpose) -> Result<Arc<Point>> {
+        let fence = self.queue().mark(purpose)?;
+        let point = Arc::new(Point { fence, segment: self.journal.seal(self.position) });
         if self.recent.len() == RECENT_POINTS {
             self.recent.pop_front();
         }
@@ -140,30 +118,17 @@ impl State {
         position <= other.settled() || self.seen.get(&other.id).is_some_and(|&at| position <= at)
     }
 
-    /// Puts later work here after `point` on `other`, and takes on the panics before that.
+    /// Puts later work here after `point` on `other`.
     pub(crate) fn follow(&mut self, other: &Timeline, point: &Point) -> Result<()> {
         if self.follows(other, point.position()) {
             return Ok(());
         }
-        self.queue.wait(&*point.fence)?;
+        self.queue().wait(&*point.fence)?;
         if self.seen.len() == MAX_SEEN {
             self.seen.clear();
         }
         self.seen.insert(other.id, point.position());
-        for source in point.upstream.iter().chain([&point.own]) {
-            if !Arc::ptr_eq(&source.epoch, &self.epoch) {
-                let kept = self.upstream.entry(source.key()).or_insert_with(|| source.clone());
-                kept.position = kept.position.max(source.position);
-            }
-        }
+        self.journal.follow(&point.segment);
         Ok(())
     }
-}
-
-fn new_epoch(queue: &mut dyn Queue) -> Result<Arc<Epoch>> {
-    Ok(Arc::new(Epoch {
-        panic_slot: queue.panic_slot()?,
-        callback_panic: OnceLock::new(),
-        clean: 0.into(),
-    }))
 }

@@ -38,6 +38,8 @@ pub(super) struct History {
     owner: Option<Arc<Timeline>>,
     reads: BTreeMap<u64, Entry>,
     writes: BTreeMap<u64, Entry>,
+    /// The reads that were left after the last pruning.
+    kept_reads: usize,
 }
 
 pub(super) struct Entry {
@@ -115,6 +117,10 @@ impl Tracker {
         let is_behind = |entry: &Entry| {
             entry.timeline.id == timeline.id || state.follows(&entry.timeline, entry.stamp.position)
         };
+        // Or each new reader would walk past all those that are done.
+        while let Some(oldest) = history.reads.first_entry().filter(|e| e.get().is_settled()) {
+            oldest.remove();
+        }
         if history.reads.values().chain(history.writes.values()).all(is_behind) {
             history.owner = Some(Arc::clone(timeline));
             self.owner.store(timeline.id, Relaxed);
@@ -130,10 +136,17 @@ impl Tracker {
     pub(crate) fn pending(&self, access: Access) -> Result<Vec<(Arc<Timeline>, Arc<Point>)>> {
         let mut history = lock(&self.history);
         self.disown(&mut history);
-        let point = |entry: &Entry| {
-            Ok((Arc::clone(&entry.timeline), entry.timeline.point_after(entry.stamp.position)?))
+        let point = |Entry { timeline, stamp }: &Entry| {
+            let point = timeline.point_after(stamp.position).transpose()?;
+            Some(point.map(|point| (Arc::clone(timeline), point)))
         };
-        history.conflicts(access, 0..u64::MAX).map(point).collect()
+        history.conflicts(access, 0..u64::MAX).filter_map(point).collect()
+    }
+}
+
+impl Entry {
+    fn is_settled(&self) -> bool {
+        self.stamp.position <= self.timeline.settled()
     }
 }
 
@@ -145,10 +158,8 @@ impl History {
         range: Range<u64>,
     ) -> impl Iterator<Item = &Entry> {
         let reads = (access == Access::Write).then(|| self.reads.values()).into_iter().flatten();
-        self.writes.values().chain(reads).filter(move |Entry { timeline, stamp }| {
-            stamp.start < range.end
-                && range.start < stamp.end
-                && stamp.position > timeline.settled()
+        self.writes.values().chain(reads).filter(move |entry| {
+            entry.stamp.start < range.end && range.start < entry.stamp.end && !entry.is_settled()
         })
     }
 
@@ -165,24 +176,19 @@ impl History {
     /// Forgets the uses that a write to `range`, which has waited for them, now stands for.
     pub(super) fn supersede(&mut self, range: Range<u64>) {
         for entries in [&mut self.reads, &mut self.writes] {
-            entries.retain(|_, Entry { timeline, stamp }| {
-                let is_within = range.start <= stamp.start && stamp.end <= range.end;
-                !is_within && stamp.position > timeline.settled()
+            entries.retain(|_, entry| {
+                let is_within = range.start <= entry.stamp.start && entry.stamp.end <= range.end;
+                !is_within && !entry.is_settled()
             });
         }
     }
 
-    /// Now and then forgets finished reads, so that memory which is only ever read does not keep
-    /// all its readers' streams alive. No timeline's lock may be held.
-    pub(super) fn prune_for(&mut self, reader: &Timeline) {
-        let readers = self.reads.len();
-        if readers >= 16 && readers.is_power_of_two() && !self.reads.contains_key(&reader.id) {
-            self.reads.retain(|_, Entry { timeline, stamp }| {
-                let is_done = || timeline.point_after(stamp.position)?.fence.is_done();
-                // Asking costs an event, so it is kept for streams that nobody can settle any more.
-                let is_over = || timeline.handles.strong_count() == 0 && is_done().unwrap_or(false);
-                stamp.position > timeline.settled() && !is_over()
-            });
+    /// Forgets the settled reads each time that their number has doubled, so that memory which is
+    /// only ever read does not remember every stream.
+    pub(super) fn prune(&mut self) {
+        if self.reads.len() > 2 * self.kept_reads.max(8) {
+            self.reads.retain(|_, entry| !entry.is_settled());
+            self.kept_reads = self.reads.len();
         }
     }
 }

@@ -3,22 +3,34 @@
 //! A driver's own callbacks would stall the stream, and might not make driver calls.
 
 use std::sync::mpsc::{Sender, channel};
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::Point;
 use crate::Result;
 use crate::sync::{lock, spawn};
 
-type Job = (Arc<Point>, Box<dyn FnOnce() + Send>);
-
 /// The waiters of one stream. It reaches its points in order, so one thread serves them all,
 /// unless an earlier point is asked for while it sleeps on a later one.
 #[derive(Default)]
-pub(crate) struct Waiters(Mutex<Vec<Waiter>>);
+pub(crate) struct Waiters(Mutex<Roster>);
+
+#[derive(Default)]
+struct Roster {
+    waiters: Vec<Waiter>,
+    /// A thread ends with its last sender. These keep the threads while the stream has a handle.
+    kept: Vec<Arc<Sender<Job>>>,
+    is_closed: bool,
+}
 
 struct Waiter {
-    jobs: Sender<Job>,
+    jobs: Weak<Sender<Job>>,
     last: Arc<Point>,
+}
+
+struct Job {
+    point: Arc<Point>,
+    action: Box<dyn FnOnce() + Send>,
+    _sender: Arc<Sender<Job>>,
 }
 
 impl Waiters {
@@ -28,32 +40,43 @@ impl Waiters {
         point: &Arc<Point>,
         action: impl FnOnce() + Send + 'static,
     ) -> Result<()> {
-        let mut waiters = lock(&self.0);
-        let can_serve = |Waiter { last, .. }: &Waiter| {
-            last.position() <= point.position() || last.fence.is_done().unwrap_or(true)
+        let Roster { waiters, kept, is_closed } = &mut *lock(&self.0);
+        waiters.retain(|waiter| waiter.jobs.strong_count() > 0);
+        let take_on = |Waiter { jobs, last }: &mut Waiter| {
+            let can_serve =
+                last.position() <= point.position() || last.fence.is_done().unwrap_or(true);
+            jobs.upgrade().filter(|_| can_serve).inspect(|_| *last = Arc::clone(point))
         };
-        let index = match waiters.iter().position(can_serve) {
-            Some(index) => index,
+        let jobs = match waiters.iter_mut().find_map(take_on) {
+            Some(jobs) => jobs,
             None => {
-                waiters.push(Waiter { jobs: start()?, last: Arc::clone(point) });
-                waiters.len() - 1
+                let jobs = Arc::new(start()?);
+                waiters.push(Waiter { jobs: Arc::downgrade(&jobs), last: Arc::clone(point) });
+                kept.extend((!*is_closed).then(|| Arc::clone(&jobs)));
+                jobs
             }
         };
-        waiters[index].last = Arc::clone(point);
-        let sent = waiters[index].jobs.send((Arc::clone(point), Box::new(action)));
+        let (point, action) = (Arc::clone(point), Box::new(action));
+        let sent = jobs.send(Job { point, action, _sender: Arc::clone(&jobs) });
         sent.expect("a waiter runs until its sender is dropped");
         Ok(())
+    }
+
+    /// From now on, a thread ends as soon as it has nothing to wait for.
+    pub(super) fn close(&self) {
+        let mut roster = lock(&self.0);
+        (roster.kept, roster.is_closed) = (Vec::new(), true);
     }
 }
 
 fn start() -> Result<Sender<Job>> {
     let (jobs, inbox) = channel::<Job>();
     spawn("warpsmith-waiter", move || {
-        for (point, action) in inbox {
+        for job in inbox {
             // Whoever is woken meets the same error when it looks at the point.
-            let _ = point.fence.sleep();
+            let _ = job.point.fence.sleep();
             // A waker's panic must not strand the other futures.
-            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(action));
+            let _ = std::panic::catch_unwind(std::panic::AssertUnwindSafe(job.action));
         }
     })?;
     Ok(jobs)

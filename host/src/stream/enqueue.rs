@@ -19,10 +19,15 @@ pub trait Target {
     #[doc(hidden)]
     fn is_recording(&self) -> bool;
 
+    /// Takes a fill with its span, or a copy with its source and its target.
+    ///
     /// # Safety
-    /// `spans` are on this device and hold all that `command` touches, and its arguments are valid.
+    /// `spans` are on this device and hold all that `command` touches, and it leaves valid values.
     #[doc(hidden)]
     unsafe fn enqueue(&self, command: Command<'_>, spans: &[Span<'_>]) -> Result<()>;
+
+    #[doc(hidden)]
+    fn accept(&self, span: Span<'_>) -> Result<()>;
 }
 
 /// What takes work: a [`Stream`], which runs it, or a [`Recorder`](crate::Recorder), which keeps it
@@ -70,6 +75,15 @@ pub trait Enqueue: Launcher<Error = Error> + Target + Sized {
         let fill = Command::Fill { to: to.address, count, pattern: Cow::Owned(pattern) };
         // SAFETY: it writes whole `T`s over the span.
         unsafe { self.enqueue(fill, &[to]) }
+    }
+
+    /// Makes failed data count as good from this place in the stream on, so that it can be read
+    /// again. It changes no element, does not block, and does nothing to data that has not failed.
+    ///
+    /// Each element is a valid `T`: the one from before the failed work, or one that it wrote.
+    fn accept_failed<'a, T: Plain>(&self, data: impl Writable<'a, Item = T>) -> Result<()> {
+        let data = Span::new::<T>(data.region(), Access::Write);
+        self.accept(data.on(self.device(), "accept failed data")?)
     }
 
     /// Copies between two buffers or slices of one length, without blocking. Either may be pinned.

@@ -25,9 +25,10 @@ impl Event {
         self.point.fence.is_done()
     }
 
-    /// Blocks until the work before it is done.
+    /// Blocks until the work before it is done, and fails as the stream's
+    /// [`synchronize`](crate::Stream::synchronize) would have at that place.
     pub fn synchronize(&self) -> Result<()> {
-        self.timeline.wait(&self.point)
+        self.point.synchronize()
     }
 
     /// Like [`synchronize`](Self::synchronize), but fails with
@@ -57,7 +58,7 @@ impl IntoFuture for &Event {
     type IntoFuture = Pending<()>;
 
     fn into_future(self) -> Pending<()> {
-        Pending::new(&self.timeline, Ok(Arc::clone(&self.point)), || ())
+        Pending::new(&self.timeline, Ok(Arc::clone(&self.point)), None, || ())
     }
 }
 

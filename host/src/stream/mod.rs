@@ -20,6 +20,7 @@ pub use lend::Lender;
 pub use pending::Pending;
 
 use crate::backend::{Command, Purpose, Queue};
+use crate::failure::PanicSlot;
 use crate::memory::Span;
 use crate::order::Timeline;
 use crate::trace::span;
@@ -28,15 +29,32 @@ use crate::{Device, Error, Result, callback, kernels};
 /// A queue of work that runs in order, while the host goes on.
 ///
 /// Work on different streams overlaps, except where one writes memory that the other uses: then
-/// the later waits for the earlier. A kernel's panic is reported by the next wait on its stream,
-/// and by the next wait on each stream that depends on it. Dropping a stream cancels nothing.
+/// the later waits for the earlier. Dropping a stream cancels nothing.
+///
+/// What a kernel that panics could have written has *failed*, and so has whatever later work makes
+/// from it. Reading failed data gives the panic's error, until it is overwritten or
+/// [accepted](Enqueue::accept_failed). Other data is not affected.
 ///
 /// Allocation, fills and copies are in [`Enqueue`]. Clones are handles on the same stream.
 #[derive(Clone)]
 pub struct Stream {
     pub(crate) timeline: Arc<Timeline>,
-    /// Not part of the timeline, which the buffers in it refer to.
-    attachment: Arc<Mutex<Option<Box<dyn Any + Send>>>>,
+    handle: Arc<Handle>,
+}
+
+/// What lives only while the program has the stream. Buffers and events keep the timeline.
+struct Handle {
+    timeline: Arc<Timeline>,
+    attachment: Mutex<Option<Box<dyn Any + Send>>>,
+}
+
+impl Drop for Handle {
+    fn drop(&mut self) {
+        // Its buffers are freed best while there still is a queue.
+        drop(crate::sync::lock(&self.attachment).take());
+        let timeline = Arc::clone(&self.timeline);
+        callback::outside(move || timeline.close());
+    }
 }
 
 /// Whose blocks start first when several streams have work.
@@ -52,15 +70,15 @@ pub enum Priority {
 
 impl Stream {
     pub(crate) fn new(device: Device, queue: Box<dyn Queue>) -> Result<Self> {
-        let attachment = Arc::new(Mutex::new(None));
-        let handles = Arc::downgrade(&attachment);
-        Ok(Self { timeline: Timeline::new(device, queue, handles)?, attachment })
+        let timeline = Timeline::new(device, queue)?;
+        let handle = Handle { timeline: Arc::clone(&timeline), attachment: Mutex::default() };
+        Ok(Self { timeline, handle: Arc::new(handle) })
     }
 
     /// Where the kernel library keeps its scratch memory for as long as the stream lives.
     #[doc(hidden)]
     pub fn attachment(&self) -> MutexGuard<'_, Option<Box<dyn Any + Send>>> {
-        crate::sync::lock(&self.attachment)
+        crate::sync::lock(&self.handle.attachment)
     }
 
     /// The device that it belongs to.
@@ -69,9 +87,12 @@ impl Stream {
     }
 
     /// Blocks until the work queued so far is done.
+    ///
+    /// If some of it panicked or used failed data, this gives the first such error. A stream
+    /// reports each panic once, here or by a download of its data.
     pub fn synchronize(&self) -> Result<()> {
         span!("synchronize", self.device());
-        self.timeline.wait(&*self.timeline.mark(Purpose::Wait)?)
+        self.timeline.mark(Purpose::Wait)?.synchronize()
     }
 
     /// Like [`synchronize`](Self::synchronize), but fails with
@@ -82,7 +103,7 @@ impl Stream {
 
     /// A future for the end of the work queued so far. Awaiting `&stream` does the same.
     pub fn done(&self) -> Pending<()> {
-        Pending::new(&self.timeline, self.timeline.mark(Purpose::Sleep), || ())
+        Pending::new(&self.timeline, self.timeline.mark(Purpose::Sleep), None, || ())
     }
 
     /// Marks the end of the work queued so far.
@@ -103,40 +124,41 @@ impl Stream {
         if Arc::ptr_eq(&self.timeline, &event.timeline) {
             return Ok(());
         }
-        self.timeline.submit([].into_iter(), |state| state.follow(&event.timeline, &event.point))
+        self.timeline.submit([].into_iter(), |state| {
+            state.follow(&event.timeline, &event.point)?;
+            state.journal.wait(&event.point.segment);
+            Ok(())
+        })
     }
 
     /// Runs `callback` on another thread after the work queued so far, and before any later work.
     ///
     /// It should be brief, as it may hold up other streams' callbacks. Inside it, handles may be
-    /// dropped, but using a device is an error. Its panic is reported like a kernel's.
+    /// dropped, but using a device is an error. The next [`synchronize`](Self::synchronize)
+    /// reports its panic.
     pub fn callback(&self, callback: impl FnOnce() + Send + 'static) -> Result<()> {
         // Shared, so that if queueing fails the callback's captures drop outside the stream's lock.
-        let slot = Arc::new(Mutex::new(Some(callback)));
-        let queued = Arc::clone(&slot);
+        let kept = Arc::new(Mutex::new(Some(callback)));
+        let queued = Arc::clone(&kept);
         self.timeline.submit([].into_iter(), |state| {
-            let (epoch, position) = (Arc::clone(&state.epoch), state.position);
-            state.queue.callback(Box::new(move || {
+            let slot = PanicSlot::Host(Arc::default());
+            let report = slot.clone();
+            state.queue().callback(Box::new(move || {
                 let callback = crate::sync::lock(&queued).take();
                 if let Some(Err(error)) = callback.map(callback::run) {
-                    epoch.callback_panic.get_or_init(|| (position, error));
+                    report.fail(error);
                 }
-            }))
+            }))?;
+            state.journal.callback(slot);
+            Ok(())
         })
     }
 
-    /// # Safety
-    /// `spans` are on this device and hold all that `command` touches, and its arguments are valid.
-    #[inline]
-    unsafe fn run<'a>(
-        &self,
-        command: &Command<'_>,
-        spans: impl Iterator<Item = Span<'a>> + Clone,
-    ) -> Result<()> {
-        // SAFETY: the trackers order the spans, and keep them allocated until the work is done.
-        self.timeline.submit(spans.map(Span::touch), |state| unsafe {
-            state.queue.run(command, state.position)
-        })
+    /// Does for all the statics of the device's kernels what
+    /// [`accept_failed`](Enqueue::accept_failed) does for a buffer. A static fails as a buffer does,
+    /// and the host cannot overwrite it.
+    pub fn accept_failed_statics(&self) -> Result<()> {
+        self.device().0.statics.all().into_iter().try_for_each(|span| self.accept(span))
     }
 }
 
@@ -145,14 +167,23 @@ impl Launcher for Stream {
 
     fn submit(&self, call: &Call<'_>, shape: Shape) -> Result<()> {
         span!("launch", call.kernel().name);
-        let Some(launch) = kernels::prepare(self.device(), call, shape)? else { return Ok(()) };
-        // SAFETY: a call lists all that it uses, and `prepare` has checked it.
-        unsafe {
-            self.run(
-                &Command::Launch(launch),
-                call.uses().iter().map(|used| Span::of_checked_use(used)),
-            )
-        }
+        let Some((launch, footprint)) = kernels::prepare(self.device(), call, shape)? else {
+            return Ok(());
+        };
+        // SAFETY: `prepare` has accepted the call.
+        let (command, operands) = (Command::Launch(launch), unsafe { footprint.operands(call) });
+        self.timeline.submit(operands.clone().map(|(span, _)| span.touch()), |state| {
+            let (queue, journal) = state.parts();
+            // SAFETY: a call lists all that it uses, and `prepare` has checked it. The trackers
+            // order that memory, and keep it allocated until the work is done.
+            journal.launch(queue, operands, |queue, slot| unsafe {
+                queue.run(&command, Some(slot))
+            })?;
+            if footprint.pauses {
+                state.journal.guard_wait(state.position);
+            }
+            Ok(())
+        })
     }
 }
 
@@ -166,8 +197,19 @@ impl Target for Stream {
     }
 
     unsafe fn enqueue(&self, command: Command<'_>, spans: &[Span<'_>]) -> Result<()> {
-        // SAFETY: the caller's duty is the same.
-        unsafe { self.run(&command, spans.iter().copied()) }
+        self.timeline.submit(spans.iter().map(|span| span.touch()), |state| {
+            // SAFETY: the trackers order the spans, and keep them allocated until the work is done.
+            unsafe { state.queue().run(&command, None) }?;
+            state.journal.effects().transfer(&command, spans);
+            Ok(())
+        })
+    }
+
+    fn accept(&self, span: Span<'_>) -> Result<()> {
+        self.timeline.submit([span.touch()].into_iter(), |state| {
+            state.journal.effects().clear(span);
+            Ok(())
+        })
     }
 }
 

@@ -7,6 +7,7 @@ use std::thread::{self, Thread};
 use std::time::{Duration, Instant};
 use std::{fmt, mem};
 
+use crate::failure::Verdict;
 use crate::order::{Point, Timeline};
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Result, callback};
@@ -19,24 +20,28 @@ use crate::{Error, ErrorKind, Result, callback};
 pub struct Pending<T> {
     timeline: Arc<Timeline>,
     point: Result<Arc<Point>>,
+    /// For a download, which fails only if its own data has.
+    verdict: Option<Verdict>,
     output: Option<Box<dyn FnOnce() -> T + Send + Sync>>,
     /// Shared with the stream's waiter, from the first poll that has to wait.
     waker: Option<Arc<Mutex<Waker>>>,
 }
 
 impl<T> Pending<T> {
-    /// `output` runs only once `point` has been reached without a panic.
+    /// `output` runs only once `point` has been reached without a failure.
     pub(super) fn new(
         timeline: &Arc<Timeline>,
         point: Result<Arc<Point>>,
+        verdict: Option<Verdict>,
         output: impl FnOnce() -> T + Send + Sync + 'static,
     ) -> Self {
-        Self { timeline: Arc::clone(timeline), point, output: Some(Box::new(output)), waker: None }
+        let timeline = Arc::clone(timeline);
+        Self { timeline, point, verdict, output: Some(Box::new(output)), waker: None }
     }
 
     /// Blocks until the work is done.
     pub fn wait(mut self) -> Result<T> {
-        self.timeline.wait(&*self.point.clone()?)?;
+        self.point.clone()?.wait()?;
         self.take_output()
     }
 
@@ -72,8 +77,8 @@ impl<T> Pending<T> {
         if let Some(shared) = &self.waker {
             lock(shared).clone_from(waker);
         }
-        if point.fence.is_done()? {
-            return self.timeline.settle(point).map(|()| true);
+        if point.try_settle()? {
+            return Ok(true);
         }
         if self.waker.is_none() {
             let shared = Arc::new(Mutex::new(waker.clone()));
@@ -89,7 +94,12 @@ impl<T> Pending<T> {
         Ok(false)
     }
 
+    /// The point has been settled.
     fn take_output(&mut self) -> Result<T> {
+        match &self.verdict {
+            Some(verdict) => self.timeline.progress.hear(verdict.get())?,
+            None => self.point.clone()?.segment.report()?,
+        }
         let taken = || Error::invalid("this future has already given its result; keep that");
         Ok(self.output.take().ok_or_else(taken)?())
     }

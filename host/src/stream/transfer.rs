@@ -6,7 +6,8 @@ use std::slice;
 use warpsmith_device::launch::{Access, Region};
 use warpsmith_device::{Plain, Readable, Writable};
 
-use crate::backend::{Purpose, Rows};
+use crate::backend::{Command, Purpose, Rows};
+use crate::failure::Verdict;
 use crate::memory::Span;
 use crate::trace::span;
 use crate::{DeviceBuffer, DeviceSlice, Enqueue, Error, Pending, PinnedBuffer, Result, Stream};
@@ -33,15 +34,19 @@ impl Stream {
         // A large upload waits for the stream, which it must not do while it holds the stream's lock.
         if to.bytes > 1 << 20 {
             self.timeline.submit([to.touch()].into_iter(), |_| Ok(()))?;
-            self.timeline.mark(Purpose::Wait)?.fence.wait()?;
+            self.timeline.mark(Purpose::Wait)?.wait()?;
         }
-        // SAFETY: the span is as long as `from`, and its tracker orders it.
-        self.timeline.submit([to.touch()].into_iter(), |state| unsafe {
-            state.queue.upload(bytes_of(from), to.address)
+        self.timeline.submit([to.touch()].into_iter(), |state| {
+            // SAFETY: the span is as long as `from`, and its tracker orders it.
+            unsafe { state.queue().upload(bytes_of(from), to.address) }?;
+            state.journal.effects().clear(to);
+            Ok(())
         })
     }
 
-    /// Waits for the work queued so far, and gives the elements of a buffer or slice.
+    /// Waits for the work queued so far, and gives the elements of a buffer or slice. If any of
+    /// them has failed, it gives that error. A panic that did not reach them is left for
+    /// [`synchronize`](Self::synchronize) to report.
     pub fn download<'a, T: Plain>(&self, from: impl Readable<'a, Item = T>) -> Result<Vec<T>> {
         let from = from.region();
         let mut items = host_vec(from.len)?;
@@ -74,8 +79,9 @@ impl Stream {
         // SAFETY: it is read only after the copy.
         let mut staging = unsafe { PinnedBuffer::uninit(self.device(), from.len()) }?;
         self.copy(from, &mut staging)?;
+        let verdict = self.check(Span::new::<T>(staging.region(), Access::Read))?;
         let point = self.timeline.mark(Purpose::Sleep)?;
-        Ok(Pending::new(&self.timeline, Ok(point), move || {
+        Ok(Pending::new(&self.timeline, Ok(point), Some(verdict), move || {
             // SAFETY: the copy is done, and nothing else knows of the staging buffer.
             items
                 .extend_from_slice(unsafe { slice::from_raw_parts(staging.host(), staging.len()) });
@@ -85,13 +91,19 @@ impl Stream {
 
     /// Copies from any device to this stream's. Between two CUDA devices it does not block;
     /// otherwise the data passes through the host, which waits for it.
+    ///
+    /// If `from` has failed, this gives its error. If a copy that does not block cannot know that
+    /// yet, `to` fails in its turn.
     pub fn copy_peer<'a, 'b, T: Plain>(
         &self,
         from: impl Readable<'a, Item = T>,
         to: impl Writable<'b, Item = T>,
     ) -> Result<()> {
         let from = DeviceSlice::from_readable(from);
-        let source = from.device();
+        let (source, span) = (from.device(), Span::new::<T>(from.region(), Access::Read));
+        if span.memory.health.failure(span.range()).is_some() {
+            self.timeline.progress.hear(span.await_failure()?.as_ref())?;
+        }
         if source == self.device() {
             return self.copy(from, to);
         }
@@ -100,31 +112,46 @@ impl Stream {
         }
         let to = to.region();
         check_lengths("copy", from.len(), to.len)?;
-        let from = Span::new::<T>(from.region(), Access::Read);
         let to = Span::new::<T>(to, Access::Write).on(self.device(), "copy")?;
         if to.bytes == 0 {
             return Ok(());
         }
-        // SAFETY: the spans have one length, and their trackers order them.
-        self.timeline.submit([from.touch(), to.touch()].into_iter(), |state| unsafe {
-            state.queue.copy_peer(source.0.backend, Rows::one(from.address, to.address, to.bytes))
+        let row = Rows::one(span.address, to.address, to.bytes);
+        self.timeline.submit([span.touch(), to.touch()].into_iter(), |state| {
+            // SAFETY: the spans have one length, and their trackers order them.
+            unsafe { state.queue().copy_peer(source.0.backend, row) }?;
+            state.journal.effects().transfer(&Command::Copy(row), &[span, to]);
+            Ok(())
         })
+    }
+
+    /// Whether `span` has failed at this place in the stream, once that is settled.
+    fn check(&self, span: Span<'_>) -> Result<Verdict> {
+        let touches = [span.touch()].into_iter();
+        self.timeline.submit(touches, |state| Ok(state.journal.effects().check(span)))
     }
 
     fn download_to<T>(&self, from: Region<'_>, to: &mut [MaybeUninit<T>]) -> Result<()> {
         span!("download", crate::error::Bytes(size_of_val(to)));
         let from = Span::new::<T>(from, Access::Read).on(self.device(), "download")?;
         // The long wait comes first and holds no lock; and after a panic `to` stays untouched.
-        self.timeline.submit([from.touch()].into_iter(), |_| Ok(()))?;
-        self.synchronize()?;
+        let verdict = self.check(from)?;
+        self.timeline.mark(Purpose::Wait)?.wait()?;
+        self.timeline.progress.hear(verdict.get())?;
         if from.bytes == 0 {
             return Ok(());
         }
-        // SAFETY: `to` is as long as the span, which its tracker orders.
-        self.timeline.submit([from.touch()].into_iter(), |state| unsafe {
-            let to = slice::from_raw_parts_mut(to.as_mut_ptr().cast(), from.bytes);
-            state.queue.download(from.address, to)
-        })
+        let (verdict, segment) = self.timeline.submit([from.touch()].into_iter(), |state| {
+            // SAFETY: `to` is as long as the span, which its tracker orders.
+            unsafe {
+                let to = slice::from_raw_parts_mut(to.as_mut_ptr().cast(), from.bytes);
+                state.queue().download(from.address, to)?;
+            }
+            // Another thread may have replayed a sequence over it since the first check.
+            Ok((state.journal.effects().check(from), state.journal.seal(state.position)))
+        })?;
+        segment.settle();
+        self.timeline.progress.hear(verdict.get())
     }
 }
 

@@ -110,6 +110,13 @@ impl Target for Trial<'_> {
         // SAFETY: as above.
         unsafe { recorder.enqueue(command, spans) }
     }
+
+    fn accept(&self, span: Span<'_>) -> Result<()> {
+        match &self.recording {
+            Some((recorder, _)) => recorder.accept(span),
+            None => self.stream.accept(span),
+        }
+    }
 }
 
 impl Enqueue for Trial<'_> {}

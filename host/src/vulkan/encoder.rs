@@ -11,8 +11,8 @@ use warpsmith_image::spirv::Header;
 use super::gpu::Gpu;
 use super::memory::{Buffer, Location, as_uninit};
 use super::shader::VulkanFunction;
+use crate::Result;
 use crate::backend::{Block, Command, Launch, Rows, freeze, own};
-use crate::{Result, fault};
 
 /// What must live until a command buffer has run.
 pub(super) type Kept = Vec<Box<dyn Send + Sync>>;
@@ -82,15 +82,10 @@ impl Encoder {
     /// # Safety
     /// As for [`Queue::run`](crate::backend::Queue::run), when the buffer runs; and `state` is the
     /// address of a launch state that lives until then.
-    pub(super) unsafe fn encode(
-        &mut self,
-        command: &Command<'_>,
-        state: u64,
-        position: u64,
-    ) -> Result<()> {
+    pub(super) unsafe fn encode(&mut self, command: &Command<'_>, state: u64) -> Result<()> {
         self.commands += 1;
         match command {
-            Command::Launch(launch) => self.launch(launch, state, position),
+            Command::Launch(launch) => self.launch(launch, state),
             Command::Copy(rows) => self.copy(*rows),
             Command::Fill { to, count, pattern } => self.fill(*to, *count, pattern),
         }
@@ -128,20 +123,21 @@ impl Encoder {
         unsafe { device.cmd_pipeline_barrier(self.raw, STAGES, before, flags, &barrier, &[], &[]) };
     }
 
-    fn launch(&mut self, launch: &Launch<'_>, state: u64, position: u64) -> Result<()> {
+    fn launch(&mut self, launch: &Launch<'_>, state: u64) -> Result<()> {
         let function = own::<VulkanFunction>(launch.function);
         let pipeline = function.pipeline(launch.dims)?;
-        let (mut params, uses) = self.arrange(function, &freeze(&launch.args));
+        let (mut params, mut uses) = self.arrange(function, &freeze(&launch.args));
         if function.shader.indirect {
             let buffer = Buffer::staged(self.gpu, as_uninit(&params))?;
             params = buffer.address().to_ne_bytes().into();
             self.kept.push(Box::new(buffer));
         }
+        uses.push(Use::Write(state..state + 1));
         self.order(&uses);
 
         let (device, layout, raw) = (&self.gpu.device, self.gpu.layout, self.raw);
         let ([grid_x, y, z], most) = (launch.dims.grid, self.gpu.limits.groups_along_x);
-        let (tag, stage) = (fault::tag(function.index, position), vk::ShaderStageFlags::COMPUTE);
+        let (tag, stage) = (function.index, vk::ShaderStageFlags::COMPUTE);
         // SAFETY: a header is integers without padding; it and the parameters fit the push
         // constants; and each dispatch is within the device's limits.
         unsafe {

@@ -4,6 +4,7 @@ use std::any::Any;
 use std::collections::BTreeSet;
 
 use ash::vk::{self, Handle};
+use warpsmith_device::launch::Access;
 use warpsmith_device::{Plain, Readable};
 
 use super::features::REQUIRED;
@@ -11,7 +12,7 @@ use super::fence::VulkanFence;
 use super::gpu::Gpu;
 use super::memory::Listing;
 use crate::backend::own;
-use crate::memory::size_in_bytes;
+use crate::memory::{Span, size_in_bytes};
 use crate::{Device, DeviceBuffer, DeviceSlice, Error, ErrorKind, Event, Result, Stream};
 
 /// The handles of a Vulkan device.
@@ -74,12 +75,16 @@ pub unsafe fn adopt_device(
 /// The `VkBuffer` that holds a buffer or slice that is not empty, and its offset there in bytes.
 ///
 /// It is a storage buffer, and a source and destination of transfers. It stays valid while the
-/// memory does, and other code's work on it is not waited for.
-pub fn buffer_handle<'a>(items: impl Readable<'a>) -> Result<(u64, u64)> {
+/// memory does, and other code's work on it is not waited for. Failed data gives its error, as in
+/// [`Stream::lend`].
+pub fn buffer_handle<'a, R: Readable<'a>>(items: R) -> Result<(u64, u64)> {
     let items = DeviceSlice::from_readable(items);
     let gpu = backend(items.device())?;
     if items.is_empty() {
         return Err(Error::invalid("an empty slice has no `VkBuffer`; check its length first"));
+    }
+    if let Some(failure) = Span::new::<R::Item>(items.region(), Access::Read).await_failure()? {
+        return Err(failure.error());
     }
     let location = gpu.memory.locate(items.as_ptr().addr() as u64)?;
     Ok((location.buffer.as_raw(), location.offset))

@@ -117,6 +117,9 @@ pub(super) enum Residence {
     Device,
     /// Mapped, coherent, and cached if possible.
     Host,
+    /// Mapped, coherent, and on the device if possible. A shader that is running may go on reading
+    /// the host's own memory from its cache.
+    Polled,
 }
 
 /// Its parts are filled in one by one, so that dropping it undoes a failed start.
@@ -161,8 +164,13 @@ impl Buffer {
         let location = match residence {
             Residence::Device => MemoryLocation::GpuOnly,
             Residence::Host => MemoryLocation::GpuToCpu,
+            Residence::Polled => MemoryLocation::CpuToGpu,
         };
-        let allocation_scheme = AllocationScheme::GpuAllocatorManaged;
+        let allocation_scheme = match residence {
+            // Such memory can be scarce, so it takes no whole block.
+            Residence::Polled => AllocationScheme::DedicatedBuffer(raw),
+            _ => AllocationScheme::GpuAllocatorManaged,
+        };
         let request = AllocationCreateDesc {
             name: "",
             requirements,

@@ -4,6 +4,7 @@
 
 mod encoder;
 mod exit;
+mod faults;
 mod features;
 mod fence;
 mod gpu;
@@ -12,7 +13,6 @@ mod interop;
 mod limits;
 mod mask;
 mod memory;
-mod panic_slot;
 mod pool;
 mod queue;
 mod recording;
@@ -27,7 +27,7 @@ use warpsmith_image::Image;
 
 use self::gpu::Gpu;
 use self::memory::{Buffer, Residence};
-use crate::backend::{Backend, Block, HostMemory, Module, Queue};
+use crate::backend::{Backend, Block, FaultSource, HostMemory, Module, Queue};
 use crate::sync::lock;
 use crate::{Priority, Properties, Result};
 
@@ -82,5 +82,9 @@ impl Backend for Gpu {
 
     fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {
         shader::load(self, image)
+    }
+
+    fn fault_source(&'static self) -> Option<&'static dyn FaultSource> {
+        Some(self)
     }
 }

@@ -7,10 +7,10 @@ use std::sync::Arc;
 use super::fence::{Timestamp, VulkanFence};
 use super::gpu::Gpu;
 use super::memory::{Buffer, Residence};
-use super::panic_slot::VulkanPanicSlot;
 use super::recording::VulkanGraph;
 use super::submitter::Submitter;
-use crate::backend::{Block, Command, Fence, Graph, PanicSlot, Purpose, Queue, Rows, own};
+use crate::backend::{Block, Command, Fence, Graph, Purpose, Queue, Rows, own};
+use crate::failure::PanicSlot;
 use crate::{Priority, Result};
 
 /// Uploads and downloads pass through host buffers of at most this size.
@@ -19,20 +19,11 @@ const STAGING_BYTES: usize = 16 << 20;
 pub(super) struct VulkanQueue {
     gpu: &'static Gpu,
     submitter: Arc<Submitter>,
-    panic_slot: Option<Arc<VulkanPanicSlot>>,
 }
 
 impl VulkanQueue {
     pub(super) fn new(gpu: &'static Gpu, priority: Priority) -> Result<Self> {
-        Ok(Self { gpu, submitter: Submitter::start(gpu, priority)?, panic_slot: None })
-    }
-
-    /// Drops `resource` after the work queued so far; on a lost device, at once.
-    fn keep(&self, resource: impl Send + Sync + 'static) {
-        let _ = self.submitter.with(|state| {
-            state.keep(Box::new(resource));
-            Ok(())
-        });
+        Ok(Self { gpu, submitter: Submitter::start(gpu, priority)? })
     }
 }
 
@@ -42,14 +33,18 @@ impl Queue for VulkanQueue {
     }
 
     fn free(&mut self, block: Box<dyn Block>) {
-        self.keep((block, self.gpu.queued_frees.begin()));
+        let freed = Box::new((block, self.gpu.queued_frees.begin()));
+        // On a lost device it is dropped at once.
+        let _ = self.submitter.with(|state| {
+            state.keep(freed);
+            Ok(())
+        });
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, position: u64) -> Result<()> {
-        let launch_state = self.panic_slot.as_ref().map_or(0, |panic_slot| panic_slot.state());
-        // SAFETY: a panic slot is kept until the work that knows it is done; the rest is the caller's.
-        self.submitter
-            .with(|state| unsafe { state.encoder()?.encode(command, launch_state, position) })
+    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
+        let launch_state = slot.map_or(0, PanicSlot::state);
+        // SAFETY: a slot's state is never freed; the rest is the caller's duty.
+        self.submitter.with(|state| unsafe { state.encoder()?.encode(command, launch_state) })
     }
 
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
@@ -73,7 +68,7 @@ impl Queue for VulkanQueue {
             // SAFETY: the staging buffer holds a part, and is idle after the wait, which fails only
             // on a lost device.
             unsafe {
-                self.run(&Command::Copy(Rows::one(from, staging.address(), part.len())), 0)?;
+                self.run(&Command::Copy(Rows::one(from, staging.address(), part.len())), None)?;
                 self.mark(Purpose::Wait)?.wait()?;
                 staging.host().copy_to_nonoverlapping(part.as_mut_ptr().cast(), part.len());
             }
@@ -111,22 +106,14 @@ impl Queue for VulkanQueue {
         })
     }
 
-    fn panic_slot(&mut self) -> Result<Arc<dyn PanicSlot>> {
-        let panic_slot = Arc::new(VulkanPanicSlot::new(self.gpu)?);
-        let old = self.panic_slot.replace(Arc::clone(&panic_slot));
-        self.keep(old);
-        Ok(panic_slot)
+    fn compile(&mut self, commands: &[Command<'static>], states: u64) -> Result<Box<dyn Graph>> {
+        Ok(Box::new(VulkanGraph::new(self.gpu, commands, states)))
     }
 
-    fn compile(&mut self, commands: &[Command<'static>]) -> Result<Box<dyn Graph>> {
-        let panic_slot = self.panic_slot.clone().expect("a panic slot comes before any launch");
-        Ok(Box::new(VulkanGraph::new(self.gpu, commands, panic_slot)))
-    }
-
-    unsafe fn replay(&mut self, graph: &mut dyn Graph, _position: u64) -> Result<()> {
+    unsafe fn replay(&mut self, graph: &mut dyn Graph, _slots: &[PanicSlot]) -> Result<()> {
         let graph = (graph as &mut dyn Any).downcast_mut::<VulkanGraph>();
         // SAFETY: the caller's duty is the same, at each replay.
-        let recording = unsafe { graph.expect("this queue compiled it").recording() }?;
+        let recording = unsafe { graph.expect("this device compiled it").recording() }?;
         self.submitter.with(|state| {
             state.replay(recording);
             Ok(())
@@ -136,8 +123,6 @@ impl Queue for VulkanQueue {
 
 impl Drop for VulkanQueue {
     fn drop(&mut self) {
-        let panic_slot = self.panic_slot.take();
-        self.keep(panic_slot);
         self.submitter.finish();
     }
 }

@@ -7,9 +7,8 @@ use ash::vk;
 use super::encoder::{Encoder, Kept};
 use super::exit;
 use super::gpu::Gpu;
-use super::panic_slot::VulkanPanicSlot;
-use crate::backend::{Command, Graph, Launch};
-use crate::{Result, fault};
+use crate::Result;
+use crate::backend::{Command, Graph, Launch, STATE_BYTES};
 
 /// Dropped only when none of its buffers is running.
 pub(super) struct CommandPool {
@@ -67,18 +66,15 @@ pub(super) struct Recording {
 pub(super) struct VulkanGraph {
     gpu: &'static Gpu,
     commands: Vec<Command<'static>>,
-    panic_slot: Arc<VulkanPanicSlot>,
+    /// The address of the first command's launch state.
+    states: u64,
     /// Arguments are part of a command buffer, so an update throws this away.
     recording: Option<Arc<Recording>>,
 }
 
 impl VulkanGraph {
-    pub(super) fn new(
-        gpu: &'static Gpu,
-        commands: &[Command<'static>],
-        panic_slot: Arc<VulkanPanicSlot>,
-    ) -> Self {
-        Self { gpu, commands: commands.to_vec(), panic_slot, recording: None }
+    pub(super) fn new(gpu: &'static Gpu, commands: &[Command<'static>], states: u64) -> Self {
+        Self { gpu, commands: commands.to_vec(), states, recording: None }
     }
 
     /// # Safety
@@ -90,13 +86,13 @@ impl VulkanGraph {
         let mut pool = CommandPool::new(self.gpu)?;
         let (mut buffers, mut kept) = (Vec::new(), Kept::new());
         let per_buffer = if self.gpu.limits.times_submissions { 1 } else { usize::MAX };
+        let mut states = (self.states..).step_by(STATE_BYTES as usize);
         for commands in self.commands.chunks(per_buffer) {
-            // SAFETY: the pool is local, the recording keeps the panic slot, and the rest is the
-            // caller's.
+            // SAFETY: the pool is local, and the rest is the caller's.
             let (raw, needed, ended) = unsafe {
                 let mut encoder = pool.begin(vk::CommandBufferUsageFlags::SIMULTANEOUS_USE)?;
-                for command in commands {
-                    encoder.encode(command, self.panic_slot.state(), fault::UNKNOWN_POSITION)?;
+                for (command, state) in commands.iter().zip(&mut states) {
+                    encoder.encode(command, state)?;
                 }
                 encoder.end()
             };
@@ -104,7 +100,6 @@ impl VulkanGraph {
             buffers.push(raw);
             kept.extend(needed);
         }
-        kept.push(Box::new(Arc::clone(&self.panic_slot)));
         let recording = Arc::new(Recording { buffers, _pool: pool, _kept: kept });
         Ok(Arc::clone(self.recording.insert(recording)))
     }

@@ -58,6 +58,8 @@ impl<T: Number> Drop for Exported<T> {
 impl Tensor {
     /// Gives away a buffer as a row-major tensor, which is ready after the work now on `stream`.
     /// When its last user lets go, freeing it waits for the whole device.
+    ///
+    /// It waits for the kernels that are writing the buffer, and gives the error of failed data.
     pub fn from_buffer<T: Number>(
         stream: &Stream,
         mut buffer: DeviceBuffer<T>,

@@ -51,6 +51,9 @@ pub enum Reduction {
 }
 
 /// One rank's place in a group. Each collective is queued on its stream, like a launch.
+///
+/// Failed data is never sent: the call gives its error and queues nothing. To know that, it waits
+/// for the kernels that are writing its buffers.
 pub struct Communicator {
     nccl: &'static Nccl,
     raw: Comm,

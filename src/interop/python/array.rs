@@ -26,7 +26,8 @@ pub struct Array {
 
 impl Array {
     /// Gives away `buffer` with a row-major `shape`. Whoever takes it waits for the work that
-    /// `stream` has now, and all other work on the buffer.
+    /// `stream` has now, and all other work on the buffer. Failed data gives its error here, so this
+    /// waits for the kernels that are writing the buffer.
     pub fn new<T: Number>(
         stream: &Stream,
         buffer: DeviceBuffer<T>,

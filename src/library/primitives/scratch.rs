@@ -62,7 +62,10 @@ pub(super) fn with_board(
             }
         };
         kept.tag += TAGS;
-        launch(kept.board.insert(board), kept.tag - TAGS + 1)
+        let board = kept.board.insert(board);
+        // What a failed launch left has an older tag, and is never used.
+        on.accept_failed(&mut *board)?;
+        launch(board, kept.tag - TAGS + 1)
     })
 }
 

@@ -35,3 +35,12 @@ fn a_wrong_shape_or_type_is_named(stream: &Stream) -> Result<()> {
     assert!(refusal.to_string().contains("dtype uint8, not float32"), "{refusal}");
     Ok(())
 }
+
+#[harness::test(except(Vulkan, Check) = "tensors lie in CUDA or CPU memory")]
+fn failed_data_does_not_become_a_tensor(stream: &Stream) -> Result<()> {
+    let (too_short, mut buffer) = (stream.zeros(1)?, stream.zeros(64)?);
+    kernels::saxpy(1.0, &too_short, &mut buffer).launch(stream, 64)?;
+    let error = Tensor::from_buffer(stream, buffer, &[64]).unwrap_err();
+    assert!(error.to_string().contains("index out of bounds"), "{error}");
+    Ok(())
+}

@@ -173,3 +173,85 @@ pub fn look_up(table: [u32; 100], y: Disjoint<u32>) {
         *y = table[*y as usize];
     }
 }
+
+/// As `mix`; but unless `code` is 0, the first element's thread panics with it.
+#[kernel]
+pub fn mix_or_fail(code: u32, addend: u32, x: &[u32], y: Disjoint<u32>) {
+    for (i, y) in y {
+        assert!(code == 0 || i != 0, "code {code}.");
+        *y = y.wrapping_mul(3).wrapping_add(x[i]).wrapping_add(addend);
+    }
+}
+
+#[kernel]
+pub fn pick(table: &[u32], indices: &[u32], y: Disjoint<u32>) {
+    for (i, y) in y {
+        *y = table[indices[i] as usize];
+    }
+}
+
+#[kernel]
+pub fn set_matrix(value: u32, y: DisjointMatrix<u32>) {
+    for (_, y) in y {
+        *y = value;
+    }
+}
+
+/// # Safety
+/// `address` holds a number, and one thread is launched.
+#[kernel]
+pub unsafe fn refuse_at(address: *mut u32) {
+    // SAFETY: the caller's promise.
+    assert!(unsafe { *address } != 7, "bad value");
+}
+
+#[kernel]
+pub fn push_or_fail(code: u32, x: &[u32], out: Append<u32>) {
+    thread::indices(x.len()).for_each(|i| out.push(x[i]));
+    assert!(code == 0, "code {code}.");
+}
+
+/// Pauses a few times before it adds 1, as a wait for another thread would.
+#[kernel]
+pub fn add_after_pauses(y: Disjoint<u32>) {
+    (0..3).for_each(|_| thread::pause(0));
+    for (_, y) in y {
+        *y += 1;
+    }
+}
+
+/// Waits until `flag[0]` is set. If it gives up first, it sets `flag[1]`.
+#[kernel]
+pub fn wait_for_flag(most_turns: u32, flag: &[Atomic<u32>]) {
+    for _ in 0..most_turns {
+        if flag[0].load(Ordering::Relaxed) != 0 {
+            return;
+        }
+        thread::pause(0);
+    }
+    flag[1].store(1, Ordering::Relaxed);
+}
+
+static STATE: Atomic<u32> = Atomic::new(0);
+static OTHER_STATE: Atomic<u32> = Atomic::new(0);
+
+#[kernel]
+pub fn set_state(code: u32, value: u32) {
+    assert!(code == 0, "code {code}.");
+    STATE.store(value, Ordering::Relaxed);
+}
+
+#[kernel]
+pub fn get_state(code: u32, y: Disjoint<u32>) {
+    assert!(code == 0, "code {code}.");
+    for (_, y) in y {
+        *y = STATE.load(Ordering::Relaxed);
+    }
+}
+
+#[kernel]
+pub fn swap_other_state(value: u32, y: Disjoint<u32>) {
+    for (_, y) in y {
+        *y = OTHER_STATE.swap(value, Ordering::Relaxed);
+    }
+}

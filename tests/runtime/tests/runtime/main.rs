@@ -3,11 +3,16 @@
 mod buffers;
 mod devices;
 mod errors;
+mod failed_data;
+mod failed_memory;
+mod failed_waits;
 mod futures;
 mod images;
 mod launches;
 mod model;
 mod sequences;
+mod short_streams;
+mod statics;
 mod streams;
 mod support;
 mod vectors;

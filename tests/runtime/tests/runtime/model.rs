@@ -1,4 +1,5 @@
-//! Random operations on four streams from four threads, against plain `Vec`s.
+//! Random operations on four streams from four threads, against plain `Vec`s. Some kernels panic,
+//! and the model says of each download whether it gives its data or which error.
 //!
 //! `MODEL_OPERATIONS` and `MODEL_SEED` change the run.
 
@@ -15,6 +16,8 @@ use crate::support::*;
 const THREADS: usize = 4;
 const ROUNDS: usize = 10;
 const SHARED_LEN: usize = 64;
+/// In place of the number of a panic, for an element that has not failed.
+const GOOD: u32 = u32::MAX;
 
 /// One thread's vectors and sequences. Between rounds it moves to another thread.
 struct World<'a> {
@@ -24,10 +27,56 @@ struct World<'a> {
     shared: &'a DeviceBuffer<u32>,
     vectors: BTreeMap<u64, DeviceVec<u32>>,
     /// Also of the dropped vectors that sequences keep alive.
-    models: BTreeMap<u64, Vec<u32>>,
+    models: BTreeMap<u64, Model>,
     recordings: Vec<Recording>,
+    /// The code of each launch that has panicked, in the order in which they were queued.
+    panics: Vec<u32>,
+    tally: Tally,
+}
+
+#[derive(Clone, Debug, Default)]
+struct Tally {
     refusals: usize,
     replays: usize,
+    good_downloads: usize,
+    failed_downloads: usize,
+}
+
+#[derive(Clone)]
+struct Model {
+    /// Those of failed elements mean nothing.
+    values: Vec<u32>,
+    /// For each element, the index of the first panic that has reached it.
+    failures: Vec<u32>,
+}
+
+impl Model {
+    fn filled(len: usize, value: u32) -> Self {
+        Self { values: vec![value; len], failures: vec![GOOD; len] }
+    }
+
+    fn len(&self) -> usize {
+        self.values.len()
+    }
+
+    fn part(&self, range: Range<usize>) -> Self {
+        Self { values: self.values[range.clone()].into(), failures: self.failures[range].into() }
+    }
+
+    fn failure(&self) -> u32 {
+        self.failures.iter().copied().min().unwrap_or(GOOD)
+    }
+
+    /// Puts `other` in place of the elements in `range`.
+    fn replace(&mut self, range: Range<usize>, other: &Self) {
+        for (all, new) in [(&mut self.values, &other.values), (&mut self.failures, &other.failures)]
+        {
+            match range.len() == new.len() {
+                true => all[range.clone()].copy_from_slice(new),
+                false => *all = [&all[..range.start], new, &all[range.end..]].concat(),
+            }
+        }
+    }
 }
 
 #[derive(Clone)]
@@ -48,7 +97,11 @@ struct Work {
 enum Kind {
     Copy,
     Fill(u32),
-    Mix(u32),
+    /// It panics with `code`, unless that is 0.
+    Mix {
+        code: u32,
+        addend: u32,
+    },
 }
 
 struct Recording {
@@ -79,16 +132,19 @@ impl<'a> World<'a> {
             0..14 => self.discard(),
             14..26 => self.grow(),
             26..30 => self.shrink(),
-            30..58 => self.queue(),
-            58..64 => self.mix_shared(),
-            64..68 => self.through_pinned(),
-            68..73 => self.record(),
-            73..90 => self.replay(),
-            90..92 => self.stream().wait(&self.stream().event()?),
-            _ => self.pick().and_then(|vector| self.check(vector)),
+            30..52 => self.queue(),
+            52..55 => self.mend(),
+            55..59 => self.mix_shared(),
+            59..63 => self.through_pinned(),
+            63..68 => self.record(),
+            68..83 => self.replay(),
+            83..85 => self.stream().wait(&self.stream().event()?),
+            // Whose panic this reports depends on the other threads.
+            85 => self.stream().synchronize().or_else(|e| e.panic().map(drop).ok_or(e.clone())),
+            _ => self.check_some(),
         };
         match outcome {
-            Err(error) if error.kind() == ErrorKind::OutOfMemory => self.refusals += 1,
+            Err(error) if error.kind() == ErrorKind::OutOfMemory => self.tally.refusals += 1,
             outcome => outcome?,
         }
         Ok(())
@@ -124,9 +180,14 @@ impl<'a> World<'a> {
         Work { kind, from: self.part(pair[0], len), to: self.part(pair[1], len) }
     }
 
+    fn any_mix(&mut self) -> Kind {
+        let code = if self.rng.u32(..5) == 0 { self.rng.u32(1..) } else { 0 };
+        Kind::Mix { code, addend: self.rng.u32(..) }
+    }
+
     fn any_work(&mut self) -> Work {
         let value = self.rng.u32(..);
-        let kind = [Kind::Copy, Kind::Fill(value), Kind::Mix(value)][self.rng.usize(..3)];
+        let kind = [Kind::Copy, Kind::Fill(value), self.any_mix()][self.rng.usize(..3)];
         self.work(kind)
     }
 
@@ -146,20 +207,56 @@ impl<'a> World<'a> {
         self.with_slices(work, |from, to| match work.kind {
             Kind::Copy => on.copy(from, to),
             Kind::Fill(value) => on.fill(to, value),
-            Kind::Mix(addend) => kernels::mix(addend, from, to).launch(on, from.len()),
+            Kind::Mix { code, addend } => {
+                kernels::mix_or_fail(code, addend, from, to).launch(on, from.len())
+            }
         })
     }
 
     fn model(&mut self, Work { kind, from, to }: &Work) {
-        let source = self.models[&from.vector][from.range.clone()].to_vec();
-        let target = &mut self.models.get_mut(&to.vector).unwrap()[to.range.clone()];
-        for (y, x) in target.iter_mut().zip(source) {
-            *y = match *kind {
-                Kind::Copy => x,
-                Kind::Fill(value) => value,
-                Kind::Mix(addend) => y.wrapping_mul(3).wrapping_add(x).wrapping_add(addend),
-            };
+        let source = self.model_of(from);
+        match *kind {
+            Kind::Copy => self.set_model(to, &source),
+            Kind::Fill(value) => self.set_model(to, &Model::filled(source.len(), value)),
+            Kind::Mix { code, addend } => self.model_mix(code, addend, &source, to),
         }
+    }
+
+    fn model_mix(&mut self, code: u32, addend: u32, source: &Model, to: &Part) {
+        let mut target = self.model_of(to);
+        for (y, x) in target.values.iter_mut().zip(&source.values) {
+            *y = y.wrapping_mul(3).wrapping_add(*x).wrapping_add(addend);
+        }
+        let mut failure = source.failure().min(target.failure());
+        if code != 0 {
+            failure = failure.min(self.panics.len() as u32);
+            self.panics.push(code);
+        }
+        target.failures.fill(failure);
+        self.set_model(to, &target);
+    }
+
+    fn model_of(&self, Part { vector, range }: &Part) -> Model {
+        self.models[vector].part(range.clone())
+    }
+
+    fn set_model(&mut self, Part { vector, range }: &Part, model: &Model) {
+        self.models.get_mut(vector).unwrap().replace(range.clone(), model);
+    }
+
+    /// Checks what the host got for elements that are `expected`.
+    fn compare(&mut self, outcome: Result<Vec<u32>>, expected: &Model) -> Result<()> {
+        match expected.failure() {
+            GOOD => {
+                assert!(outcome? == expected.values, "the data differs from its model");
+                self.tally.good_downloads += 1;
+            }
+            failure => {
+                assert_code(outcome.map(|items| items.len()), self.panics[failure as usize]);
+                self.tally.failed_downloads += 1;
+            }
+        }
+        Ok(())
     }
 
     fn allocate(&mut self) -> Result<()> {
@@ -167,7 +264,7 @@ impl<'a> World<'a> {
         let mut vector = DeviceVec::new(self.shared.device());
         vector.resize(self.stream(), len, value)?;
         self.vectors.insert(id, vector);
-        self.models.insert(id, vec![value; len]);
+        self.models.insert(id, Model::filled(len, value));
         Ok(())
     }
 
@@ -183,11 +280,14 @@ impl<'a> World<'a> {
         let (stream, more, value) = (self.stream(), self.length(), self.rng.u32(..));
         let Work { from, to: Part { vector: id, .. }, .. } = self.work(Kind::Copy);
         let mut vector = self.vectors.remove(&id).unwrap();
-        let (address, source) =
-            (vector.as_ptr(), self.models[&from.vector][from.range.clone()].to_vec());
+        let (address, source) = (vector.as_ptr(), self.model_of(&from));
         let added = match self.rng.u32(..3) {
-            0 => vector.resize(stream, vector.len() + more, value).map(|()| vec![value; more]),
-            1 => vector.extend_from_slice(stream, &source).map(|()| source),
+            0 => vector
+                .resize(stream, vector.len() + more, value)
+                .map(|()| Model::filled(more, value)),
+            1 => vector
+                .extend_from_slice(stream, &source.values)
+                .map(|()| Model { failures: vec![GOOD; source.len()], ..source }),
             _ => vector
                 .extend(stream, self.vectors[&from.vector].slice(from.range)?)
                 .map(|()| source),
@@ -196,7 +296,8 @@ impl<'a> World<'a> {
             self.recordings.iter_mut().filter(|r| r.holds(id)).for_each(|r| r.is_stale = true);
         }
         self.vectors.insert(id, vector);
-        self.models.get_mut(&id).unwrap().extend(added?);
+        let end = self.models[&id].len();
+        self.set_model(&Part { vector: id, range: end..end }, &added?);
         Ok(())
     }
 
@@ -204,23 +305,38 @@ impl<'a> World<'a> {
         let (id, stream) = (self.pick()?, self.stream());
         let len = self.rng.usize(..=self.models[&id].len());
         self.recordings.retain(|recording| !recording.uses(id));
-        self.models.get_mut(&id).unwrap().truncate(len);
+        self.models.insert(id, self.models[&id].part(0..len));
         let vector = self.vectors.get_mut(&id).unwrap();
         vector.truncate(len);
         vector.shrink_to_fit(stream)
     }
 
     fn queue(&mut self) -> Result<()> {
-        let (stream, work) = (self.stream(), self.any_work());
+        let work = self.any_work();
         self.model(&work);
-        self.enqueue(stream, &work)
+        let stream = match self.rng.u32(..10) {
+            0 => self.shared.device().stream()?,
+            _ => self.stream().clone(),
+        };
+        self.enqueue(&stream, &work)
+    }
+
+    /// Accepts a whole vector. What its failed elements hold is learnt from the device.
+    fn mend(&mut self) -> Result<()> {
+        let (id, first, second) = (self.pick()?, self.stream(), self.stream());
+        first.accept_failed(self.vectors.get_mut(&id).unwrap())?;
+        let (found, model) = (second.download(&self.vectors[&id])?, &self.models[&id]);
+        let agrees = |at: usize| model.failures[at] != GOOD || model.values[at] == found[at];
+        assert!(found == model.values || (0..found.len()).all(agrees), "good elements changed");
+        self.models.insert(id, Model { failures: vec![GOOD; found.len()], values: found });
+        Ok(())
     }
 
     fn mix_shared(&mut self) -> Result<()> {
         let (id, stream) = (self.pick()?, self.stream());
-        let model = self.models.get_mut(&id).unwrap();
-        let len = model.len().min(SHARED_LEN);
-        (0..).zip(&mut model[..len]).for_each(|(x, y)| *y = y.wrapping_mul(3).wrapping_add(x));
+        let len = self.models[&id].len().min(SHARED_LEN);
+        let source = Model { values: (0..len as u32).collect(), failures: vec![GOOD; len] };
+        self.model_mix(0, 0, &source, &Part { vector: id, range: 0..len });
         let target = self.vectors.get_mut(&id).unwrap().slice_mut(..len)?;
         kernels::mix(0, self.shared, target).launch(stream, len)
     }
@@ -232,15 +348,19 @@ impl<'a> World<'a> {
         self.with_slices(&work, |from, to| {
             down.copy(from, &mut pinned)?;
             up.copy(&pinned, to)
-        })
+        })?;
+        if self.rng.bool() {
+            self.compare(pinned.read().map(|items| items.to_vec()), &self.model_of(&work.to))?;
+        }
+        Ok(())
     }
 
     fn record(&mut self) -> Result<()> {
         let mut works: Vec<_> = (0..self.rng.usize(..4)).map(|_| self.any_work()).collect();
-        let last = self.work(Kind::Mix(1));
+        let last = self.work(Kind::Mix { code: 0, addend: 1 });
         let (sequence, step) = self.stream().record(|to| {
             works.iter().try_for_each(|work| self.enqueue(to, work))?;
-            self.with_slices(&last, |x, y| to.step(kernels::mix(1, x, y), x.len()))
+            self.with_slices(&last, |x, y| to.step(kernels::mix_or_fail(0, 1, x, y), x.len()))
         })?;
         works.push(last);
         if self.recordings.len() == 4 {
@@ -261,26 +381,40 @@ impl<'a> World<'a> {
             assert_invalid(sequence.replay(self.stream()), &["has moved"]);
             return Ok(());
         }
-        let (last, addend) = (works.last_mut().unwrap(), self.rng.u32(..));
-        if [last.from.vector, last.to.vector].iter().all(|id| self.vectors.contains_key(id)) {
-            last.kind = Kind::Mix(addend);
-            self.with_slices(last, |x, y| sequence.update(*step, kernels::mix(addend, x, y)))?;
+        let last = works.last_mut().unwrap();
+        if [last.from.vector, last.to.vector].iter().all(|id| self.vectors.contains_key(id))
+            && let Kind::Mix { code, addend } = self.any_mix()
+        {
+            last.kind = Kind::Mix { code, addend };
+            self.with_slices(last, |x, y| {
+                sequence.update(*step, kernels::mix_or_fail(code, addend, x, y))
+            })?;
         }
         sequence.replay(self.stream())?;
         works.iter().for_each(|work| self.model(work));
         self.recordings.push(recording);
-        self.replays += 1;
+        self.tally.replays += 1;
         Ok(())
     }
 
-    fn check(&mut self, id: u64) -> Result<()> {
-        let (stream, vector) = (self.stream(), &self.vectors[&id]);
-        let items = match self.rng.bool() {
-            true => stream.download(vector)?,
-            false => pollster::block_on(stream.download_async(vector)?)?,
+    fn check_some(&mut self) -> Result<()> {
+        let vector = self.pick()?;
+        let len = self.models[&vector].len();
+        let len = if self.rng.u32(..4) == 0 { len } else { self.rng.usize(..=len.min(2000)) };
+        let part = self.part(vector, len);
+        self.check(&part)
+    }
+
+    fn check(&mut self, part: &Part) -> Result<()> {
+        let (stream, way) = (self.stream(), self.rng.u32(..3));
+        let slice = self.vectors[&part.vector].slice(part.range.clone())?;
+        let outcome = match way {
+            0 => stream.download(slice),
+            1 => pollster::block_on(stream.download_async(slice)?),
+            // It is refused exactly if it has failed.
+            _ => stream.lend(|lender| lender.read(slice)).map(|_| stream.download(slice).unwrap()),
         };
-        assert!(items == self.models[&id], "vector {id} differs from its model");
-        Ok(())
+        self.compare(outcome, &self.model_of(part))
     }
 }
 
@@ -288,13 +422,13 @@ fn setting(name: &str) -> Option<usize> {
     std::env::var(name).ok().map(|text| text.parse().expect("a number"))
 }
 
-fn run(device: &Device, operations: usize, seed: u64) -> Result<(usize, usize)> {
+fn run(device: &Device, operations: usize, seed: u64) -> Result<Vec<Tally>> {
     let streams = &(0..4).map(|_| device.stream()).collect::<Result<Vec<_>>>()?;
     let shared = &streams[0].upload(&Vec::from_iter(0..SHARED_LEN as u32))?;
     let mut rng = Rng::with_seed(seed);
     let world = |_| {
-        let (vectors, models, recordings, refusals, replays) = Default::default();
-        World { rng: rng.fork(), streams, shared, vectors, models, recordings, refusals, replays }
+        let (vectors, models, recordings, panics, tally) = Default::default();
+        World { rng: rng.fork(), streams, shared, vectors, models, recordings, panics, tally }
     };
     let mut worlds: Vec<_> = (0..THREADS).map(world).collect();
     for _ in 0..ROUNDS {
@@ -306,11 +440,11 @@ fn run(device: &Device, operations: usize, seed: u64) -> Result<(usize, usize)> 
         });
     }
     for world in &mut worlds {
-        Vec::from_iter(world.vectors.keys().copied())
-            .into_iter()
-            .try_for_each(|id| world.check(id))?;
+        for vector in Vec::from_iter(world.vectors.keys().copied()) {
+            world.check(&Part { vector, range: 0..world.models[&vector].len() })?;
+        }
     }
-    Ok(worlds.iter().fold((0, 0), |sum, world| (sum.0 + world.refusals, sum.1 + world.replays)))
+    Ok(worlds.iter().map(|world| world.tally.clone()).collect())
 }
 
 #[harness::test(alone)]
@@ -321,8 +455,11 @@ fn random_operations_agree_with_vecs_and_leak_nothing() -> Result<()> {
     device.trim()?;
     let before = device.memory()?;
     device.set_memory_limit(Some(24 << 20));
-    let (refusals, replays) = run(&device, operations, setting("MODEL_SEED").unwrap_or(1) as u64)?;
-    assert!(refusals > 0 && replays > operations / 20, "{refusals} refusals, {replays} replays");
+    for tally in run(&device, operations, setting("MODEL_SEED").unwrap_or(1) as u64)? {
+        let Tally { refusals, replays, good_downloads, failed_downloads } = tally;
+        let fewest = replays.min(good_downloads).min(failed_downloads);
+        assert!(refusals > 0 && fewest > operations / THREADS / 200, "{tally:?}");
+    }
 
     device.set_memory_limit(None);
     device.trim()?;

@@ -7,7 +7,7 @@ use std::sync::mpsc::{Sender, channel};
 use std::time::Duration;
 
 use warpsmith::prelude::*;
-use warpsmith::{Error, ErrorKind, Result};
+use warpsmith::{Error, ErrorKind, Result, Writable};
 
 /// Long enough that nothing which can finish fails to.
 pub const PATIENCE: Duration = Duration::from_secs(20);
@@ -31,6 +31,7 @@ fn prepare(device: Device) -> Result<Device> {
     kernels::mix(0, &x, &mut y).launch(&stream, 1)?;
     kernels::sum(&x, &mut y).launch(&stream, 1)?;
     kernels::refuse(1, &mut y).launch(&stream, 1)?;
+    kernels::mix_or_fail(0, 0, &x, &mut y).launch(&stream, 1)?;
     stream.synchronize()?;
     Ok(device)
 }
@@ -70,6 +71,26 @@ pub fn assert_fails<T: Debug>(outcome: Result<T>, kind: ErrorKind, phrases: &[&s
 #[track_caller]
 pub fn assert_invalid<T: Debug>(outcome: Result<T>, phrases: &[&str]) {
     assert_fails(outcome, ErrorKind::InvalidInput, phrases);
+}
+
+/// Queues a kernel that may write `data`, and panics with `code`.
+pub fn spoil<'a>(on: &impl Enqueue, code: u32, data: impl Writable<'a, Item = u32>) -> Result<()> {
+    let data = DeviceSliceMut::from_writable(data);
+    let zeros = on.zeros(data.len())?;
+    kernels::mix_or_fail(code, 0, &zeros, data).launch(on, zeros.len())
+}
+
+/// `len` ones, which have failed with `code`.
+pub fn spoilt(stream: &Stream, code: u32, len: usize) -> Result<DeviceBuffer<u32>> {
+    let mut buffer = stream.filled(len, 1)?;
+    spoil(stream, code, &mut buffer)?;
+    Ok(buffer)
+}
+
+/// Checks that `outcome` is the panic that a kernel made with `code`.
+#[track_caller]
+pub fn assert_code<T: Debug>(outcome: Result<T>, code: u32) {
+    assert_fails(outcome, ErrorKind::Panic, &[&format!("code {code}.")]);
 }
 
 /// Runs `body` in a process that has these `variables`, by running the test named `test` again.

@@ -1,0 +1,26 @@
+//! Reads the fault that a GPU thread wrote when it panicked.
+
+use warpsmith_image::abi::Fault;
+
+use crate::backend::FaultSource;
+use crate::{Error, ErrorKind, KernelPanic};
+
+#[cold]
+pub(super) fn explain(fault: &Fault, source: &dyn FaultSource) -> Error {
+    let Some((kernel, sites)) = source.kernel(fault.tag) else {
+        let message = "a kernel panicked and its report is damaged; an `unsafe` kernel is the \
+                       likely cause, so run the program on the device `check`";
+        return Error::new(ErrorKind::Panic, message);
+    };
+    let (file, line, column, message) = match sites.get(fault.site as usize) {
+        Some(site) => (site.file.clone(), site.line, site.column, site.message(&fault.values)),
+        None => {
+            let text = &fault.text[..fault.text.len().min(fault.text_len as usize)];
+            let (file, message) = text.split_at(text.len().min(fault.file_len as usize));
+            let string = |bytes| String::from_utf8_lossy(bytes).into_owned();
+            (string(file), fault.line, fault.column, string(message))
+        }
+    };
+    let (kernel, block, thread) = (kernel.instance.clone(), fault.block, fault.thread);
+    KernelPanic { kernel, message, file, line, column, block, thread }.into()
+}

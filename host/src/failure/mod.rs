@@ -1,0 +1,79 @@
+//! How a failure follows the data.
+//!
+//! Each launch reports to a [`PanicSlot`] of its own, and each stream keeps a [`Journal`] of what
+//! its operations read and write. A fence seals the journal into a [`Segment`]. Once the device has
+//! passed the fence, the segment is *settled*, after those that it follows: its [`Effects`] carry
+//! each failure from the launch that panicked into the [`Health`] of the allocations downstream,
+//! and into the stream's [`Progress`], from which `synchronize` reports it.
+//!
+//! So a launch only takes a slot and appends to a list, and nobody asks the device anything.
+
+mod effects;
+mod fault;
+mod health;
+mod journal;
+mod progress;
+mod segment;
+mod settle;
+mod slots;
+mod watchdog;
+
+use std::collections::BTreeSet;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, OnceLock};
+
+pub(crate) use effects::{Effects, Role};
+pub(crate) use health::Health;
+pub(crate) use journal::Journal;
+pub(crate) use progress::Progress;
+pub(crate) use segment::Segment;
+pub(crate) use slots::{PanicSlot, SlotPool};
+
+use crate::Error;
+use crate::sync::lock;
+
+/// The error of one launch or callback, which all the data made from it shares.
+#[derive(Clone)]
+pub(crate) struct Failure(Arc<Details>);
+
+struct Details {
+    /// When its work was queued.
+    serial: u64,
+    error: Error,
+    /// The streams that know of it.
+    streams: Mutex<BTreeSet<u64>>,
+}
+
+/// Filled when some work is settled, if the data that it read had failed.
+pub(crate) type Verdict = Arc<OnceLock<Failure>>;
+
+impl Failure {
+    fn new(serial: u64, error: Error) -> Self {
+        Self(Arc::new(Details { serial, error, streams: Mutex::default() }))
+    }
+
+    /// The one whose work was queued first.
+    fn first(failures: impl IntoIterator<Item = Self>) -> Option<Self> {
+        failures.into_iter().min_by_key(|failure| failure.0.serial)
+    }
+
+    pub(crate) fn error(&self) -> Error {
+        self.0.error.clone()
+    }
+
+    fn is(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    /// Notes that `stream` knows of it, and tells whether that is new.
+    fn reach(&self, stream: u64) -> bool {
+        lock(&self.0.streams).insert(stream)
+    }
+}
+
+/// The first of `count` numbers that are higher than all that were given out before.
+#[inline]
+pub(crate) fn serials(count: u64) -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(1);
+    NEXT.fetch_add(count, Relaxed)
+}
