@@ -1,5 +1,10 @@
-; The intrinsics that take more than one of LLVM's own. Each is inlined, and its literal
+; The intrinsics that have one definition on every architecture. Each is inlined, and its literal
 ; arguments then fold. The numbers are those of `warpsmith_image::abi::code`.
+
+define i32 @__warpsmith_lane() #0 {
+  %lane = call i32 @llvm.nvvm.read.ptx.sreg.laneid()
+  ret i32 %lane
+}
 
 ; Not the `.aligned` form, which is undefined unless a whole warp reaches the same instruction.
 define void @__warpsmith_barrier() #1 {
@@ -10,6 +15,11 @@ define void @__warpsmith_barrier() #1 {
 define i32 @__warpsmith_barrier_count(i1 zeroext %predicate) #1 {
   %count = call i32 @llvm.nvvm.barrier.cta.red.popc.all(i32 0, i1 %predicate)
   ret i32 %count
+}
+
+define void @__warpsmith_warp_sync(i32 %mask) #1 {
+  call void @llvm.nvvm.bar.warp.sync(i32 %mask)
+  ret void
 }
 
 define i32 @__warpsmith_shuffle(i32 %mode, i32 %mask, i32 %bits, i32 %operand, i32 %width) #1 {
@@ -33,6 +43,11 @@ down:
 xor:
   %by_xor = call i32 @llvm.nvvm.shfl.sync.bfly.i32(i32 %mask, i32 %value, i32 %distance, i32 %from_top)
   ret i32 %by_xor
+}
+
+define i32 @__warpsmith_ballot(i32 %mask, i1 zeroext %predicate) #1 {
+  %lanes = call i32 @llvm.nvvm.vote.ballot.sync(i32 %mask, i1 %predicate)
+  ret i32 %lanes
 }
 
 define i32 @__warpsmith_match_any(i32 %mask, i64 %value, i32 %bits) #1 {
@@ -92,14 +107,29 @@ umax:
   ret i32 %by_umax
 }
 
+define i32 @__warpsmith_active_mask() #1 {
+  %lanes = call i32 @llvm.nvvm.activemask()
+  ret i32 %lanes
+}
+
 define i32 @__warpsmith_dynamic_shared_bytes() #0 {
   %bytes = call i32 asm "mov.u32 $0, %dynamic_smem_size;", "=r"() nounwind willreturn memory(none)
   ret i32 %bytes
 }
 
+define void @__warpsmith_sleep(i32 %nanoseconds) #0 {
+  call void @llvm.nvvm.nanosleep(i32 %nanoseconds)
+  ret void
+}
+
 define void @__warpsmith_prefetch(ptr %address) #0 {
   call void asm sideeffect "prefetch.L2 [$0];", "l"(ptr %address) nounwind memory(inaccessiblemem: readwrite)
   ret void
+}
+
+define i64 @__warpsmith_clock() #0 {
+  %cycles = call i64 @llvm.nvvm.read.ptx.sreg.clock64()
+  ret i64 %cycles
 }
 
 define void @__warpsmith_exit() #0 {

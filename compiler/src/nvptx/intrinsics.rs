@@ -36,12 +36,6 @@ fn lower(intrinsic: Intrinsic, call: Value, arch: warpsmith_image::Arch) -> Resu
         BlockIdx => register("ctaid")?,
         BlockDim => register("ntid")?,
         GridDim => register("nctaid")?,
-        Lane => nvvm("read.ptx.sreg.laneid", &[]),
-        Clock => nvvm("read.ptx.sreg.clock64", &[]),
-        Sleep => nvvm("nanosleep", &call.arguments()),
-        WarpSync => nvvm("bar.warp.sync", &call.arguments()),
-        Ballot => nvvm("vote.ballot.sync", &call.arguments()),
-        ActiveMask => nvvm("activemask", &[]),
         PackedHalf => packed_half::expand(call)?,
         RequireArch => {
             // One that is not met stays, and is an error unless the optimiser removes it.
@@ -52,8 +46,10 @@ fn lower(intrinsic: Intrinsic, call: Value, arch: warpsmith_image::Arch) -> Resu
             return Ok(());
         }
         // `intrinsics.ll` has their bodies.
-        Barrier | BarrierCount | Shuffle | MatchAny | WarpReduce | DynamicSharedBytes
-        | Prefetch | Exit | Trap => return Ok(()),
+        Lane | Barrier | BarrierCount | WarpSync | Shuffle | Ballot | ActiveMask | Sleep
+        | Clock | MatchAny | WarpReduce | DynamicSharedBytes | Prefetch | Exit | Trap => {
+            return Ok(());
+        }
         // `faults` provides them, once the optimiser is done.
         LaunchState | LaunchTag => return Ok(()),
         Shared | DynamicShared | AtomicLoad | AtomicStore | AtomicUpdate | AtomicCas | Fence
