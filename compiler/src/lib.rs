@@ -1,10 +1,71 @@
 //! Warpsmith's compiler: an archive of unoptimised bitcode in, an [`Image`] out.
+//!
+//! It is a part of Warpsmith and has no stable API. [`compile`] runs the neutral stage once, and then
+//! each back end on a copy of its result. Back ends use the neutral stage, and never the reverse.
+//!
+//! # The neutral stage, `neutral/`
+//!
+//! | Pass | What it does |
+//! |---|---|
+//! | `gather` | links the definitions that the kernels need |
+//! | `records`, `entry`, `lean` | read each kernel's record, and generate its entries |
+//! | `overrides` | replaces functions of `libm` and `half`, and allows fused products |
+//! | `attributes` | tells LLVM what the intrinsics do, and what is convergent |
+//! | `memory` | puts variables in shared and constant memory |
+//! | `stores` | keeps the stores that a panic must leave whole |
+//! | `inlining` | inlines nearly everything |
+//! | `panics`, `message` | turn each panic into a numbered site |
+//! | `checkable` | sets a copy aside for the checker |
+//! | `segments` | cuts very long functions, so that time stays linear |
+//! | `atomics`, `hints`, `indices` | expand the intrinsics that mean the same everywhere |
+//! | LLVM's `-O3`, `words` | optimise, without unrolling loops in part |
+//! | `bounds` | takes bounds checks out of loops, and merges those that stay |
+//! | `facts`, `statics` | note what the host must know of each kernel |
+//!
+//! It also has passes that each back end runs at its own time: `maths`, `packed_half`, `unrolling` and
+//! `narrow`.
+//!
+//! # PTX, `nvptx/`, once for each architecture
+//!
+//! | Pass | What it does |
+//! |---|---|
+//! | `probe` | checks that LLVM obeys what is asked of it by name |
+//! | `barriers` | uses aligned barriers where all threads surely reach them |
+//! | `intrinsics`, `maths` | define the intrinsics, and link libdevice |
+//! | LLVM's `-O3`, `peephole` | optimise for the architecture |
+//! | `atomics` | keeps the orderings and scopes that LLVM would drop |
+//! | `indirect` | turns calls through pointers into direct ones |
+//! | `results` | returns through memory what ptxas might lose in a register |
+//! | `stack`, `frames` | guard recursion, and size the stack |
+//! | `faults` | reports panics to the host |
+//! | `validate` | refuses what the architecture cannot run |
+//! | `overlap` | places the waits of a kernel that starts early |
+//! | `text`, `ptxas` | edit the finished PTX, and have it checked |
+//!
+//! # SPIR-V, `spirv/`, once for each kernel
+//!
+//! | Pass | What it does |
+//! |---|---|
+//! | `prepare` | inlines everything, and turns away kernels that need what Vulkan lacks |
+//! | `report` | reports panics to the host |
+//! | `barriers` | makes all of a block's threads reach the same barriers |
+//! | `intrinsics`, `params` | read the launch from built-ins and push constants |
+//! | `memory` | turns pointers into device addresses, or indices into typed arrays |
+//! | `legalize` | removes the types and operations that SPIR-V does not have |
+//! | `structure`, `emit` | nest the control flow, and write the words |
+//!
+//! `ir/` has what all passes ask about a module. A pass that removes, moves, merges or narrows something
+//! states its rules in the form of `rules.rs`, and `rule_checks/` holds each against plain arithmetic.
 
 mod error;
 mod ir;
+mod llvm;
 mod neutral;
 mod nvptx;
 mod options;
+#[cfg(test)]
+mod rule_checks;
+mod rules;
 #[cfg(feature = "vulkan")]
 mod spirv;
 mod target;
@@ -17,28 +78,6 @@ use warpsmith_image::{Image, Ptx};
 use warpsmith_llvm::Context;
 
 type Result<T> = std::result::Result<T, Error>;
-
-/// What LLVM offers only as process-wide options.
-const LLVM_OPTIONS: &[&str] = &[
-    // A call costs a GPU its registers and puts arrays in local memory: inline nearly everything.
-    "-inline-threshold=2000",
-    "-inline-cold-callsite-threshold=2000",
-    "-pragma-unroll-threshold=1000000",
-    // Unroll about as much as nvcc does.
-    "-unroll-threshold-aggressive=1000",
-    "-unroll-partial-threshold=150",
-    "-unroll-max-count=4",
-    // Also loops that keep a bounds check.
-    "-unroll-runtime-multi-exit",
-    // A loop that tests `i < n` is easier to bound than one that tests `i != n`.
-    "-disable-lftr",
-    // It splits a wide load into its elements, which later passes then scatter.
-    "-disable-vector-combine",
-    // 32-bit addresses for shared, constant and local memory.
-    "-nvptx-short-ptr",
-    // No library converts between floats and 128-bit integers.
-    "-expand-fp-convert-bits=64",
-];
 
 /// Compiles the kernels in `archive`. The caller names the image.
 pub fn compile(archive: &Path, options: &Options) -> Result<Image> {
@@ -78,9 +117,7 @@ fn with_program<T: Send + 'static>(
     options: &Options,
     finish: fn(neutral::Program, &Options) -> Result<T>,
 ) -> Result<T> {
-    // SAFETY: the option is documented to be the toolchain's libLLVM.
-    unsafe { warpsmith_llvm::load(&options.libllvm) }.map_err(Error::Llvm)?;
-    warpsmith_llvm::set_options(LLVM_OPTIONS);
+    llvm::load(&options.libllvm)?;
     let (archive, options) = (error::read(archive)?, options.clone());
     warpsmith_llvm::guarded(move || {
         // SAFETY: the passes keep no handle across a deletion, and match on a value's kind or

@@ -41,17 +41,23 @@ pub enum Attribute<'a> {
 }
 
 /// LLVM's number for one of its own attributes, or 0.
-fn kind(name: &str) -> u32 {
+pub(crate) fn lookup(name: &str) -> u32 {
     call!(LLVMGetEnumAttributeKindForName(name.as_ptr().cast(), name.len()))
+}
+
+/// The same, where 0 stands for an [`Attribute::Text`], whose key has a `-` or a `.` in it.
+fn kind(name: &str) -> u32 {
+    let kind = lookup(name);
+    assert!(kind != 0 || name.contains(['-', '.']), "this LLVM has no attribute `{name}`");
+    kind
 }
 
 impl Attribute<'_> {
     fn create(self, context: P) -> P {
-        let known = |name| Some(kind(name)).filter(|&kind| kind != 0).expect("a known attribute");
         match self {
-            Self::Flag(name) => call!(LLVMCreateEnumAttribute(context, known(name), 0)),
-            Self::Int(name, value) => call!(LLVMCreateEnumAttribute(context, known(name), value)),
-            Self::Typed(name, ty) => call!(LLVMCreateTypeAttribute(context, known(name), ty.0)),
+            Self::Flag(name) => call!(LLVMCreateEnumAttribute(context, kind(name), 0)),
+            Self::Int(name, value) => call!(LLVMCreateEnumAttribute(context, kind(name), value)),
+            Self::Typed(name, ty) => call!(LLVMCreateTypeAttribute(context, kind(name), ty.0)),
             Self::Text(key, value) => {
                 let (k, v) = (key.as_ptr().cast(), value.as_ptr().cast());
                 call!(LLVMCreateStringAttribute(
@@ -63,7 +69,7 @@ impl Attribute<'_> {
                 ))
             }
             Self::Range { bits, start, end } => {
-                call!(LLVMCreateConstantRangeAttribute(context, known("range"), bits, &start, &end))
+                call!(LLVMCreateConstantRangeAttribute(context, kind("range"), bits, &start, &end))
             }
         }
     }
@@ -79,13 +85,21 @@ impl Value {
         }
     }
 
-    /// Gives a function all the attributes of another of its type.
-    pub(crate) fn copy_attributes(self, from: Value) {
+    /// Gives a function all the attributes of another.
+    pub fn copy_attributes(self, from: Value) {
         let parameters = (0..self.parameters().len()).map(AttributeIndex::Parameter);
-        for index in parameters
-            .chain([AttributeIndex::Function, AttributeIndex::Result])
-            .map(AttributeIndex::index)
-        {
+        self.copy_attributes_at(
+            from,
+            parameters.chain([AttributeIndex::Function, AttributeIndex::Result]),
+        );
+    }
+
+    pub(crate) fn copy_attributes_at(
+        self,
+        from: Value,
+        indices: impl IntoIterator<Item = AttributeIndex>,
+    ) {
+        for index in indices.into_iter().map(AttributeIndex::index) {
             let mut all = vec![
                 std::ptr::null_mut();
                 call!(LLVMGetAttributeCountAtIndex(from.0, index)) as usize

@@ -1,7 +1,8 @@
-//! The C API's enumerations.
+//! The C API's enumerations, numbered as in LLVM 22. [`verify`](crate::verify) holds them against
+//! the library that is loaded.
 
 macro_rules! c_enum {
-    ($(#[$doc:meta])* $name:ident { $($variant:ident = $value:literal),* $(,)? }) => {
+    ($(#[$doc:meta])* $name:ident $(by $renumber:ident)? { $($variant:ident = $value:literal),* $(,)? }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
         #[repr(u32)]
@@ -13,7 +14,10 @@ macro_rules! c_enum {
         }
 
         impl $name {
+            pub(crate) const NAMED: &[Self] = &[$(Self::$variant),*];
+
             pub(crate) fn from_raw(raw: u32) -> Self {
+                $(let raw = $renumber(raw);)?
                 match raw {
                     $($value => Self::$variant,)*
                     _ => Self::Other,
@@ -23,9 +27,23 @@ macro_rules! c_enum {
     };
 }
 
+/// LLVM 23 has an opcode for each kind of branch.
+fn opcode_in_22(raw: u32) -> u32 {
+    if matches!(raw, 70 | 71) { Opcode::Br as u32 } else { raw }
+}
+
+/// LLVM 23 has put constant bytes in the middle.
+fn value_kind_in_22(raw: u32) -> u32 {
+    match raw {
+        _ if raw < 19 || crate::ffi::api().major < 23 => raw,
+        19 => ValueKind::Other as u32,
+        _ => raw - 1,
+    }
+}
+
 c_enum! {
     /// What an instruction or a constant expression does.
-    Opcode {
+    Opcode by opcode_in_22 {
         Ret = 1, Br = 2, Switch = 3, Invoke = 5, Unreachable = 7, FNeg = 66,
         Add = 8, FAdd = 9, Sub = 10, FSub = 11, Mul = 12, FMul = 13,
         UDiv = 14, SDiv = 15, FDiv = 16, URem = 17, SRem = 18, FRem = 19,
@@ -42,7 +60,7 @@ c_enum! {
 
 c_enum! {
     /// The class of a value.
-    ValueKind {
+    ValueKind by value_kind_in_22 {
         Argument = 0, Block = 1, Function = 5, Alias = 6, Variable = 8,
         ConstantExpr = 10, ConstantArray = 11, ConstantStruct = 12, ConstantVector = 13,
         Undef = 14, Zero = 15, DataArray = 16, DataVector = 17, Int = 18, Float = 19, Null = 20,

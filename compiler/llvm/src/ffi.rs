@@ -2,7 +2,7 @@
 
 use std::ffi::{CStr, CString, c_char, c_void};
 use std::path::Path;
-use std::sync::{Once, OnceLock};
+use std::sync::OnceLock;
 
 use libloading::Library;
 
@@ -18,18 +18,20 @@ pub const UNNAMED: Str = c"".as_ptr();
 
 static API: OnceLock<Api> = OnceLock::new();
 
-/// Opens `libLLVM`. A process holds one: later calls do nothing.
+/// Opens `libLLVM`, and checks what these bindings assume of it. A process holds one library: later
+/// calls give the first one's verdict.
 ///
 /// # Safety
 /// `path` must be an LLVM shared library.
 pub unsafe fn load(path: &Path) -> Result<()> {
+    static VERDICT: OnceLock<std::result::Result<(), String>> = OnceLock::new();
     if API.get().is_none() {
         // SAFETY: the caller vouches for the library.
         let api = unsafe { Library::new(path).and_then(|library| Api::new(library)) }
             .map_err(|error| Error(format!("cannot load {}: {error}", path.display())))?;
         API.get_or_init(|| api);
     }
-    Ok(())
+    VERDICT.get_or_init(crate::verify::verify).clone().map_err(Error::unsupported)
 }
 
 /// The loaded library's functions.
@@ -57,16 +59,6 @@ pub fn version() -> (u32, u32, u32) {
     let (mut major, mut minor, mut patch) = (0, 0, 0);
     call!(LLVMGetVersion(&mut major, &mut minor, &mut patch));
     (major, minor, patch)
-}
-
-/// Sets LLVM's command-line options. They are process-wide, so only the first call counts.
-pub fn set_options(options: &[&str]) {
-    static ONCE: Once = Once::new();
-    ONCE.call_once(|| {
-        let owned: Vec<_> = ["warpsmith"].iter().chain(options).map(|o| c_string(o)).collect();
-        let pointers: Vec<_> = owned.iter().map(|o| o.as_ptr()).collect();
-        call!(LLVMParseCommandLineOptions(pointers.len() as i32, pointers.as_ptr(), UNNAMED));
-    });
 }
 
 pub(crate) fn c_string(text: &str) -> CString {
@@ -126,6 +118,8 @@ macro_rules! functions {
         pub struct Api {
             /// For looking up any other function.
             pub library: Library,
+            /// Its major version.
+            pub major: u32,
             $(pub $name: unsafe extern "C" fn($($parameter),*) $(-> $result)?,)*
         }
 
@@ -133,7 +127,11 @@ macro_rules! functions {
             unsafe fn new(library: Library) -> std::result::Result<Self, libloading::Error> {
                 // SAFETY: each type is the one that LLVM's headers declare, and the library lives
                 // as long as the pointers beside it.
-                unsafe { Ok(Self { $($name: *library.get(stringify!($name).as_bytes())?,)* library }) }
+                unsafe {
+                    let mut api = Self { $($name: *library.get(stringify!($name).as_bytes())?,)* library, major: 0 };
+                    (api.LLVMGetVersion)(&mut api.major, &mut 0, &mut 0);
+                    Ok(api)
+                }
             }
         }
     };
@@ -141,7 +139,6 @@ macro_rules! functions {
 
 functions! {
     LLVMGetVersion(*mut u32, *mut u32, *mut u32);
-    LLVMParseCommandLineOptions(i32, *const Str, Str);
     LLVMInstallFatalErrorHandler(extern "C" fn(Str));
     LLVMDisposeMessage(Str);
     LLVMGetErrorMessage(P) -> Str;
@@ -275,6 +272,7 @@ functions! {
     LLVMIsGlobalConstant(P) -> i32;
     LLVMSetGlobalConstant(P, i32);
     LLVMSetExternallyInitialized(P, i32);
+    LLVMGetIntrinsicID(P) -> u32;
     LLVMCountParams(P) -> u32;
     LLVMGetParam(P, u32) -> P;
     LLVMGetParamParent(P) -> P;
@@ -327,6 +325,8 @@ functions! {
     LLVMGetFirstBasicBlock(P) -> P;
     LLVMGetNextBasicBlock(P) -> P;
     LLVMAppendBasicBlockInContext(P, P, Str) -> P;
+    LLVMRemoveBasicBlockFromParent(P);
+    LLVMAppendExistingBasicBlock(P, P);
     LLVMMoveBasicBlockAfter(P, P);
     LLVMDeleteBasicBlock(P);
     LLVMGetBasicBlockParent(P) -> P;

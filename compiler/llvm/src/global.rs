@@ -3,7 +3,7 @@
 use std::mem::ManuallyDrop;
 
 use crate::ffi::{self, UNNAMED, c_string, call};
-use crate::{Block, Linkage, Module, Opcode, Type, Value, ValueKind};
+use crate::{AttributeIndex, Block, Linkage, Module, Opcode, Type, Value, ValueKind};
 
 impl Value {
     /// Whether this is a function, a global variable or an alias.
@@ -59,6 +59,11 @@ impl Value {
     /// Whether a global may be copied or merged, because nothing depends on its address.
     pub fn is_address_insignificant(self) -> bool {
         call!(LLVMGetUnnamedAddress(self.0)) != 0
+    }
+
+    /// Whether a function is one of LLVM's intrinsics, and not merely named like one.
+    pub fn is_llvm_intrinsic(self) -> bool {
+        call!(LLVMGetIntrinsicID(self.0)) != 0
     }
 
     /// A variable's or a function's own type, not that of its address.
@@ -146,6 +151,27 @@ impl Value {
             instruction.set_debug_location(None);
         }
         copy
+    }
+
+    /// Moves a function's body, name and attributes to a new, internal function of type `ty`, whose
+    /// parameters start with the same. The old one is left to be deleted.
+    pub fn move_to_type(self, ty: Type) -> Value {
+        let (name, new) = (self.name(), self.module().add_function("", ty));
+        self.set_name("");
+        new.set_name(&name);
+        new.set_linkage(Linkage::Internal);
+        new.set_calling_convention(self.calling_convention());
+        new.copy_attributes_at(self, (0..self.parameters().len()).map(AttributeIndex::Parameter));
+        new.copy_attributes_at(self, [AttributeIndex::Function]);
+        new.take_subprogram(self);
+        for (old, parameter) in self.parameters().into_iter().zip(new.parameters()) {
+            old.replace_uses(parameter);
+        }
+        for block in self.blocks() {
+            call!(LLVMRemoveBasicBlockFromParent(block.0));
+            call!(LLVMAppendExistingBasicBlock(new.0, block.0));
+        }
+        new
     }
 
     /// The direct calls of a function.

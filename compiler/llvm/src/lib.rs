@@ -18,9 +18,11 @@ mod global;
 mod instruction;
 mod jit;
 mod module;
+mod options;
 mod target;
 mod types;
 mod value;
+mod verify;
 
 pub use attribute::{Attribute, AttributeIndex};
 pub use block::Block;
@@ -28,9 +30,10 @@ pub use builder::Builder;
 pub use cfg::{Cfg, Loop, immediate_dominators};
 pub use context::{Context, guarded};
 pub use enums::{FastMath, Linkage, Opcode, Ordering, Predicate, RmwOp, TypeKind, ValueKind};
-pub use ffi::{load, set_options, version};
+pub use ffi::{load, version};
 pub use jit::Jit;
 pub use module::Module;
+pub use options::set_option;
 pub use target::{Layout, TargetMachine};
 pub use types::Type;
 pub use value::{Metadata, Value};
@@ -39,6 +42,17 @@ pub use value::{Metadata, Value};
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
 pub struct Error(pub String);
+
+impl Error {
+    /// For a library that does not behave as Warpsmith assumes.
+    pub fn unsupported(cause: impl std::fmt::Display) -> Self {
+        let (major, minor, _) = version();
+        Self(format!(
+            "LLVM {major}.{minor} is not supported, because {cause}; compile kernels with a Rust \
+             toolchain that has LLVM 22 or 23, or update Warpsmith"
+        ))
+    }
+}
 
 /// The result of an LLVM operation.
 pub type Result<T> = std::result::Result<T, Error>;

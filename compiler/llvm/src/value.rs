@@ -83,6 +83,11 @@ impl Value {
         !call!(LLVMGetFirstUse(self.0)).is_null()
     }
 
+    /// Whether the value is used exactly once.
+    pub fn has_one_use(self) -> bool {
+        self.is_used() && call!(LLVMGetNextUse(call!(LLVMGetFirstUse(self.0)))).is_null()
+    }
+
     /// Makes all users use `other`, which has the same type.
     pub fn replace_uses(self, other: Value) {
         assert_eq!(self.ty(), other.ty(), "replacing {self:?} with {other:?}");

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use warpsmith_image::Kernel;
-use warpsmith_llvm::{Module, Value};
+use warpsmith_llvm::{Module, Opcode, Value};
 
 use super::names;
 
@@ -29,6 +29,29 @@ impl Graph {
             }
         }
         Self { edges }
+    }
+
+    /// The calls among functions that have a body. An indirect one may reach any function of its
+    /// type whose address is taken.
+    pub fn of_calls(module: &Module) -> Self {
+        let definitions = module.definitions();
+        let indirect: Vec<_> =
+            definitions.iter().copied().filter(|f| f.is_address_taken()).collect();
+        let callees = |function: Value| {
+            let mut callees = Vec::new();
+            for call in function.instructions().into_iter().filter(|i| i.opcode() == Opcode::Call) {
+                match call.called_function() {
+                    Some(callee) => callees.extend(Some(callee).filter(|f| !f.is_declaration())),
+                    None if call.callee().asm_text().is_some() => {}
+                    None => callees
+                        .extend(indirect.iter().filter(|f| f.value_type() == call.called_type())),
+                }
+            }
+            callees
+        };
+        Self::from_edges(
+            definitions.iter().map(|&function| (function, callees(function))).collect(),
+        )
     }
 
     pub fn from_edges(edges: HashMap<Value, Vec<Value>>) -> Self {

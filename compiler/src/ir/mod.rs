@@ -1,5 +1,7 @@
 //! What all passes ask about a module. Nothing here depends on a stage or a back end.
 
+pub mod arithmetic;
+pub mod conditions;
 pub mod graph;
 pub mod intrinsics;
 pub mod names;

@@ -7,7 +7,7 @@ use crate::ir::intrinsics::is_convergent_asm;
 
 /// Values of LLVM's `memory` attribute.
 const NO_MEMORY: Attribute<'_> = Attribute::Int("memory", 0);
-const HIDDEN_MEMORY: Attribute<'_> = Attribute::Int("memory", 3 << 2);
+pub const HIDDEN_MEMORY: Attribute<'_> = Attribute::Int("memory", 3 << 2);
 
 /// Gives intrinsics their attributes, and marks as convergent whatever might reach a barrier, which
 /// rustc does not. LLVM clears the mark again where it finds none.

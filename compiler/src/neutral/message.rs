@@ -125,7 +125,7 @@ impl Message {
                 self.arguments(self.stored(address, 0)?, self.stored(address, 8)?)
             }
             ("core::num::error::TryFromIntError" | "core::array::TryFromSliceError", "Debug")
-                if is_bare =>
+                if is_bare && self.is_empty(address) =>
             {
                 self.template += &format!("{}(())", ty.rsplit("::").next()?);
                 Some(())
@@ -137,6 +137,14 @@ impl Message {
                 self.values.push((address, bits, placeholder == Placeholder::Signed));
                 Some(())
             }
+        }
+    }
+
+    /// Whether the value at `address` has no bytes. Later releases of `core` give some errors a kind.
+    fn is_empty(&self, address: Value) -> bool {
+        match address.opcode() {
+            Opcode::Alloca => self.layout.size(address.element_type()) == 0,
+            opcode => opcode == Opcode::IntToPtr && address.is_constant(),
         }
     }
 

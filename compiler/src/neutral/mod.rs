@@ -11,7 +11,7 @@
 mod archive;
 pub mod atomics;
 mod attributes;
-mod bounds;
+pub mod bounds;
 mod checkable;
 mod entry;
 mod facts;
@@ -28,7 +28,10 @@ pub mod overrides;
 pub mod packed_half;
 pub mod panics;
 mod records;
+pub mod segments;
 mod statics;
+pub mod stores;
+pub mod unrolling;
 mod words;
 
 use warpsmith_image::{CheckableFile, Kernel};
@@ -73,6 +76,8 @@ pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Prog
     lean::drop_formatting(&program.module, &mut program.kernels);
     program.sites.prune(&program.module);
     let remaining = bounds::optimize(&program.module, &machine, options)?;
+    // LLVM can loop for ever on IR that a faulty pass has left.
+    program.module.verify()?;
     facts::collect(&mut program, &remaining)?;
     Ok(program)
 }
@@ -93,10 +98,13 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
     overrides::apply(module, options);
     attributes::describe(module);
     memory::place_statics(module)?;
+    stores::keep_exact(module, kernels);
+    segments::check_size(module, kernels)?;
     let shelved = inlining::prepare(module);
     machine.run(module, FLATTEN)?;
     shelved.restore(module);
     lean::drop_needless(module, kernels);
+    stores::expose_recursion(module);
 
     panics::rewrite(module, sites);
     if let Some(path) = &options.checkable {
@@ -105,6 +113,8 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
             module.strip_debug_info();
         }
     }
+    segments::check_size(module, kernels)?;
+    module.definitions().into_iter().for_each(segments::cut);
     module.run_without_target(THREAD_JUMPS)?;
     memory::allocate_shared(module)?;
     atomics::expand(module)?;

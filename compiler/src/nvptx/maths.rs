@@ -1,7 +1,7 @@
 //! Maths that the hardware lacks goes to libdevice; the floating-point options take effect.
 
 use warpsmith_image::Arch;
-use warpsmith_llvm::{Attribute, AttributeIndex, FastMath, Module, Opcode, TargetMachine, Value};
+use warpsmith_llvm::{Context, FastMath, Module, Opcode, TargetMachine, Value};
 
 use crate::neutral::gather;
 use crate::neutral::maths::{call_by_name, missing};
@@ -24,10 +24,19 @@ pub fn lower(
             contract_as_ptxas_does(function);
         }
     }
-    for function in module.definitions().into_iter().filter(|_| options.ftz) {
-        let flush = Attribute::Text("denormal-fp-math-f32", "preserve-sign,preserve-sign");
-        function.add_attribute(AttributeIndex::Function, flush);
+    if options.ftz {
+        flush_subnormals(module.context(), &module.definitions())?;
     }
+    Ok(())
+}
+
+pub fn flush_subnormals(context: Context, functions: &[Value]) -> Result<()> {
+    let attribute = match warpsmith_llvm::version().0 {
+        ..23 => r#""denormal-fp-math-f32"="preserve-sign,preserve-sign""#,
+        _ => "denormal_fpenv(float: preservesign)",
+    };
+    let model = context.parse_ir(&format!("declare void @model() {attribute}"))?;
+    functions.iter().for_each(|function| function.copy_attributes(model.functions()[0]));
     Ok(())
 }
 

@@ -4,26 +4,29 @@ mod atomics;
 mod barriers;
 mod dispatch;
 mod faults;
+mod frames;
 mod intrinsics;
 mod maths;
 mod overlap;
 mod peephole;
+mod probe;
 mod ptxas;
+mod results;
 mod stack;
 mod text;
-mod unrolling;
 mod validate;
 
 use std::fs;
 
+use warpsmith_image::abi::KernelOptions;
 use warpsmith_image::{Arch, ArchVariant, Kernel};
 use warpsmith_llvm::Attribute::Text;
 use warpsmith_llvm::{AttributeIndex, Linkage, Module, TargetMachine, Value};
 
 use crate::error::{self, rejected};
 use crate::ir::names;
-use crate::neutral::Program;
 use crate::neutral::narrow::narrow;
+use crate::neutral::{Program, segments, unrolling};
 use crate::{Options, Result, target};
 
 const KERNEL_CONVENTION: u32 = 71;
@@ -67,26 +70,29 @@ fn machine(arch: Arch) -> Result<TargetMachine> {
 /// Makes the PTX, and adds to `program` the sites, shared memory and stack that it turns out to need.
 pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<String> {
     let Program { module, kernels, sites, .. } = program;
+    probe::verify(module.context())?;
     let (module, machine) = (module.clone(), machine(arch)?);
     for kernel in kernels.iter() {
-        make_kernel(names::entry(&module, kernel), kernel, arch);
+        make_kernel(names::entry(&module, kernel), kernel.options, arch);
         barriers::align(names::entry(&module, kernel));
     }
     intrinsics::define(&module, &machine, arch)?;
     maths::lower(&module, &machine, arch, options)?;
     peephole::expose_shared_addresses(&module);
-    unrolling::leave_counted_loops(&module);
+    module.definitions().into_iter().for_each(unrolling::leave_counted_loops);
     machine.run(&module, "always-inline,default<O3>")?;
 
-    module
-        .definitions()
-        .into_iter()
-        .for_each(|function| narrow(function, intrinsics::register_bound));
+    for function in module.definitions() {
+        segments::join(function);
+        unrolling::keep_others_rolled(function);
+        narrow(function, intrinsics::register_bound);
+    }
     machine.run(&module, "function(instsimplify,dce)")?;
     peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;
     dispatch::make_direct(&module, kernels, sites)?;
-    stack::guard(&module, kernels, sites, options);
+    results::return_through_memory(&module);
+    let recursion = stack::guard(&module, kernels, sites, options);
     faults::lower(&module, kernels);
     validate::check(&module, kernels, arch, options)?;
     for kernel in kernels.iter() {
@@ -103,15 +109,22 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     module.verify()?;
 
     let ptx = text::without_debug_sections(&machine.assembly(&module)?);
-    let ptx = text::without_truncating_stores(&ptx);
+    let ptx = text::with_signed_equality(&text::without_truncating_stores(&ptx));
     if let Some(ptxas) = &options.ptxas {
         ptxas::check(ptxas, &ptx, arch)?;
     }
+    let measured = match (&options.ptxas, recursion.worth_measuring(kernels)) {
+        (Some(ptxas), entries) if !entries.is_empty() => {
+            ptxas::frames(ptxas, &ptx, arch, &entries)?
+        }
+        _ => Default::default(),
+    };
+    recursion.size_stacks(kernels, &measured);
     Ok(ptx)
 }
 
 /// Gives an entry its calling convention and launch bounds.
-fn make_kernel(entry: Value, kernel: &Kernel, arch: Arch) {
+fn make_kernel(entry: Value, options: KernelOptions, arch: Arch) {
     entry.set_calling_convention(KERNEL_CONVENTION);
     let set = |key, numbers: &[u32]| {
         let text: Vec<_> = numbers.iter().map(|n| n.max(&1).to_string()).collect();
@@ -119,7 +132,6 @@ fn make_kernel(entry: Value, kernel: &Kernel, arch: Arch) {
             entry.add_attribute(AttributeIndex::Function, Text(key, &text.join(",")));
         }
     };
-    let options = kernel.options;
     set("nvvm.reqntid", &options.block);
     if options.block[0] == 0 {
         set("nvvm.maxntid", &[options.max_threads]);

@@ -1,5 +1,6 @@
-//! Has NVIDIA's assembler check the PTX, inline assembly above all.
+//! Runs NVIDIA's assembler, for its verdict and its figures. The driver makes the real machine code.
 
+use std::collections::HashMap;
 use std::io::Write;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -8,10 +9,47 @@ use warpsmith_image::Arch;
 
 use crate::{Error, Result, error};
 
+/// ptxas takes more than linear time over a function, so one with more lines than this is only parsed.
+const MAX_LINES: usize = 10_000;
+
+/// Has it check the PTX, inline assembly above all.
 pub fn check(ptxas: &Path, ptx: &str, arch: Arch) -> Result<()> {
+    if ptx.split("\n}").any(|function| function.matches(";\n").count() > MAX_LINES) {
+        // It parses all functions, and assembles those of the entry that is named.
+        let ptx = format!("{ptx}\n.entry $nothing() {{ ret; }}\n");
+        return run(ptxas, &ptx, arch, &["--entry", "$nothing"]).map(drop);
+    }
+    // Unoptimised, because the code is thrown away.
+    run(ptxas, ptx, arch, &["-O0"]).map(drop)
+}
+
+/// The bytes of the stack frame of each function that these `entries` reach, by its name.
+pub fn frames(
+    ptxas: &Path,
+    ptx: &str,
+    arch: Arch,
+    entries: &[&str],
+) -> Result<HashMap<String, u64>> {
+    let report = run(ptxas, ptx, arch, &["--verbose", "--entry", &entries.join(",")])?;
+    let mut frames = HashMap::new();
+    for properties in report.split("Function properties for ").skip(1) {
+        let mut words = properties.split_whitespace();
+        let (Some(name), Some(Ok(bytes))) = (words.next(), words.next().map(str::parse::<u64>))
+        else {
+            return Err(Error::Malformed(format!("ptxas's report `{properties}`")));
+        };
+        // Each kernel has a copy of its own.
+        let most = frames.entry(name.to_owned()).or_default();
+        *most = bytes.max(*most);
+    }
+    Ok(frames)
+}
+
+/// Returns what it reports.
+fn run(ptxas: &Path, ptx: &str, arch: Arch, arguments: &[&str]) -> Result<String> {
     let mut child = Command::new(ptxas)
-        // Unoptimised, because the code is thrown away.
-        .args(["-O0", &format!("-arch={arch}"), "-o", "/dev/null", "-"])
+        .args(arguments)
+        .args([&format!("-arch={arch}"), "-o", "/dev/null", "-"])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::piped())
@@ -23,10 +61,10 @@ pub fn check(ptxas: &Path, ptx: &str, arch: Arch) -> Result<()> {
         scope.spawn(move || input.write_all(ptx.as_bytes()));
         child.wait_with_output().map_err(error::io(ptxas))
     })?;
-    if output.status.success() {
-        return Ok(());
-    }
     let report = String::from_utf8_lossy(&output.stderr);
+    if output.status.success() {
+        return Ok(report.into_owned());
+    }
     let lines: Vec<_> = report.lines().take(10).map(|line| with_source(line, ptx)).collect();
     Err(Error::Ptxas { arch, report: lines.join("\n") })
 }

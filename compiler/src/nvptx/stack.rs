@@ -5,7 +5,7 @@ use std::collections::{HashMap, HashSet};
 use warpsmith_image::Kernel;
 use warpsmith_llvm::{Block, Builder, Module, Opcode, Predicate, Value};
 
-use super::faults;
+use super::{faults, frames};
 use crate::Options;
 use crate::ir::graph::Graph;
 use crate::ir::names;
@@ -14,95 +14,105 @@ use crate::neutral::inlining;
 
 /// The lowest stack address at which a recursive function may still run.
 const LIMIT: &str = "__warpsmith_stack_limit";
-/// The most that ptxas is expected to add to a frame, for saved and spilled registers.
-const MAX_SAVED_BYTES: u64 = 512;
 /// Formatting recurses only as deep as the values that it prints.
 const FORMATTING_BYTES: u64 = 2048;
 
-pub fn guard(module: &Module, kernels: &mut [Kernel], sites: &mut Sites, options: &Options) {
-    let calls = call_graph(module);
-    let recursive: Vec<_> =
-        module.definitions().into_iter().filter(|&f| calls.is_cyclic(f)).collect();
-    let word = module.context().int(32);
-    let mut limits = Vec::new();
-    for kernel in kernels {
-        let entry = names::entry(module, kernel);
-        let cycles: Vec<_> =
-            calls.reach(entry).into_iter().filter(|f| recursive.contains(f)).collect();
+/// The recursion in a module, once it is guarded.
+pub struct Recursion {
+    calls: Graph,
+    recursive: HashSet<Value>,
+    budgets: Vec<Budget>,
+}
+
+/// What one kernel may use.
+struct Budget {
+    kernel: usize,
+    entry: Value,
+    /// The recursive functions that it reaches.
+    cycles: Vec<Value>,
+    /// How far below the entry's frame a recursive function may still start.
+    allowed: u64,
+}
+
+/// Has each recursive function panic if it finds the stack too deep.
+pub fn guard(
+    module: &Module,
+    kernels: &[Kernel],
+    sites: &mut Sites,
+    options: &Options,
+) -> Recursion {
+    let (calls, functions) = (Graph::of_calls(module), module.definitions());
+    let recursive = functions.iter().copied().filter(|&f| calls.is_cyclic(f)).collect();
+    let mut recursion = Recursion { calls, recursive, budgets: Vec::new() };
+    let (word, mut limits, mut depths) = (module.context().int(32), Vec::new(), HashMap::new());
+    for (kernel, entry) in kernels.iter().map(|kernel| names::entry(module, kernel)).enumerate() {
+        let mut cycles = recursion.calls.reach(entry);
+        cycles.retain(|function| recursion.recursive.contains(function));
         if cycles.is_empty() {
             continue;
         }
-        let is_formatting = cycles.iter().all(|&function| inlining::is_formatting(function));
         let for_recursion =
-            if is_formatting { FORMATTING_BYTES } else { options.recursion_bytes.into() };
-        let below = |function| unchecked_depth(&calls, function, &recursive);
-        let allowed = below(entry) + for_recursion;
-        let beyond = cycles.iter().map(|&function| below(function)).max().unwrap_or(0);
-        let total = (frame(entry) + allowed + beyond).next_multiple_of(16);
-        kernel.stack_bytes = kernel.stack_bytes.max(Some(total.try_into().unwrap_or(u32::MAX)));
-
+            if only_formats(&cycles) { FORMATTING_BYTES } else { options.recursion_bytes.into() };
+        let allowed = recursion.unchecked_below(entry, &frames::bound, &mut depths) + for_recursion;
         let builder = Builder::before(first_after_allocas(entry));
         limits.push((entry, builder.sub(stack_pointer(&builder), word.constant(allowed))));
+        recursion.budgets.push(Budget { kernel, entry, cycles, allowed });
     }
-    for function in recursive {
+    for function in functions.into_iter().filter(|f| recursion.recursive.contains(f)) {
         check_on_entry(function, sites);
     }
     faults::provide(module, LIMIT, word, &limits);
+    recursion
 }
 
-/// An indirect call may reach any function of its type whose address is taken.
-fn call_graph(module: &Module) -> Graph {
-    let definitions = module.definitions();
-    let indirect: Vec<_> = definitions.iter().copied().filter(|f| f.is_address_taken()).collect();
-    let callees = |function: Value| {
-        let mut callees = Vec::new();
-        for call in function.instructions().into_iter().filter(|i| i.opcode() == Opcode::Call) {
-            match call.called_function() {
-                Some(callee) => callees.extend(Some(callee).filter(|f| !f.is_declaration())),
-                None if call.callee().asm_text().is_some() => {}
-                None => {
-                    callees.extend(indirect.iter().filter(|f| f.value_type() == call.called_type()))
-                }
-            }
-        }
-        callees
-    };
-    Graph::from_edges(definitions.iter().map(|&function| (function, callees(function))).collect())
+fn only_formats(cycles: &[Value]) -> bool {
+    cycles.iter().all(|&function| inlining::is_formatting(function))
 }
 
-/// An upper estimate of a function's own stack.
-fn frame(function: Value) -> u64 {
-    let (layout, instructions) = (function.module().layout(), function.instructions());
-    let allocas = instructions.iter().filter(|i| i.opcode() == Opcode::Alloca);
-    let locals: u64 =
-        allocas.map(|a| layout.size(a.element_type()) + u64::from(a.alignment())).sum();
-    locals + MAX_SAVED_BYTES.min(32 + 2 * instructions.len() as u64)
-}
-
-/// The stack of the deepest chain of calls that repeats no function.
-fn depth(
-    calls: &Graph,
-    function: Value,
-    open: &mut HashSet<Value>,
-    known: &mut HashMap<Value, u64>,
-) -> u64 {
-    if !open.insert(function) {
-        return known.get(&function).copied().unwrap_or(0);
+impl Recursion {
+    /// The kernels with recursion of their own. The frames of `core`'s formatting are within their
+    /// bounds, and are slow to measure.
+    pub fn worth_measuring<'k>(&self, kernels: &'k [Kernel]) -> Vec<&'k str> {
+        let own = self.budgets.iter().filter(|budget| !only_formats(&budget.cycles));
+        own.map(|budget| kernels[budget.kernel].symbol.as_str()).collect()
     }
-    let below =
-        calls.references(function).iter().map(|&callee| depth(calls, callee, open, known)).max();
-    *known.entry(function).or_insert(frame(function) + below.unwrap_or(0))
-}
 
-/// The stack that `function` can use before the next check.
-fn unchecked_depth(calls: &Graph, function: Value, recursive: &[Value]) -> u64 {
-    let mut known = recursive.iter().map(|&other| (other, frame(other))).collect();
-    let mut open = recursive.iter().copied().collect();
-    let below = calls
-        .references(function)
-        .iter()
-        .map(|&callee| depth(calls, callee, &mut open, &mut known));
-    below.max().unwrap_or(0)
+    /// Gives each kernel enough stack for all that can run before a guard stops it. A frame counts as
+    /// its bound, or as what ptxas has `measured` and half as much again for other cards and drivers.
+    pub fn size_stacks(&self, kernels: &mut [Kernel], measured: &HashMap<String, u64>) {
+        let frame = |function: Value| {
+            frames::bound(function)
+                .max(measured.get(&function.name()).map_or(0, |real| real + real / 2))
+        };
+        let mut depths = HashMap::new();
+        for Budget { kernel, entry, cycles, allowed } in &self.budgets {
+            let mut below = |&function: &Value| self.unchecked_below(function, &frame, &mut depths);
+            let (first, beyond) = (below(entry), cycles.iter().map(below).max().unwrap_or(0));
+            let total = (frame(*entry) + first.max(allowed + beyond)).next_multiple_of(16);
+            let stack = &mut kernels[*kernel].stack_bytes;
+            *stack = (*stack).max(Some(total.try_into().unwrap_or(u32::MAX)));
+        }
+    }
+
+    /// The stack that the callees of `function` can use before the next check. `depths` remembers it
+    /// for each callee, with the callee's own frame.
+    fn unchecked_below(
+        &self,
+        function: Value,
+        frame: &dyn Fn(Value) -> u64,
+        depths: &mut HashMap<Value, u64>,
+    ) -> u64 {
+        let depth = |&callee: &Value| {
+            depths.get(&callee).copied().unwrap_or_else(|| {
+                // A function's frame is written before its check runs.
+                let is_checked = self.recursive.contains(&callee);
+                let depth = frame(callee)
+                    + if is_checked { 0 } else { self.unchecked_below(callee, frame, depths) };
+                *depths.entry(callee).or_insert(depth)
+            })
+        };
+        self.calls.references(function).iter().map(depth).max().unwrap_or(0)
+    }
 }
 
 fn first_after_allocas(function: Value) -> Value {

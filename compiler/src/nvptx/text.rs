@@ -12,11 +12,31 @@ pub fn without_debug_sections(ptx: &str) -> String {
             in_section = !trimmed.ends_with('}');
         } else if trimmed.starts_with(".target") {
             kept.extend([line.trim_end_matches(", debug"), "\n"]);
+        } else if let Some((place, _)) = line.split_once(", function_name ")
+            && trimmed.starts_with(".loc")
+        {
+            // The name is in one of the sections.
+            kept.extend([place, "\n"]);
         } else if !trimmed.starts_with("$L__tmp") && !trimmed.starts_with("$L__func_") {
             kept.extend([line, "\n"]);
         }
     }
     kept
+}
+
+/// Writes each test of equality as one of signed integers, as nvcc does.
+///
+/// When ptxas unrolls a loop that ends on any other, it mixes signed and unsigned comparisons, and
+/// misses the end if the counter passes the greatest signed number.
+pub fn with_signed_equality(ptx: &str) -> String {
+    ["setp.eq.", "setp.ne."].into_iter().fold(ptx.to_owned(), |ptx, test| {
+        let mut pieces = ptx.split(test);
+        let start = pieces.next().unwrap_or_default().to_owned();
+        pieces.fold(start, |text, piece| match piece.strip_prefix(['b', 'u']) {
+            Some(rest) if rest.starts_with(['1', '3', '6']) => text + test + "s" + rest,
+            _ => text + test + piece,
+        })
+    })
 }
 
 /// Gives each store that writes only the low part of a register an integer register of its own.

@@ -69,7 +69,7 @@ fn check_symbols(
 ) -> Result<()> {
     for missing in module.globals().into_iter().filter(|g| g.is_declaration() && g.is_used()) {
         let name = missing.name();
-        if name.starts_with("llvm.")
+        if (missing.is_function() && missing.is_llvm_intrinsic())
             || name == DYNAMIC_SHARED
             || DRIVER_FUNCTIONS.contains(&name.as_str())
         {

@@ -34,8 +34,8 @@ use self::memory::Statics;
 use self::params::Params;
 use self::structure::Structure;
 use crate::ir::names;
-use crate::neutral::Program;
 use crate::neutral::narrow::narrow;
+use crate::neutral::{Program, segments, unrolling};
 use crate::{Options, Result, target};
 
 /// Why a kernel has no shader. It reads on from "kernel `name` cannot run on Vulkan: ".
@@ -128,6 +128,7 @@ impl Compiler<'_> {
         params.copy_aggregates(entry);
         machine.run_on(entry, TIDY)?;
         machine.run_on(entry, OPTIMIZE)?;
+        segments::join(entry);
 
         let uses_warps = intrinsics::uses_warps(entry);
         if uses_warps {
@@ -140,6 +141,7 @@ impl Compiler<'_> {
         params.read(entry);
         machine.run_on(entry, TIDY)?;
 
+        unrolling::keep_others_rolled(entry);
         narrow(entry, intrinsics::index_bound);
         machine.run_on(entry, "instsimplify,dce")?;
 

@@ -1,7 +1,7 @@
 //! Bounds checks get cheaper, and still fail exactly when and how they would have.
 
 use crate::generator::{self, HELPERS, PARAMETERS, Random};
-use crate::harness::{assert_has, compile};
+use crate::harness::{assert_has, compile, without_defaults};
 use crate::machine::Machine;
 
 const FUEL: u64 = 300;
@@ -119,6 +119,25 @@ fn common_loops_run_without_checks_exactly_when_they_stay_in_bounds() {
     }
 }
 
+#[test]
+fn an_arm_that_is_never_taken_does_not_hide_a_bad_index() {
+    let machine = Machine::new(&compile(&format!(
+        "{HELPERS} kernels! {{ fn k(p: &[u64], out: *mut u64) {{
+            let [len, n, m] = *p.as_ptr().cast::<[u64; 3]>();
+            let (a, m) = (units(len), m as u32);
+            for i in 0..n as u32 {{
+                let j = if i < m {{ i / 3 }} else {{ i }};
+                a[j as usize * 3 + 1];
+                out.write_volatile(j as u64);
+            }}
+        }} }}"
+    )));
+    for m in [0, 1] {
+        let report = machine.run("k", &[16, 1000, m], [0; 4]).result.unwrap_err();
+        assert_has(&report, &["the len is 16 but the index is 16"]);
+    }
+}
+
 /// The branches between an entry's first and last load from global memory.
 fn branches_among_loads(entry: &str) -> usize {
     let (first, last) = (entry.find("ld.global.nc").unwrap(), entry.rfind("ld.global.nc").unwrap());
@@ -151,6 +170,9 @@ fn a_run_of_checks_becomes_one_branch_that_stops_at_barriers_and_atomics() {
     assert_eq!(branches_among_loads(linked.entry("stencil")), 0);
     assert_eq!(linked.kernel("stencil").bounds_checks.len(), 6);
     assert_has(linked.entry("barrier").split_once("bar.sync").unwrap().1, &["bra"]);
-    assert_has(linked.entry("atomic").split_once("atom.global.add").unwrap().1, &["bra"]);
+    assert_has(
+        without_defaults(linked.entry("atomic")).split_once("atom.global.add").unwrap().1,
+        &["bra"],
+    );
     assert_eq!(linked.kernel("in_loop").bounds_checks.len(), 1);
 }

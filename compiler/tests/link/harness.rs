@@ -94,6 +94,11 @@ impl Linked {
     }
 }
 
+/// Leaves out the default ordering and scopes of atomics, which only LLVM 23 spells out.
+pub fn without_defaults(ptx: &str) -> String {
+    ptx.replace("atom.relaxed.gpu.", "atom.").replace("atom.relaxed.cta.shared.", "atom.shared.")
+}
+
 #[track_caller]
 pub fn assert_has(text: &str, parts: &[&str]) {
     for part in parts {

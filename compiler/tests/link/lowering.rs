@@ -1,6 +1,6 @@
 //! The instructions that Rust becomes.
 
-use crate::harness::{assert_has, assert_lacks, compile};
+use crate::harness::{assert_has, assert_lacks, compile, without_defaults};
 
 #[test]
 fn parameters_keep_their_layout_and_need_no_copy() {
@@ -93,8 +93,9 @@ fn atomics_keep_their_ordering_and_scope() {
         ["atom.acq_rel.gpu.global.add.u32", "ld.acquire.gpu", "st.release.gpu", "fence.sc.gpu"];
     assert_has(linked.entry("ordered"), &ordered);
     assert_has(linked.entry("narrow"), &["fence.acq_rel.gpu", ".cas.b32"]);
-    assert_has(linked.entry("scoped"), &["atom.global.add.f32", "atom.relaxed.sys.global.min.s64"]);
-    assert_has(linked.entry("scoped"), &["atom.release.cta.shared.add.u32", "atom.shared.max.u32"]);
+    let scoped = without_defaults(linked.entry("scoped"));
+    assert_has(&scoped, &["atom.global.add.f32", "atom.relaxed.sys.global.min.s64"]);
+    assert_has(&scoped, &["atom.release.cta.shared.add.u32", "atom.shared.max.u32"]);
     assert_has(linked.modules()[0], &["isspacep.local"]);
     assert!(linked.kernel("ordered").waits && !linked.kernel("scoped").waits);
 }

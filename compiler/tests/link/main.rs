@@ -4,6 +4,8 @@ mod checks;
 mod errors;
 mod generator;
 mod harness;
+mod long_kernels;
 mod lowering;
 mod machine;
 mod panics;
+mod ptxas;

@@ -5,23 +5,32 @@
 
 use warpsmith_llvm::{Builder, Cfg, Loop, Opcode, Value};
 
-use super::conditions::{Comparison, Condition, comparisons};
+use crate::ir::conditions::{Comparison, Condition, comparisons};
+use crate::rules::{Rule, rules};
+
+rules! {
+    /// Which way the counter moves.
+    Inclusive {
+        Rising,
+        Falling,
+    }
+}
 
 pub fn simplify(function: Value) {
     for found in Cfg::new(function).loops() {
         for phi in found.header.phis() {
-            simplify_counter(&found, phi);
+            Inclusive::first(|rule| simplify_counter(&found, phi, rule == Inclusive::Rising));
         }
     }
 }
 
-fn simplify_counter(own: &Loop, phi: Value) -> Option<()> {
+fn simplify_counter(own: &Loop, phi: Value, rises: bool) -> Option<()> {
     let [latch] = own.latches[..] else { return None };
     let (branch, next) = (latch.terminator(), phi.incoming_from(latch)?);
     let repeats_if = branch.successors()[0] == own.header;
     let mut tests = Condition { value: branch.condition()?, holds: repeats_if }.parts();
 
-    let (rises, has_room) = step(next, phi)?;
+    let (_, has_room) = step(next, phi).filter(|step| step.0 == rises)?;
     let room =
         comparisons(&tests).find(|test| test.left == phi && test.order() == Some((rises, 1)))?;
     let [has_room] = (Condition { value: has_room, holds: true }).parts()[..] else { return None };

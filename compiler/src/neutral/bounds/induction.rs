@@ -1,10 +1,26 @@
 //! The intervals of the values that a loop carries from one iteration to the next.
 
-use warpsmith_llvm::{Loop, Opcode, Predicate, Value};
+use warpsmith_llvm::{Loop, Predicate, Value};
 
-use super::conditions::{Comparison, comparisons};
-use super::interval::{Interval, range_of};
+use super::interval::Interval;
+use super::interval::Operation::*;
 use super::prover::Prover;
+use crate::ir::conditions::{Comparison, comparisons};
+use crate::rules::{Rule, rules};
+
+rules! {
+    /// What bounds a phi in a loop's header.
+    Induction {
+        /// The loop goes on while the counter is on the near side of a limit.
+        UntilPassed,
+        /// The loop goes on until the counter equals a limit.
+        UntilEqual,
+        /// Another counter tells how many iterations there can be.
+        Alongside,
+        /// The phi holds what a counter held one iteration ago.
+        Trailing,
+    }
+}
 
 /// A phi that starts somewhere and has something added to it in each iteration.
 struct Counter {
@@ -22,28 +38,28 @@ impl Prover<'_> {
             return known.clone();
         }
         self.inductions.insert(phi, None);
-        let interval = match self.counter(phi, own) {
-            Some(counter) => self.by_own_test(&counter, own).or_else(|| {
-                let steps = self.steps(own, phi)?;
-                Some(self.math.add(&counter.start, &self.math.mul(&counter.step, &steps)))
-            }),
-            None => self.trailing(phi, own),
-        };
+        let counter = self.counter(phi, own);
+        let interval = Induction::first(|rule| match (rule, &counter) {
+            (Induction::Alongside, Some(counter)) => {
+                let steps = self.iterations(own, phi)?;
+                let distance = self.math.apply(Product, &counter.step, &steps);
+                Some(self.math.apply(Sum, &counter.start, &distance))
+            }
+            (Induction::Trailing, None) => self.trailing(phi, own),
+            (_, counter) => self.by_own_test(rule, counter.as_ref()?, own),
+        });
         self.inductions.insert(phi, interval.clone());
         interval
     }
 
-    /// A phi that holds what a counter held one iteration ago.
     fn trailing(&mut self, phi: Value, own: &Loop) -> Option<Interval> {
         let leader = phi.incoming_from(*own.latches.first()?)?;
         own.header.phis().contains(&leader).then_some(())?;
         let counter = self.counter(leader, own).filter(|counter| counter.step.is_point())?;
-        let (start, values) = (
-            self.interval(phi.incoming_from(own.preheader()?)?, &[])?,
-            self.induction(leader, own)?,
-        );
-        Some(self.math.union(&start, &self.math.sub(&values, &counter.step)))
-            .filter(|_| start.is_point())
+        let start =
+            self.interval(phi.incoming_from(own.preheader()?)?, &[]).filter(Interval::is_point)?;
+        let values = self.induction(leader, own)?;
+        Some(self.math.apply(Union, &start, &self.math.apply(Difference, &values, &counter.step)))
     }
 
     fn counter(&mut self, phi: Value, own: &Loop) -> Option<Counter> {
@@ -54,78 +70,35 @@ impl Prover<'_> {
         } else {
             self.branches.at(preheader, self.outer.header)
         };
-        Some(Counter {
-            phi,
-            first,
-            next,
-            step: self.offset(next, phi, own, 8)?,
-            start: self.interval(first, &known)?,
-        })
+        let step = self.offset(next, phi, own)?;
+        Some(Counter { phi, first, next, step, start: self.interval(first, &known)? })
     }
 
-    /// `value - phi`, within one iteration.
-    fn offset(&mut self, value: Value, phi: Value, own: &Loop, depth: u32) -> Option<Interval> {
-        if value == phi {
-            return Some(self.math.constant(0));
-        }
-        let depth = depth.checked_sub(1).filter(|_| own.defines(value))?;
-        match value.opcode() {
-            opcode @ (Opcode::Add | Opcode::Or) if opcode == Opcode::Add || value.is_disjoint() => {
-                [(0, 1), (1, 0)].into_iter().find_map(|(a, b)| {
-                    let (a, b) = (
-                        self.offset(value.operand(a), phi, own, depth)?,
-                        self.interval(value.operand(b), &[])?,
-                    );
-                    Some(self.math.add(&a, &b))
-                })
-            }
-            Opcode::Sub => {
-                let (a, b) = (
-                    self.offset(value.operand(0), phi, own, depth)?,
-                    self.interval(value.operand(1), &[])?,
-                );
-                Some(self.math.sub(&a, &b))
-            }
-            Opcode::GetElementPtr => {
-                let (base, bytes) = phi.function().module().layout().split_pointer(value);
-                (base == phi).then(|| self.math.constant(bytes))
-            }
-            Opcode::Select | Opcode::Phi
-                if !self
-                    .loops
-                    .iter()
-                    .any(|l| l.header == value.block() && value.opcode() == Opcode::Phi) =>
-            {
-                let arms = value.operands().split_off((value.opcode() == Opcode::Select).into());
-                let offsets: Option<Vec<_>> =
-                    arms.into_iter().map(|arm| self.offset(arm, phi, own, depth)).collect();
-                offsets?.into_iter().reduce(|a, b| self.math.union(&a, &b))
-            }
-            _ => None,
-        }
-    }
-
-    /// Bounds a counter by a test of it that must hold for the loop to go on.
-    fn by_own_test(&mut self, counter: &Counter, own: &Loop) -> Option<Interval> {
+    /// Bounds a counter by a test of it that must hold for the loop to go on. The interval is of the
+    /// start plus the steps so far, with no wrapping.
+    fn by_own_test(&mut self, rule: Induction, counter: &Counter, own: &Loop) -> Option<Interval> {
         let known = self.branches.on_edge(own.latches[0], own.header, own.header);
-        let mut tests: Vec<_> =
-            comparisons(&known).filter(|test| !own.defines(test.right)).collect();
-        tests.sort_by_key(|test| test.left != counter.next);
-        tests.into_iter().find_map(|test| self.by_test(counter, test, own))
-    }
-
-    fn by_test(&mut self, counter: &Counter, test: Comparison, own: &Loop) -> Option<Interval> {
-        let offset = self.offset(test.left, counter.phi, own, 8)?;
-        let limit = self.interval(test.right, &[])?;
-        let is_loose = !counter.start.is_point() || !limit.is_point();
-        let interval = match test.order() {
-            Some(_) => self.until_passed(counter, test, &offset, limit, own)?,
-            None if test.predicate == Predicate::Ne => {
-                self.until_equal(counter, &offset, &limit)?
-            }
-            None => return None,
+        let suits = |test: &Comparison| match rule {
+            Induction::UntilPassed => test.order().is_some(),
+            Induction::UntilEqual => test.predicate == Predicate::Ne,
+            Induction::Alongside | Induction::Trailing => false,
         };
-        Some(Interval { is_loose: is_loose || interval.is_loose, ..interval })
+        let mut tests: Vec<_> =
+            comparisons(&known).filter(|test| suits(test) && !own.defines(test.right)).collect();
+        tests.sort_by_key(|test| test.left != counter.next);
+        tests.into_iter().find_map(|test| {
+            let offset = self.offset(test.left, counter.phi, own)?;
+            let limit = self.interval(test.right, &[])?;
+            let interval = match test.order() {
+                Some(_) => self.until_passed(counter, test, &offset, &limit, own)?,
+                None => self.until_equal(counter, &offset, &limit)?,
+            };
+            Some(if counter.start.is_point() && limit.is_point() {
+                interval
+            } else {
+                interval.loose()
+            })
+        })
     }
 
     /// The loop goes on while `phi + offset` is on the near side of `limit`.
@@ -134,45 +107,46 @@ impl Prover<'_> {
         counter: &Counter,
         test: Comparison,
         offset: &Interval,
-        limit: Interval,
+        limit: &Interval,
         own: &Loop,
     ) -> Option<Interval> {
-        let (math, start, (rises, gap)) = (&self.math, &counter.start, test.order()?);
-        let range = range_of(test.left.ty(), test.is_signed());
-        if if rises { counter.step.limits.1 <= 0 } else { counter.step.limits.0 >= 0 } {
+        let (math, (rises, gap)) = (&self.math, test.order()?);
+        let range = math.range_of(test.left.ty(), test.is_signed());
+        let (least, most) = counter.step.limits();
+        if if rises { most <= 0 } else { least >= 0 } {
             return None;
         }
-        let step = math.within(
-            counter.step.clone(),
-            if rises { (0, i64::MAX.into()) } else { (i64::MIN.into(), 0) },
-        );
-        let limit = math.within(limit, range);
-        let mut last = math.add(&limit, &math.constant(if rises { -gap } else { gap }));
+        let step =
+            math.within(&counter.step, if rises { (0, math.full().1) } else { (math.full().0, 0) });
+        let before_limit = math.constant(if rises { -gap } else { gap });
+        let mut last = math.apply(Sum, &math.within(limit, range), &before_limit);
         if test.left != counter.next {
-            last = math.add(&math.sub(&last, offset), &step);
+            last = math.apply(Sum, &math.apply(Difference, &last, offset), &step);
         }
         // The first iteration runs untested, unless the same test stands before the loop.
-        let entry = own.header.function().entry();
-        let before = self.branches.at(own.preheader()?, entry);
+        let before = self.branches.at(own.preheader()?, own.header.function().entry());
         let is_guarded = test.left == counter.next
             && comparisons(&before).any(|c| c == Comparison { left: counter.first, ..test });
-        let start = if is_guarded { math.within(start.clone(), range) } else { start.clone() };
+        let start =
+            if is_guarded { math.within(&counter.start, range) } else { counter.start.clone() };
         if !is_guarded {
-            last = math.pick(rises, &last, &start);
+            last = math.apply(if rises { Maximum } else { Minimum }, &last, &start);
         }
         if let Some(stride) =
             step.as_constant().filter(|stride| stride.unsigned_abs() > 1 && start.is_point())
         {
             // Not every value is visited, and `a[i + 3]` is in bounds only for those that are.
-            let distance = if rises { math.sub(&last, &start) } else { math.sub(&start, &last) };
-            let distance = math.pick(true, &distance, &math.constant(0));
-            let steps = math.divide(&distance, &math.constant(stride.checked_abs()?));
-            last = math.add(&start, &math.mul(&steps, &step));
+            let (near, far) = if rises { (&start, &last) } else { (&last, &start) };
+            let distance =
+                math.apply(Maximum, &math.apply(Difference, far, near), &math.constant(0));
+            let steps = math.apply(Quotient, &distance, &math.constant(stride.checked_abs()?));
+            last = math.apply(Sum, &start, &math.apply(Product, &steps, &step));
         }
-        let interval = if rises { math.span(&start, &last) } else { math.span(&last, &start) };
+        let (near, far) = if rises { (&start, &last) } else { (&last, &start) };
+        let interval = math.apply(Between, near, far);
         // The test means what it seems to only if what it tests never wraps.
         let offset = if test.left == counter.next { &step } else { offset };
-        let tested = math.within(math.add(&interval, offset), range);
+        let tested = math.within(&math.apply(Sum, &interval, offset), range);
         Some(interval.relying_on(&tested).relying_on(&step))
     }
 
@@ -184,33 +158,29 @@ impl Prover<'_> {
         limit: &Interval,
     ) -> Option<Interval> {
         let (math, start) = (&self.math, &counter.start);
-        let stride =
-            counter.step.as_constant().filter(|stride| stride.unsigned_abs().is_power_of_two())?;
+        let stride = counter.step.as_constant()?;
         offset.as_constant()?;
-        let last = math.sub(limit, offset);
+        let last = math.apply(Difference, limit, offset);
         let (near, far) = if stride > 0 { (start, &last) } else { (&last, start) };
-        let mut distance = math.within(math.sub(far, near), (0, i64::MAX.into()));
-        if stride.unsigned_abs() > 1 {
-            let mask = math.word((stride.unsigned_abs() - 1).into());
-            let rest = math.binary(Opcode::And, distance.is_point().then_some(distance.low)?, mask);
-            distance = distance.needing(math.compare(Predicate::Eq, rest, math.word(0)));
-        }
-        Some(math.span(near, far).relying_on(&distance).relying_on(&counter.step))
+        let distance = math.within(&math.apply(Difference, far, near), (0, math.full().1));
+        let distance = math.apply(Multiple, &distance, &math.constant(stride.checked_abs()?));
+        let can_hold = !distance.needs().contains(&math.truth(false));
+        can_hold
+            .then(|| math.apply(Between, near, far).relying_on(&distance).relying_on(&counter.step))
     }
 
     /// How many iterations may have gone before, as told by a counter other than `asking`.
-    fn steps(&mut self, own: &Loop, asking: Value) -> Option<Interval> {
+    fn iterations(&mut self, own: &Loop, asking: Value) -> Option<Interval> {
         own.header.phis().into_iter().filter(|&phi| phi != asking).find_map(|phi| {
             let counter = self.counter(phi, own)?;
             let stride = counter.step.as_constant().filter(|&stride| stride != 0)?;
-            let (values, math) = (self.by_own_test(&counter, own)?, &self.math);
-            let distance = if stride > 0 {
-                math.sub(&values, &counter.start)
-            } else {
-                math.sub(&counter.start, &values)
-            };
-            let distance = math.span(&math.constant(0), &distance);
-            Some(math.divide(&distance, &math.constant(stride.checked_abs()?)))
+            let values = Induction::first(|rule| self.by_own_test(rule, &counter, own))?;
+            let (near, far) =
+                if stride > 0 { (&counter.start, &values) } else { (&values, &counter.start) };
+            let math = &self.math;
+            let distance =
+                math.apply(Between, &math.constant(0), &math.apply(Difference, far, near));
+            Some(math.apply(Quotient, &distance, &math.constant(stride.checked_abs()?)))
         })
     }
 }

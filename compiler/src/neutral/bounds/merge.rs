@@ -1,44 +1,51 @@
 //! Makes one branch, above the loads, out of a run of checks.
 //!
-//! A check moves up over arithmetic, loads, plain stores and small `if`s, and over nothing by which
-//! another thread could learn that this one has come so far. If the merged check fails, cold code
-//! repeats the checks in their order, so the one that is reported is still the first.
+//! A check moves up over arithmetic, loads, small `if`s and whatever else [`motion`](super::motion)
+//! allows. If the merged check fails, cold code repeats the checks in their order, so the one that is
+//! reported is still the first.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 
-use warpsmith_llvm::{Block, Builder, Cfg, Opcode, Ordering, Predicate, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, Opcode, Value};
 
+use super::coalesce::coalesce;
+use super::motion::{is_speculatable, may_be_overtaken};
 use super::{Check, doomed_blocks, is_panic, mark_likely};
+use crate::rules::Widths;
 
 /// The most checks in one run.
 const MAX_CHECKS: usize = 64;
+/// The most blocks in one run.
+const MAX_BLOCKS: usize = 256;
 /// The most instructions that are moved for one check or branch. They then run even if the code that
 /// they come from does not.
 const MAX_MOVED: usize = 32;
 /// The most instructions in a block that is passed on some paths only.
 const MAX_ARM: usize = 48;
 
-pub fn run(function: Value, slow: &HashSet<Block>) {
+pub fn run(function: Value, slow: &HashSet<Block>, widths: Widths) {
     let cfg = Cfg::new(function);
     let mut doomed = doomed_blocks(&cfg);
     let mut loop_of = HashMap::new();
     for found in cfg.loops() {
         loop_of.extend(found.blocks.iter().map(|&block| (block, found.header)));
     }
-    for (index, &head) in cfg.blocks().iter().enumerate() {
-        if doomed.contains(&head) || slow.contains(&head) {
+    let position: HashMap<_, _> = cfg.blocks().iter().copied().zip(0..).collect();
+    for &head in cfg.blocks() {
+        if doomed.contains(&head) || slow.contains(&head) || head.successors().len() < 2 {
             continue;
         }
-        let later = cfg.blocks()[index + 1..].iter().copied();
-        let candidates = later
-            .filter(|block| !doomed.contains(block) && loop_of.get(block) == loop_of.get(&head));
-        let run = Run::find(head, candidates, &doomed);
+        let order = |block: Block| {
+            let is_beside = loop_of.get(&block) == loop_of.get(&head);
+            position.get(&block).copied().filter(|&own| is_beside && own > position[&head])
+        };
+        let run = Run::find(head, cfg.blocks(), order, &doomed);
         // If all lie further down one path, the run starts there.
         let is_below = |&block: &Block| {
             block != head && run.checks.iter().all(|c| cfg.dominates(block, c.block))
         };
         if run.checks.len() > 1 && !run.blocks.iter().any(is_below) {
-            doomed.extend(run.merge());
+            doomed.extend(run.merge(widths));
         }
     }
 }
@@ -54,28 +61,34 @@ struct Run {
 }
 
 impl Run {
-    fn find(head: Block, candidates: impl Iterator<Item = Block>, doomed: &HashSet<Block>) -> Self {
+    /// `order` gives the place in `blocks` of each block that may follow `head` in a run.
+    fn find(
+        head: Block,
+        blocks: &[Block],
+        order: impl Fn(Block) -> Option<usize>,
+        doomed: &HashSet<Block>,
+    ) -> Self {
         let mut run = Self { blocks: Vec::new(), body: HashSet::new(), checks: Vec::new() };
-        if !run.admit(head, doomed) {
-            return run;
+        // A way out of the run stays in the frontier, beyond all blocks.
+        let onward = |block: Block| {
+            let live = block.successors().into_iter().filter(|next| !doomed.contains(next));
+            live.map(|next| order(next).unwrap_or(usize::MAX))
+        };
+        let mut frontier = BTreeSet::new();
+        if run.admit(head, doomed) {
+            frontier.extend(onward(head));
         }
-        let mut frontier = head.successors();
-        for block in candidates {
-            frontier.retain(|next| !doomed.contains(next));
-            if frontier.is_empty() || run.checks.len() == MAX_CHECKS {
-                break;
-            }
-            if !frontier.contains(&block) {
-                continue;
-            }
-            frontier.retain(|&next| next != block);
+        while let Some(&block) = frontier.pop_first().and_then(|index| blocks.get(index))
+            && run.checks.len() < MAX_CHECKS
+            && run.blocks.len() < MAX_BLOCKS
+        {
             let instructions = block.instructions();
             let is_small = instructions.len() <= MAX_ARM || frontier.is_empty();
             let is_enclosed = block.predecessors().iter().all(|from| run.blocks.contains(from));
             if is_small && is_enclosed && instructions.into_iter().all(may_be_overtaken) {
                 run.body.insert(block);
                 if run.admit(block, doomed) {
-                    frontier.extend(block.successors());
+                    frontier.extend(onward(block));
                 }
             }
         }
@@ -134,7 +147,7 @@ impl Run {
     }
 
     /// Returns the cold blocks that it adds.
-    fn merge(&self) -> Vec<Block> {
+    fn merge(&self, widths: Widths) -> Vec<Block> {
         let head = self.blocks[0];
         let location = head.terminator().debug_location();
         let top = Block::split_before(head.terminator());
@@ -159,7 +172,7 @@ impl Run {
                 is_certain.then_some(check),
             ));
         }
-        let all = coalesce(&builder, &tests)
+        let all = coalesce(&builder, &tests, widths)
             .into_iter()
             .fold(truth(true), |all, test| builder.select(all, test, truth(false)));
 
@@ -175,7 +188,8 @@ impl Run {
             check.fail.edit_phis(|value, from| {
                 Some((value, if from == check.block { cold[index] } else { from }))
             });
-            check.remove();
+            // A latch may be a check, and the start of the head is now a block of its own.
+            Check { pass: if check.pass == head { top } else { check.pass }, ..check }.remove();
         }
         cold
     }
@@ -204,7 +218,9 @@ impl Reached<'_> {
                 if let [then, otherwise] = self.ways_on(from)[..]
                     && then != otherwise
                 {
-                    let condition = self.run.hoist(from.terminator().operand(0), builder);
+                    let condition = self
+                        .run
+                        .hoist(from.terminator().condition().expect("it has two ways on"), builder);
                     let taken = if then == block { condition } else { builder.not(condition) };
                     edge = builder.select(edge, taken, edge.ty().zero());
                 }
@@ -232,80 +248,6 @@ impl Reached<'_> {
     }
 }
 
-/// Replaces the tests of consecutive indices against one length, `a[i - 1]`, `a[i]`, `a[i + 1]`,
-/// with one. A test comes with its check if that is always reached.
-fn coalesce(builder: &Builder, tests: &[(Value, Option<Check>)]) -> Vec<Value> {
-    let indexing = |check: Check| {
-        let condition =
-            super::conditions::Condition { value: check.condition, holds: check.passes_if };
-        let less =
-            super::conditions::comparisons(&[condition]).find(|c| c.predicate == Predicate::Ult)?;
-        less.left
-            .ty()
-            .int_bits()
-            .filter(|&bits| bits == 64)
-            .map(|_| (split_sum(less.left), less.right))
-    };
-    let forms: Vec<_> = tests.iter().map(|test| test.1.and_then(indexing)).collect();
-    let mut covered = vec![false; tests.len()];
-    let mut result = Vec::new();
-    for (index, form) in forms.iter().enumerate() {
-        let Some(((terms, offset), len)) = form.as_ref().filter(|_| !covered[index]) else {
-            result.extend((!covered[index]).then_some(tests[index].0));
-            continue;
-        };
-        let find = |offset: i64| {
-            let is_same = |other: &[Value]| {
-                other.len() == terms.len()
-                    && terms.iter().all(|t| other.contains(t))
-                    && other.iter().all(|t| terms.contains(t))
-            };
-            forms.iter().position(|form| {
-                form.as_ref().is_some_and(|((t, o), l)| *o == offset && l == len && is_same(t))
-            })
-        };
-        let reach = |direction: i64| {
-            (1..).map_while(|by: i64| find(offset.wrapping_add(direction * by))).collect::<Vec<_>>()
-        };
-        let (below, above) = (reach(-1), reach(1));
-        if below.is_empty() && above.is_empty() {
-            result.push(tests[index].0);
-            continue;
-        }
-        below.iter().chain(&above).for_each(|&other| covered[other] = true);
-        // No index is below a length if it is `u64::MAX`, so a range that wraps fails either way.
-        let word = len.ty();
-        let first = terms
-            .iter()
-            .fold(word.constant(offset.wrapping_sub(below.len() as i64) as u64), |sum, &term| {
-                builder.add(term, sum)
-            });
-        let room = builder.call_named(
-            "llvm.usub.sat.i64",
-            word,
-            &[*len, word.constant((below.len() + above.len()) as u64)],
-        );
-        result.push(builder.compare(Predicate::Ult, first, room));
-    }
-    result
-}
-
-/// A value as distinct terms plus a constant.
-fn split_sum(value: Value) -> (Vec<Value>, i64) {
-    let is_sum =
-        value.opcode() == Opcode::Add || (value.opcode() == Opcode::Or && value.is_disjoint());
-    if let Some(constant) = value.as_i64() {
-        return (Vec::new(), constant);
-    }
-    if is_sum {
-        let ((a, x), (b, y)) = (split_sum(value.operand(0)), split_sum(value.operand(1)));
-        if a.len() + b.len() <= 8 && !a.iter().any(|term| b.contains(term)) {
-            return ([a, b].concat(), x.wrapping_add(y));
-        }
-    }
-    (vec![value], 0)
-}
-
 /// The values that go into the report of a failed check, if reporting is all that follows it.
 fn report_inputs(check: Check) -> Option<Vec<Value>> {
     let (mut edges, mut seen, mut inputs) =
@@ -328,40 +270,4 @@ fn report_inputs(check: Check) -> Option<Vec<Value>> {
         edges.extend(block.successors().into_iter().map(|next| (block, next)));
     }
     Some(inputs)
-}
-
-/// Whether `instruction` may run where it would not have.
-fn is_speculatable(instruction: Value) -> bool {
-    use Opcode::*;
-    match instruction.opcode() {
-        UDiv | URem | SDiv | SRem => {
-            instruction.operand(1).as_i64().is_some_and(|divisor| divisor > 0)
-        }
-        Call => instruction.called_function().is_some_and(|callee| callee.has_flag("speculatable")),
-        Add | Sub | Mul | Shl | LShr | AShr | And | Or | Xor | ICmp | Select | Freeze | Trunc
-        | ZExt | SExt | GetElementPtr | PtrToInt | BitCast | ExtractValue | FAdd | FSub | FMul
-        | FNeg | FCmp | FPToSI | FPToUI | SIToFP | UIToFP => true,
-        _ => false,
-    }
-}
-
-/// Whether a later check may be made before `instruction`.
-fn may_be_overtaken(instruction: Value) -> bool {
-    match instruction.opcode() {
-        Opcode::Load | Opcode::Store => {
-            instruction.ordering() == Ordering::NotAtomic && !instruction.is_volatile()
-        }
-        Opcode::Fence | Opcode::AtomicRmw | Opcode::CmpXchg => false,
-        Opcode::Call => {
-            let name = instruction.called_function().map(Value::name).unwrap_or_default();
-            let is_pure_asm = instruction.callee().asm_text().is_some()
-                && !instruction.callee().asm_has_side_effects();
-            let harmless =
-                ["llvm.assume", "llvm.lifetime", "llvm.experimental.noalias", "llvm.mem", "__nv_"];
-            is_speculatable(instruction)
-                || harmless.iter().any(|prefix| name.starts_with(prefix))
-                || (is_pure_asm && !instruction.has_flag("convergent"))
-        }
-        _ => true,
-    }
 }

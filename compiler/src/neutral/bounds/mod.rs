@@ -4,21 +4,28 @@
 //! of a branch, so each access waits for the one before. [`version`] takes checks out of loops, and
 //! [`merge`] makes one branch of those that remain.
 
-mod conditions;
-mod inclusive;
-mod induction;
-mod interval;
+pub mod coalesce;
+pub mod definitions;
+pub mod emitter;
+pub mod guards;
+pub mod inclusive;
+pub mod induction;
+pub mod interval;
 mod merge;
-mod polynomial;
-mod prover;
+pub mod motion;
+pub mod polynomial;
+pub mod prover;
+pub mod steps;
+pub mod switches;
 mod version;
-mod widen;
+pub mod widen;
 
 use std::collections::{HashMap, HashSet};
 
-use warpsmith_llvm::{Block, Builder, Cfg, Module, Opcode, Predicate, TargetMachine, Value};
+use warpsmith_llvm::{Block, Builder, Module, TargetMachine, Value};
 
 use crate::ir::sites::{self, doomed_blocks, is_panic};
+use crate::rules::Widths;
 use crate::{Options, Result};
 
 /// For each function, the sites that it can reach without entering the slow copy of a loop.
@@ -35,17 +42,22 @@ pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> 
         if super::inlining::is_formatting(function) {
             continue;
         }
-        let mut slow = HashSet::new();
-        if options.optimize_checks {
-            split_switches(function);
-            slow = version::run(function, machine)?;
-        }
-        remaining.insert(function, sites_reached(function, &slow));
-        if options.optimize_checks {
-            merge::run(function, &slow);
-        }
+        let sites = match options.optimize_checks {
+            true => cheapen(function, machine, Widths::GPU)?,
+            false => sites_reached(function, &HashSet::new()),
+        };
+        remaining.insert(function, sites);
     }
     Ok(remaining)
+}
+
+/// Returns the sites that `function` can still reach without entering the slow copy of a loop.
+pub fn cheapen(function: Value, machine: &TargetMachine, widths: Widths) -> Result<Vec<u32>> {
+    switches::split(function);
+    let slow = version::run(function, machine, widths)?;
+    let sites = sites_reached(function, &slow);
+    merge::run(function, &slow, widths);
+    Ok(sites)
 }
 
 fn sites_reached(function: Value, avoiding: &HashSet<Block>) -> Vec<u32> {
@@ -63,7 +75,7 @@ fn sites_reached(function: Value, avoiding: &HashSet<Block>) -> Vec<u32> {
 
 /// A branch with one doomed target.
 #[derive(Clone, Copy)]
-struct Check {
+pub struct Check {
     block: Block,
     condition: Value,
     /// The value of the condition on which the thread goes on.
@@ -92,28 +104,6 @@ impl Check {
             .set_metadata("llvm.loop", branch.metadata("llvm.loop"));
         branch.erase();
         self.fail.edit_phis(|value, from| (from != self.block).then_some((value, from)));
-    }
-}
-
-/// LLVM makes a `switch` on the length out of `a[0]` and `a[1]`. This makes checks of it again.
-fn split_switches(function: Value) {
-    let cfg = Cfg::new(function);
-    let doomed = doomed_blocks(&cfg);
-    for &block in cfg.blocks().iter().filter(|block| !doomed.contains(block)) {
-        let switch = block.terminator();
-        let is_checks = |targets: &[Block]| {
-            targets[1..].iter().all(|t| doomed.contains(t) && t.phis().is_empty())
-        };
-        if switch.opcode() != Opcode::Switch || !is_checks(&switch.successors()) {
-            continue;
-        }
-        for (case, fail) in switch.cases() {
-            let builder =
-                Builder::at_end(Block::split_before(switch)).located(switch.debug_location());
-            builder.branch(builder.compare(Predicate::Eq, switch.operand(0), case), fail, block);
-        }
-        Builder::before(switch).jump(switch.successors()[0]);
-        switch.erase();
     }
 }
 

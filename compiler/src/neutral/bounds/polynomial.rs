@@ -2,14 +2,28 @@
 
 use warpsmith_llvm::{Loop, Opcode, Value};
 
-use super::conditions::Condition;
-use super::interval::Interval;
+use super::interval::{Interval, Operation};
 use super::prover::Prover;
+use crate::ir::arithmetic::opcode;
+use crate::ir::conditions::Condition;
+use crate::rules::{Rule, rules};
 
 /// A sum of terms, each a product of values and a constant. All arithmetic wraps.
 type Polynomial = Vec<(Vec<Value>, i64)>;
 
 const MAX_DEPTH: u32 = 5;
+/// The most terms into which a product is multiplied out.
+const MAX_TERMS: usize = 32;
+
+rules! {
+    /// The instructions that are written out as terms.
+    Expansion {
+        Sum,
+        Difference,
+        Shift,
+        Product,
+    }
+}
 
 impl Prover<'_> {
     /// The interval of `a - b`.
@@ -21,9 +35,9 @@ impl Prover<'_> {
             let mut product = self.math.constant(constant);
             for factor in factors {
                 let factor = self.interval(factor, known)?;
-                product = self.math.mul(&factor, &product);
+                product = self.math.apply(Operation::Product, &factor, &product);
             }
-            total = self.math.add(&total, &product);
+            total = self.math.apply(Operation::Sum, &total, &product);
         }
         Some(total)
     }
@@ -34,23 +48,25 @@ fn expand(value: Value, within: &Loop, depth: u32) -> Polynomial {
         return vec![(Vec::new(), constant)];
     }
     let operand = |index| expand(value.operand(index), within, depth - 1);
-    match value.opcode() {
-        _ if depth == 0 || !within.defines(value) => vec![(vec![value], 1)],
-        Opcode::Add => sum(operand(0), operand(1)),
-        Opcode::Or if value.is_disjoint() => sum(operand(0), operand(1)),
-        Opcode::Sub => sum(operand(0), scale(operand(1), -1)),
-        Opcode::Shl if let Some(by @ ..62) = value.operand(1).as_u64() => {
-            scale(operand(0), 1 << by)
+    let expanded = Expansion::first(|rule| match (rule, opcode(value)) {
+        _ if depth == 0 || !within.defines(value) => None,
+        (Expansion::Sum, Opcode::Add) => Some(sum(operand(0), operand(1))),
+        (Expansion::Difference, Opcode::Sub) => Some(sum(operand(0), scale(operand(1), -1))),
+        (Expansion::Shift, Opcode::Shl) => {
+            let by = value.operand(1).as_u64().filter(|&by| by < 62)?;
+            Some(scale(operand(0), 1 << by))
         }
-        Opcode::Mul => {
-            let right = operand(1);
+        (Expansion::Product, Opcode::Mul) => {
+            let (left, right) = (operand(0), operand(1));
+            (left.len() * right.len() <= MAX_TERMS).then_some(())?;
             let times = |(a, x): (Vec<Value>, i64)| {
                 right.iter().map(move |(b, y)| ([&a[..], b].concat(), x.wrapping_mul(*y)))
             };
-            sum(Vec::new(), operand(0).into_iter().flat_map(times).collect())
+            Some(sum(Vec::new(), left.into_iter().flat_map(times).collect()))
         }
-        _ => vec![(vec![value], 1)],
-    }
+        _ => None,
+    });
+    expanded.unwrap_or_else(|| vec![(vec![value], 1)])
 }
 
 fn scale(terms: Polynomial, by: i64) -> Polynomial {

@@ -2,21 +2,37 @@
 
 use std::collections::HashMap;
 
-use warpsmith_llvm::{Block, Builder, Loop, Opcode, Predicate, Value};
+use warpsmith_llvm::{Block, Builder, Loop, Predicate, Value};
 
 use super::Check;
-use super::conditions::{Branches, Comparison, Condition, comparisons};
-use super::interval::{Arithmetic, Interval, range_of};
+use super::emitter::Emitter;
+use super::interval::{Interval, Operation};
+use crate::ir::conditions::{Branches, Comparison, Condition};
+use crate::rules::{Rule, Widths, rules};
 
 /// How many values one proof may look at.
 const EFFORT: u32 = 400;
 
+rules! {
+    /// How one part of a check's condition is shown to hold.
+    Proof {
+        /// It does not change in the loop, so it is tested ahead of it.
+        Invariant,
+        /// One side of an ordering is fixed, and the other stays short of it.
+        FixedSide,
+        /// Both sides move, as the ends of a row do, and their difference keeps its sign.
+        Gap,
+        /// The two sides of a `!=` never meet.
+        Apart,
+    }
+}
+
 pub struct Prover<'a> {
-    pub math: Arithmetic,
+    pub math: Emitter,
     pub branches: Branches<'a>,
     /// The loop that the proofs stand ahead of.
     pub outer: &'a Loop,
-    /// All loops of the function.
+    /// That loop and those inside it.
     pub loops: &'a [Loop],
     /// The intervals of loops' phis; `None` also while one is being worked out.
     pub inductions: HashMap<Value, Option<Interval>>,
@@ -24,14 +40,15 @@ pub struct Prover<'a> {
 }
 
 impl<'a> Prover<'a> {
+    /// For the first of `loops`.
     pub fn new(
         branches: Branches<'a>,
         loops: &'a [Loop],
-        outer: &'a Loop,
         preheader: Block,
+        widths: Widths,
     ) -> Self {
-        let math = Arithmetic::new(Builder::before(preheader.terminator()));
-        Self { math, branches, outer, loops, inductions: HashMap::new(), effort: 0 }
+        let math = Emitter::new(Builder::before(preheader.terminator()), widths);
+        Self { math, branches, outer: &loops[0], loops, inductions: HashMap::new(), effort: 0 }
     }
 
     /// Conditions, computed in the preheader, under which `check` passes in every iteration.
@@ -42,12 +59,9 @@ impl<'a> Prover<'a> {
                 .partition(|condition| !self.outer.defines(condition.value));
         let mut needs = Vec::new();
         for part in (Condition { value: check.condition, holds: check.passes_if }).parts() {
-            match self.outer.defines(part.value) {
-                true => needs.extend(self.prove_comparison(part.comparison()?, &varying)?.needs),
-                false => needs.push(self.evaluate(part)),
-            }
+            needs.extend(self.prove_part(part, &varying)?);
         }
-        if needs.iter().any(|need| need.as_u64() == Some(0)) {
+        if needs.contains(&self.math.truth(false)) {
             return None;
         }
         if !fixed.is_empty() {
@@ -65,46 +79,64 @@ impl<'a> Prover<'a> {
         if condition.holds { value } else { self.math.builder.not(value) }
     }
 
-    /// An interval whose needs imply the comparison.
-    fn prove_comparison(
+    fn prove_part(&mut self, part: Condition, known: &[Condition]) -> Option<Vec<Value>> {
+        let varies = self.outer.defines(part.value);
+        let sides = part.comparison().filter(|_| varies).and_then(|comparison| {
+            let is_backwards = comparison.order().is_some_and(|order| !order.0);
+            let comparison = if is_backwards { comparison.swapped() } else { comparison };
+            let a = self.number(comparison.left, comparison.is_signed(), known)?;
+            Some((comparison, a, self.interval(comparison.right, known)?))
+        });
+        Proof::first(|rule| match rule {
+            Proof::Invariant => (!varies).then(|| vec![self.evaluate(part)]),
+            _ => {
+                let (comparison, a, b) = sides.as_ref()?;
+                Some(self.compare(rule, *comparison, a, b, known)?.needs().to_vec())
+            }
+        })
+    }
+
+    /// An interval whose needs imply the comparison, whose left side is the lesser and lies in `a`.
+    fn compare(
         &mut self,
+        rule: Proof,
         comparison: Comparison,
+        a: &Interval,
+        b: &Interval,
         known: &[Condition],
     ) -> Option<Interval> {
         let Comparison { left, predicate, right } = comparison;
-        if comparison.order().is_some_and(|order| !order.0) {
-            return self.prove_comparison(comparison.swapped(), known);
-        }
-        let range = range_of(left.ty(), comparison.is_signed());
-        let (a, b) = (self.interval(left, known)?, self.interval(right, known)?);
-        let a = self.math.within(a, range);
-        if !a.is_point() && !b.is_point() {
-            // Both move, perhaps together, as the ends of a row do.
-            let gap = self.difference(right, left, known).filter(|gap| !gap.is_loose)?;
-            let gap = self.math.within(gap, (comparison.order()?.1.into(), i64::MAX.into()));
-            return Some(self.math.within(self.math.add(&a, &gap), range));
-        }
-        let is_whole_word =
-            b.is_point() && left.ty().int_bits() == Some(64) && predicate != Predicate::Ne;
-        let b = if is_whole_word { b } else { self.math.within(b, range) };
-        let holds = match predicate {
-            Predicate::Eq => return None,
-            Predicate::Ne => {
-                let below = self.math.compare(Predicate::Slt, a.high, b.low);
-                self.math.binary(
-                    Opcode::Or,
-                    below,
-                    self.math.compare(Predicate::Sgt, a.low, b.high),
-                )
+        let range = self.math.range_of(left.ty(), comparison.is_signed());
+        let both_move = !a.is_point() && !b.is_point();
+        match rule {
+            Proof::FixedSide if !both_move => {
+                let is_word = left.ty().int_bits() == Some(self.math.widths.word);
+                let (operation, b) = match predicate {
+                    Predicate::Ult if is_word => (Operation::UnsignedLess, b.clone()),
+                    Predicate::Ule if is_word => (Operation::UnsignedLessOrEqual, b.clone()),
+                    _ if comparison.order()?.1 == 1 => {
+                        (Operation::Less, self.math.within(b, range))
+                    }
+                    _ => (Operation::LessOrEqual, self.math.within(b, range)),
+                };
+                Some(self.math.apply(operation, a, &b))
             }
-            _ => self.math.compare(predicate, a.high, b.low),
-        };
-        Some(a.relying_on(&b).needing(holds))
+            Proof::Gap if both_move => {
+                let least = comparison.order()?.1.into();
+                let gap = self.difference(right, left, known).filter(|gap| !gap.is_loose())?;
+                let gap = self.math.within(&gap, (least, self.math.full().1));
+                Some(self.math.within(&self.math.apply(Operation::Sum, a, &gap), range))
+            }
+            Proof::Apart if !both_move && predicate == Predicate::Ne => {
+                Some(self.math.apply(Operation::Unequal, a, &self.math.within(b, range)))
+            }
+            _ => None,
+        }
     }
 
     /// The interval of `value` over all iterations, at a place where `known` holds.
     pub fn interval(&mut self, value: Value, known: &[Condition]) -> Option<Interval> {
-        let is_number = value.ty().int_bits().is_some_and(|bits| bits <= 64)
+        let is_number = value.ty().int_bits().is_some_and(|bits| bits <= self.math.widths.word)
             || value.ty().address_space() == Some(0);
         if !is_number {
             return None;
@@ -113,188 +145,25 @@ impl<'a> Prover<'a> {
             return Some(self.math.point(value));
         }
         self.effort = self.effort.checked_sub(1)?;
-        let mut interval = self.by_definition(value, known);
-        for comparison in comparisons(known).filter(|c| c.left == value) {
-            // Without this comparison, which would lead from the other side back here.
-            let rest: Vec<_> = known
-                .iter()
-                .copied()
-                .filter(|c| !comparisons(&[*c]).any(|c| c == comparison))
-                .collect();
-            if let Some(other) = self.interval(comparison.right, &rest) {
-                interval = self.refine(interval.clone(), comparison, other).or(interval);
-            }
-        }
-        interval
-    }
-
-    /// Narrows the interval of a comparison's left side, given that of its right.
-    fn refine(
-        &self,
-        own: Option<Interval>,
-        comparison: Comparison,
-        other: Interval,
-    ) -> Option<Interval> {
-        let (math, ty) = (&self.math, comparison.left.ty());
-        if comparison.predicate == Predicate::Ne && other.is_point() {
-            let mut own = own?.relying_on(&other);
-            let at =
-                |end| math.builder.resize(math.compare(Predicate::Eq, end, other.low), end.ty());
-            (own.low, own.high) = (
-                math.binary(Opcode::Add, own.low, at(own.low)),
-                math.binary(Opcode::Sub, own.high, at(own.high)),
-            );
-            return Some(own);
-        }
-        let (is_less, gap) = comparison.order()?;
-        let range = range_of(ty, comparison.is_signed());
-        let bound =
-            math.add(&math.within(other, range), &math.constant(if is_less { -gap } else { gap }));
-        if is_less && !comparison.is_signed() {
-            let (interval, low) = math.capped(own, ty, &bound);
-            return Some(Interval { low, ..interval });
-        }
-        let own = math.within(own?, range);
-        let picked = math.pick(!is_less, &own, &bound);
-        Some(if is_less { math.span(&own, &picked) } else { math.span(&picked, &own) })
-    }
-
-    fn by_definition(&mut self, value: Value, known: &[Condition]) -> Option<Interval> {
-        let ty = value.ty();
-        let constant = |index| value.operand(index).as_i64();
-        let shift =
-            || value.operand(1).as_u64().filter(|&by| by < 62 && Some(by as u32) < ty.int_bits());
-        let mut operand = |index| self.interval(value.operand(index), known);
-        Some(match value.opcode() {
-            Opcode::Add | Opcode::Sub | Opcode::Mul => {
-                let (a, b) = (operand(0)?, operand(1)?);
-                match value.opcode() {
-                    Opcode::Add => self.math.add(&a, &b),
-                    Opcode::Sub => self.math.sub(&a, &b),
-                    _ => self.math.mul(&a, &b),
-                }
-            }
-            Opcode::Or if value.is_disjoint() => {
-                let (a, b) = (operand(0)?, operand(1)?);
-                self.math.add(&a, &b)
-            }
-            Opcode::Xor if constant(1) == Some(-1) => {
-                let a = operand(0)?;
-                self.math.sub(&self.math.constant(-1), &a)
-            }
-            Opcode::Shl => {
-                let a = operand(0)?;
-                self.math.mul(&a, &self.math.constant(1 << shift()?))
-            }
-            Opcode::Trunc => operand(0)?,
-            Opcode::ZExt if value.operand(0).ty().int_bits() == Some(1) => {
-                self.math.constants((0, 1))
-            }
-            Opcode::SExt if value.operand(0).ty().int_bits() == Some(1) => {
-                self.math.constants((-1, 0))
-            }
-            Opcode::ZExt | Opcode::SExt => {
-                self.number(value.operand(0), value.opcode() == Opcode::SExt, known)?
-            }
-            Opcode::LShr | Opcode::AShr => {
-                let a = self.number(value.operand(0), value.opcode() == Opcode::AShr, known)?;
-                self.math.shift_right(a, shift()? as u32)
-            }
-            Opcode::UDiv => {
-                let (a, b) = (
-                    self.number(value.operand(0), false, known)?,
-                    self.number(value.operand(1), false, known)?,
-                );
-                self.math.divide(&a, &b)
-            }
-            Opcode::URem => {
-                let (a, b) = (operand(0), self.number(value.operand(1), false, known)?);
-                let cap = self.math.sub(&b, &self.math.constant(1));
-                Interval { is_loose: true, ..self.math.capped(a, ty, &cap).0 }
-            }
-            Opcode::And => self.mask(value, known)?,
-            Opcode::Select => {
-                let mut arm = |holds| {
-                    let chosen = Condition { value: value.operand(0), holds }.parts();
-                    self.interval(
-                        value.operand(if holds { 1 } else { 2 }),
-                        &[known, &chosen].concat(),
-                    )
-                };
-                let (a, b) = (arm(true)?, arm(false)?);
-                Interval { is_loose: true, ..self.math.union(&a, &b) }
-            }
-            Opcode::Phi => self.phi(value)?,
-            Opcode::Call => self.intrinsic(value, known)?,
-            _ => return None,
-        })
+        let interval = self.by_definition(value, known);
+        self.by_guards(value, interval, known)
     }
 
     /// The interval of `value` as the signed or unsigned number that it stands for.
     pub fn number(&mut self, value: Value, signed: bool, known: &[Condition]) -> Option<Interval> {
         let interval = self.interval(value, known)?;
-        Some(self.math.within(interval, range_of(value.ty(), signed)))
+        Some(self.math.within(&interval, self.math.range_of(value.ty(), signed)))
     }
 
-    fn mask(&mut self, and: Value, known: &[Condition]) -> Option<Interval> {
-        let (mut value, mut mask) = (and.operand(0), and.operand(1));
-        if self.outer.defines(mask) {
-            (value, mask) = (mask, value);
-        }
-        let a = self.interval(value, known);
-        if let Some(bits) =
-            mask.as_i64().filter(|&m| m < 0 && m.unsigned_abs().is_power_of_two() && m != i64::MIN)
-        {
-            let multiples = self.math.shift_right(a?, bits.trailing_zeros());
-            return Some(self.math.mul(&multiples, &self.math.constant(-bits)));
-        }
-        // LLVM writes a trip through `u32` as a mask, which tells nothing about an unknown value.
-        if a.is_none() && mask.as_u64().is_some_and(|mask| mask >= u16::MAX.into()) {
-            return None;
-        }
-        let cap = self.number(mask, false, known)?;
-        Some(Interval { is_loose: true, ..self.math.capped(a, and.ty(), &cap).0 })
+    /// The same as an unsigned number, for the operations that can do without it.
+    pub fn unsigned_or_unknown(&self, value: Value, interval: Option<&Interval>) -> Interval {
+        let range = self.math.range_of(value.ty(), false);
+        interval.map_or_else(|| self.math.unknown(), |interval| self.math.within(interval, range))
     }
 
-    fn phi(&mut self, phi: Value) -> Option<Interval> {
-        let loops = self.loops;
-        if let Some(own) = loops.iter().find(|candidate| candidate.header == phi.block()) {
-            return self.induction(phi, own);
-        }
-        let mut union: Option<Interval> = None;
-        for (value, from) in phi.incoming() {
-            let arm =
-                self.interval(value, &self.branches.on_edge(from, phi.block(), self.outer.header))?;
-            union = Some(union.map_or(arm.clone(), |others| self.math.union(&others, &arm)));
-        }
-        Some(Interval { is_loose: true, ..union? })
-    }
-
-    fn intrinsic(&mut self, call: Value, known: &[Condition]) -> Option<Interval> {
-        let name = call.called_function()?.name();
-        let name = name.strip_prefix("llvm.")?.rsplit_once('.')?.0;
-        if !["umin", "umax", "smin", "smax", "usub.sat"].contains(&name) {
-            return None;
-        }
-        let (mut left, mut right) = (call.operand(0), call.operand(1));
-        if name == "umin" {
-            if self.outer.defines(right) {
-                (left, right) = (right, left);
-            }
-            let (a, cap) = (self.interval(left, known), self.number(right, false, known)?);
-            let (interval, low) = self.math.capped(a, call.ty(), &cap);
-            return Some(Interval {
-                low: self.math.extreme(false, low, cap.low),
-                is_loose: true,
-                ..interval
-            });
-        }
-        let signed = name.starts_with('s');
-        let (a, b) = (self.number(left, signed, known)?, self.number(right, signed, known)?);
-        let result = match name {
-            "usub.sat" => self.math.pick(true, &self.math.sub(&a, &b), &self.math.constant(0)),
-            _ => self.math.pick(name.ends_with("max"), &a, &b),
-        };
-        Some(Interval { is_loose: true, ..result })
+    /// The loop in whose header `value` is a phi.
+    pub fn loop_carrying(&self, value: Value) -> Option<&'a Loop> {
+        let is_phi = value.opcode() == warpsmith_llvm::Opcode::Phi;
+        self.loops.iter().find(|candidate| is_phi && candidate.header == value.block())
     }
 }

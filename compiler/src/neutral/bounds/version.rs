@@ -3,15 +3,17 @@
 //! A test ahead of the loop shows that its checks pass in every iteration, and then a copy without
 //! them runs. If the test fails, for whatever reason, the loop runs as it was written.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_llvm::{Block, Builder, Cfg, Loop, Opcode, TargetMachine, Value};
 
-use super::conditions::Branches;
 use super::prover::Prover;
+use super::widen::Widening;
 use super::{Check, doomed_blocks};
 use crate::Result;
+use crate::ir::conditions::Branches;
+use crate::rules::Widths;
 
 /// The largest nest that is copied, in instructions.
 const MAX_SIZE: usize = 4000;
@@ -20,81 +22,119 @@ const MAX_SIZE: usize = 4000;
 const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
 
 /// Versions the loops of `function`, outermost first. Returns the blocks of the slow copies.
-pub fn run(function: Value, machine: &TargetMachine) -> Result<HashSet<Block>> {
+pub fn run(function: Value, machine: &TargetMachine, widths: Widths) -> Result<HashSet<Block>> {
     let (mut tried, mut slow_headers) = (HashSet::new(), HashSet::new());
+    // Each round goes one level deeper into the nests that the last one copied.
     loop {
         machine.run_on(function, CANONICAL_LOOPS)?;
         let cfg = Cfg::new(function);
         let (loops, doomed) = (cfg.loops(), doomed_blocks(&cfg));
+        let by_header: HashMap<_, _> = loops.iter().map(|found| (found.header, found)).collect();
         let is_slow = |l: &&Loop| slow_headers.contains(&l.header);
         let slow: HashSet<_> =
             loops.iter().filter(is_slow).flat_map(|l| l.blocks.clone()).collect();
-        let mut fresh =
-            loops.iter().filter(|l| !slow.contains(&l.header) && tried.insert(l.header));
-        match fresh
-            .find_map(|outer| version(outer, &loops, Branches { cfg: &cfg, doomed: &doomed }))
-        {
-            Some(header) => slow_headers.insert(header),
-            None => return Ok(slow),
-        };
+
+        let (mut plans, mut taken) = (Vec::new(), slow.clone());
+        for outer in &loops {
+            if taken.contains(&outer.header) || !tried.insert(outer.header) {
+                continue;
+            }
+            let nest = outer.blocks.iter().filter_map(|block| by_header.get(block));
+            let nest = nest.map(|&inner| inner.clone()).collect();
+            if let Some(plan) = Plan::new(nest, Branches { cfg: &cfg, doomed: &doomed }, widths) {
+                taken.extend(&outer.blocks);
+                plans.push(plan);
+            }
+        }
+        if plans.is_empty() {
+            return Ok(slow);
+        }
+        slow_headers.extend(plans.into_iter().map(Plan::carry_out));
     }
 }
 
-/// Returns the header of the slow copy, if one was worth making.
-fn version(outer: &Loop, loops: &[Loop], branches: Branches<'_>) -> Option<Block> {
-    let (preheader, instructions) = (outer.preheader()?, outer.instructions());
-    // Threads that choose different copies would no longer meet at the same barrier.
-    if instructions.len() > MAX_SIZE || instructions.into_iter().any(is_convergent) {
-        return None;
-    }
-    // Such a loop mostly runs once, and is not unrolled: the test would cost more than the checks.
-    if strides_over_grid(outer) {
-        return None;
-    }
-    let checks: Vec<_> =
-        outer.blocks.iter().filter_map(|&block| Check::ending(block, branches.doomed)).collect();
-    let mut prover = Prover::new(branches, loops, outer, preheader);
-    let (mut proved, mut needs, mut widenings) = (Vec::new(), Vec::new(), Vec::new());
-    for check in checks {
-        if let Some(more) = prover.prove(check) {
-            proved.push(check);
-            needs.extend(more);
-            widenings.extend(prover.widening(check));
+/// What is to be done to a loop. Making it changes no control flow.
+struct Plan {
+    /// The loop, and then those inside it.
+    nest: Vec<Loop>,
+    preheader: Block,
+    /// Computed in the preheader: whether the `proved` checks pass, and the `widenings` are right.
+    is_safe: Value,
+    proved: Vec<Check>,
+    widenings: Vec<Widening>,
+}
+
+impl Plan {
+    /// For a nest that is worth copying.
+    fn new(nest: Vec<Loop>, branches: Branches<'_>, widths: Widths) -> Option<Self> {
+        let outer = &nest[0];
+        let (preheader, instructions) = (outer.preheader()?, outer.instructions());
+        // Threads that choose different copies would no longer meet at the same barrier.
+        if instructions.len() > MAX_SIZE || instructions.into_iter().any(is_convergent) {
+            return None;
         }
-    }
-    if proved.is_empty() {
-        return None;
-    }
-    needs.extend(widenings.iter().flat_map(|widening| &widening.needs));
-    let mut seen = HashSet::new();
-    needs.retain(|&need| seen.insert(need));
-    let is_safe = prover.math.all(&needs);
-
-    let (copies, _) = Block::duplicate_all(&outer.blocks);
-    let jump = preheader.terminator();
-    let guard = Builder::before(jump).branch(is_safe, outer.header, copies[&outer.header]);
-    jump.erase();
-    super::mark_likely(guard);
-    copies[&outer.header]
-        .terminator()
-        .set_metadata("warpsmith.slow", Some(is_safe.context().metadata_node(&[])));
-    widenings.iter().for_each(|widening| widening.apply(outer));
-    proved.into_iter().for_each(Check::remove);
-
-    // An array stays in registers only if every loop that indexes it is unrolled.
-    if !outer.instructions().into_iter().any(|i| i.opcode() == Opcode::GetElementPtr && is_local(i))
-    {
-        let context = is_safe.context();
-        let rolled = context.metadata_node(&[context.metadata_string("llvm.loop.unroll.disable")]);
-        for latch in loops
+        // Such a loop mostly runs once, and is not unrolled: the test would cost more than the checks.
+        if strides_over_grid(outer) {
+            return None;
+        }
+        let checks: Vec<_> = outer
+            .blocks
             .iter()
-            .filter(|inner| outer.contains(inner.header))
-            .flat_map(|inner| &inner.latches)
-        {
-            copies[latch].terminator().set_metadata("llvm.loop", Some(context.loop_id(&[rolled])));
+            .filter_map(|&block| Check::ending(block, branches.doomed))
+            .collect();
+        let mut prover = Prover::new(branches, &nest, preheader, widths);
+        let (mut proved, mut needs, mut widenings) = (Vec::new(), Vec::new(), Vec::new());
+        for check in checks {
+            if let Some(more) = prover.prove(check) {
+                proved.push(check);
+                needs.extend(more);
+                widenings.extend(prover.widening(check));
+            }
         }
+        if proved.is_empty() {
+            return None;
+        }
+        needs.extend(widenings.iter().flat_map(|widening| &widening.needs));
+        let mut seen = HashSet::new();
+        needs.retain(|&need| seen.insert(need));
+        let is_safe = prover.math.all(&needs);
+
+        drop(prover);
+        Some(Self { nest, preheader, is_safe, proved, widenings })
     }
-    Some(copies[&outer.header])
+
+    /// Returns the header of the slow copy.
+    fn carry_out(self) -> Block {
+        let Self { nest, preheader, is_safe, proved, widenings } = self;
+        let outer = &nest[0];
+        let (copies, _) = Block::duplicate_all(&outer.blocks);
+        let jump = preheader.terminator();
+        let guard = Builder::before(jump).branch(is_safe, outer.header, copies[&outer.header]);
+        jump.erase();
+        super::mark_likely(guard);
+        copies[&outer.header]
+            .terminator()
+            .set_metadata("warpsmith.slow", Some(is_safe.context().metadata_node(&[])));
+        widenings.iter().for_each(|widening| widening.apply(outer));
+        proved.into_iter().for_each(Check::remove);
+
+        // An array stays in registers only if every loop that indexes it is unrolled.
+        if !outer
+            .instructions()
+            .into_iter()
+            .any(|i| i.opcode() == Opcode::GetElementPtr && is_local(i))
+        {
+            let context = is_safe.context();
+            let rolled =
+                context.metadata_node(&[context.metadata_string("llvm.loop.unroll.disable")]);
+            for latch in nest.iter().flat_map(|inner| &inner.latches) {
+                copies[latch]
+                    .terminator()
+                    .set_metadata("llvm.loop", Some(context.loop_id(&[rolled])));
+            }
+        }
+        copies[&outer.header]
+    }
 }
 
 fn strides_over_grid(outer: &Loop) -> bool {

@@ -3,11 +3,26 @@
 //! `a[(i * n + k) as usize]` may wrap in Rust, so each iteration has to widen the index anew. Without
 //! the wrapping, the address just steps from one iteration to the next.
 
-use warpsmith_llvm::{Builder, Loop, Opcode, Value};
+use warpsmith_llvm::{Builder, Loop, Opcode, Type, Value};
 
 use super::Check;
-use super::conditions::{Condition, comparisons};
+use super::interval::signed_range;
 use super::prover::Prover;
+use crate::ir::arithmetic::opcode;
+use crate::ir::conditions::{Condition, comparisons};
+use crate::rules::{Rule, rules};
+
+rules! {
+    /// The parts of an index that can be computed in a word.
+    Widened {
+        /// A value that the loop does not change.
+        Fixed,
+        /// A sum, a difference, a product or a shift.
+        Arithmetic,
+        /// A counter that does not wrap.
+        Counter,
+    }
+}
 
 /// An index that can be widened, and on what conditions.
 pub struct Widening {
@@ -29,32 +44,35 @@ impl Prover<'_> {
         };
         let extension = comparisons(&condition).map(|test| test.left).find(is_extension)?;
         let narrow = extension.operand(0);
-        (narrow.ty().int_bits() == Some(32) && extension.ty().int_bits() == Some(64))
-            .then_some(())?;
+        let widths = self.math.widths;
+        let bits = (narrow.ty().int_bits(), extension.ty().int_bits());
+        (bits == (Some(widths.narrow), Some(widths.word))).then_some(())?;
 
-        let mut needs = self.number(narrow, extension.opcode() == Opcode::SExt, &[])?.needs;
-        let mut pending = vec![narrow];
+        let index = self.number(narrow, extension.opcode() == Opcode::SExt, &[])?;
+        let (mut needs, mut pending) = (index.needs().to_vec(), vec![narrow]);
         while let Some(value) = pending.pop() {
-            if !self.outer.defines(value) {
-                continue;
-            } else if is_arithmetic(value) {
-                pending.extend(value.operands());
-            } else if self.loops.iter().any(|l| l.header.phis().contains(&value)) {
-                let counter = self.interval(value, &[])?;
-                let least = if counts_unsigned(value) { 0 } else { i32::MIN.into() };
-                needs.extend(self.math.within(counter, (least, i32::MAX.into())).needs);
-            } else {
-                return None;
-            }
+            Widened::first(|rule| match rule {
+                Widened::Fixed => (!self.outer.defines(value)).then_some(()),
+                Widened::Arithmetic => {
+                    is_arithmetic(value).then(|| pending.extend(value.operands()))
+                }
+                Widened::Counter => {
+                    self.loop_carrying(value)?;
+                    let (counter, (least, most)) =
+                        (self.interval(value, &[])?, signed_range(widths.narrow));
+                    let least = if counts_unsigned(value) { 0 } else { least };
+                    needs.extend(self.math.within(&counter, (least, most)).needs());
+                    Some(())
+                }
+            })?;
         }
-        needs.iter().all(|need| need.as_u64() != Some(0)).then_some(Widening { extension, needs })
+        (!needs.contains(&self.math.truth(false))).then_some(Widening { extension, needs })
     }
 }
 
 fn is_arithmetic(value: Value) -> bool {
-    match value.opcode() {
+    match opcode(value) {
         Opcode::Add | Opcode::Sub | Opcode::Mul => true,
-        Opcode::Or => value.is_disjoint(),
         Opcode::Shl => value.operand(1).is_constant(),
         _ => false,
     }
@@ -63,20 +81,24 @@ fn is_arithmetic(value: Value) -> bool {
 impl Widening {
     pub fn apply(&self, within: &Loop) {
         let builder = Builder::before(self.extension);
-        self.extension.replace_uses(wide(self.extension.operand(0), &builder, within));
+        self.extension.replace_uses(wide(
+            self.extension.operand(0),
+            self.extension.ty(),
+            &builder,
+            within,
+        ));
     }
 }
 
 /// The integer that the prover's interval for `value` is about, which takes fixed values as signed.
-fn wide(value: Value, builder: &Builder, within: &Loop) -> Value {
+fn wide(value: Value, word: Type, builder: &Builder, within: &Loop) -> Value {
     if within.defines(value) && is_arithmetic(value) {
-        let opcode = if value.opcode() == Opcode::Or { Opcode::Add } else { value.opcode() };
-        let [a, b] = [0, 1].map(|index| wide(value.operand(index), builder, within));
-        return builder.binary(opcode, a, b);
+        let [a, b] = [0, 1].map(|index| wide(value.operand(index), word, builder, within));
+        return builder.binary(opcode(value), a, b);
     }
     let opcode =
         if within.defines(value) && counts_unsigned(value) { Opcode::ZExt } else { Opcode::SExt };
-    builder.cast(opcode, value, builder.context().int(64))
+    builder.cast(opcode, value, word)
 }
 
 /// LLVM sees even steps in such a counter only if it is extended with zeros.

@@ -4,6 +4,22 @@ use std::collections::HashSet;
 
 use warpsmith_llvm::{Block, Cfg, Opcode, Predicate, Value};
 
+use crate::rules::{Rule, rules};
+
+/// How many blocks above a place are searched for conditions, which keeps long functions linear.
+const MAX_DISTANCE: usize = 256;
+
+rules! {
+    /// How a condition is taken apart.
+    Part {
+        /// An `and` that holds.
+        Both,
+        /// An `or` that does not.
+        Neither,
+        Negation,
+    }
+}
+
 /// A boolean value, and what it is known to be.
 #[derive(Clone, Copy, PartialEq)]
 pub struct Condition {
@@ -25,20 +41,17 @@ impl Condition {
         let Self { value, holds } = self;
         let is =
             |operand: usize, truth: bool| value.operand(operand).as_u64() == Some(truth.into());
-        let operands = match value.opcode() {
-            Opcode::And if holds => [0, 1],
-            Opcode::Or if !holds => [0, 1],
-            Opcode::Select if holds && is(2, false) => [0, 1],
-            Opcode::Select if !holds && is(1, true) => [0, 2],
-            Opcode::Xor if is(1, true) => {
-                return Self { value: value.operand(0), holds: !holds }.parts();
-            }
-            _ => return vec![self],
-        };
-        operands
-            .into_iter()
-            .flat_map(|index| Self { value: value.operand(index), holds }.parts())
-            .collect()
+        let operand = |index, holds| Self { value: value.operand(index), holds }.parts();
+        let both = |a, b| Some([operand(a, holds), operand(b, holds)].concat());
+        let parts = Part::first(|rule| match (rule, value.opcode()) {
+            (Part::Both, Opcode::And) if holds => both(0, 1),
+            (Part::Both, Opcode::Select) if holds && is(2, false) => both(0, 1),
+            (Part::Neither, Opcode::Or) if !holds => both(0, 1),
+            (Part::Neither, Opcode::Select) if !holds && is(1, true) => both(0, 2),
+            (Part::Negation, Opcode::Xor) if is(1, true) => Some(operand(0, !holds)),
+            _ => None,
+        });
+        parts.unwrap_or_else(|| vec![self])
     }
 
     pub fn comparison(self) -> Option<Comparison> {
@@ -77,6 +90,7 @@ pub fn comparisons(conditions: &[Condition]) -> impl Iterator<Item = Comparison>
 }
 
 /// Finds conditions in one function. Checks are left out: they say only what is to be proved.
+#[derive(Clone, Copy)]
 pub struct Branches<'a> {
     pub cfg: &'a Cfg,
     pub doomed: &'a HashSet<Block>,
@@ -91,7 +105,8 @@ impl Branches<'_> {
     /// What holds whenever control is in `block`, by the branches since `top` began.
     pub fn at(&self, mut block: Block, top: Block) -> Vec<Condition> {
         let mut found = Vec::new();
-        while let Some(above) = self.cfg.dominator(block).filter(|_| block != top) {
+        for _ in 0..MAX_DISTANCE {
+            let Some(above) = self.cfg.dominator(block).filter(|_| block != top) else { break };
             if block.predecessors() == [above] {
                 found.extend(self.taken(above, block));
             }

@@ -1,0 +1,153 @@
+//! Turns a function into steps on numbered registers.
+
+use std::collections::HashMap;
+
+use warpsmith_llvm::{Block, Opcode, Predicate, Type, Value};
+
+use crate::{EventKind, POISON};
+
+/// A function that is ready to run.
+pub struct Program {
+    pub(crate) steps: Vec<Step>,
+    /// The arguments come first. Those of constants hold their values.
+    pub(crate) registers: Vec<u32>,
+    /// The width of each argument.
+    pub(crate) arguments: Vec<u32>,
+}
+
+pub(crate) struct Step {
+    pub action: Action,
+    pub result: usize,
+    pub operands: Vec<usize>,
+    /// The width of the result, and of the first operand.
+    pub bits: (u32, u32),
+}
+
+pub(crate) enum Action {
+    /// With its promises: no unsigned wrap, no signed wrap, and disjoint bits.
+    Compute(Opcode, [bool; 3]),
+    Compare(Predicate),
+    /// The first operand if the comparison holds, and else the second.
+    Extreme(Predicate),
+    SaturatingSub,
+    Event(EventKind),
+    Panic,
+    Return,
+    Unreachable,
+    /// Takes the edge for the operand's value, or else the first.
+    Branch {
+        edges: Vec<Edge>,
+        is_slow: bool,
+    },
+}
+
+pub(crate) struct Edge {
+    pub value: Option<u32>,
+    pub target: usize,
+    /// What the target's phis get: each one's register, and that of its input.
+    pub moves: Vec<(usize, usize)>,
+}
+
+struct Decoder {
+    pointer_bits: u32,
+    numbers: HashMap<Value, usize>,
+    registers: Vec<u32>,
+    starts: HashMap<Block, usize>,
+}
+
+impl Program {
+    /// # Panics
+    /// If the function has an instruction that the interpreter does not know.
+    pub fn new(function: Value, pointer_bits: u32) -> Self {
+        let (numbers, registers, starts) = Default::default();
+        let mut decoder = Decoder { pointer_bits, numbers, registers, starts };
+        let mut work = Vec::new();
+        for block in function.blocks() {
+            decoder.starts.insert(block, work.len());
+            work.extend(block.instructions().into_iter().filter(|i| i.opcode() != Opcode::Phi));
+        }
+        let parameters = function.parameters();
+        parameters.iter().for_each(|&parameter| _ = decoder.register(parameter));
+        let arguments = parameters.iter().map(|parameter| decoder.bits(parameter.ty())).collect();
+        let steps = work.into_iter().map(|instruction| decoder.step(instruction)).collect();
+        Self { steps, registers: decoder.registers, arguments }
+    }
+}
+
+impl Decoder {
+    fn bits(&self, ty: Type) -> u32 {
+        ty.int_bits().unwrap_or(self.pointer_bits)
+    }
+
+    fn register(&mut self, value: Value) -> usize {
+        *self.numbers.entry(value).or_insert_with(|| {
+            self.registers.push(value.as_u64().map_or(POISON, |constant| constant as u32));
+            self.registers.len() - 1
+        })
+    }
+
+    fn step(&mut self, instruction: Value) -> Step {
+        use Opcode::*;
+        let mut operands = instruction.operands();
+        let action = match instruction.opcode() {
+            Ret => Action::Return,
+            Unreachable => Action::Unreachable,
+            Br | Switch => {
+                let is_switch = instruction.opcode() == Switch;
+                let tested = if is_switch { Some(operands[0]) } else { instruction.condition() };
+                operands = tested.into_iter().collect();
+                self.branch(instruction)
+            }
+            ICmp => Action::Compare(instruction.predicate()),
+            Load | Store if instruction.is_volatile() => Action::Event(EventKind::Observed),
+            Load => Action::Event(EventKind::Load),
+            Store => Action::Event(EventKind::Store),
+            Call => {
+                operands = instruction.arguments();
+                call(&instruction.callee().name())
+            }
+            opcode => {
+                let text = format!("{instruction:?}");
+                Action::Compute(opcode, [" nuw ", " nsw ", " disjoint "].map(|f| text.contains(f)))
+            }
+        };
+        let first = operands.first().map_or(0, |operand| self.bits(operand.ty()));
+        Step {
+            action,
+            result: self.register(instruction),
+            operands: operands.into_iter().map(|operand| self.register(operand)).collect(),
+            bits: (self.bits(instruction.ty()), first),
+        }
+    }
+
+    fn branch(&mut self, terminator: Value) -> Action {
+        let cases = match terminator.opcode() {
+            Opcode::Switch => terminator.cases().iter().map(|case| case.0.as_u64()).collect(),
+            _ => vec![Some(0)],
+        };
+        let values = [None].into_iter().chain(cases);
+        let edge = |(target, value): (Block, Option<u64>)| {
+            let input = |phi: Value| phi.incoming_from(terminator.block()).expect("it is verified");
+            let mut step = |phi| (self.register(phi), self.register(input(phi)));
+            let moves = target.phis().into_iter().map(&mut step).collect();
+            Edge { value: value.map(|value| value as u32), target: self.starts[&target], moves }
+        };
+        let edges = terminator.successors().into_iter().zip(values).map(edge).collect();
+        Action::Branch { edges, is_slow: terminator.metadata("warpsmith.slow").is_some() }
+    }
+}
+
+fn call(name: &str) -> Action {
+    match name.rsplit_once('.').map_or(name, |(stem, _type)| stem) {
+        "llvm.umin" => Action::Extreme(Predicate::Ult),
+        "llvm.umax" => Action::Extreme(Predicate::Ugt),
+        "llvm.smin" => Action::Extreme(Predicate::Slt),
+        "llvm.smax" => Action::Extreme(Predicate::Sgt),
+        "llvm.usub.sat" => Action::SaturatingSub,
+        // A read of a thread's index, whose value the example supplies.
+        "index" => Action::Compute(Opcode::ZExt, [false; 3]),
+        "observe" => Action::Event(EventKind::Observed),
+        "__warpsmith_panic" => Action::Panic,
+        _ => panic!("the interpreter does not know `{name}`"),
+    }
+}
