@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use warpsmith_image::abi::KernelOptions;
 use warpsmith_image::intrinsics::{Intrinsic, Waiting};
-use warpsmith_llvm::{Opcode, Ordering, RmwOp, Value, ValueKind};
+use warpsmith_llvm::{Opcode, Ordering, Value, ValueKind};
 
 use super::bounds::Remaining;
 use super::{Program, memory};
@@ -59,14 +59,11 @@ fn may_wait(instruction: Value) -> bool {
     match instruction.opcode() {
         Opcode::Load => instruction.ordering() != Ordering::NotAtomic || instruction.is_volatile(),
         Opcode::CmpXchg => true,
-        // A counter is not a lock.
-        Opcode::AtomicRmw => {
-            instruction.is_used()
-                && !matches!(instruction.rmw_op(), RmwOp::Add | RmwOp::Sub | RmwOp::FAdd)
-                && !is_in_panic_handler(instruction)
-        }
+        // A fence makes a loop read plain memory again, and so may any assembly.
+        Opcode::Fence => !is_in_panic_handler(instruction),
+        Opcode::AtomicRmw => instruction.is_used() && !is_in_panic_handler(instruction),
         Opcode::Call => match instruction.callee().asm_text() {
-            Some(text) => intrinsics::is_convergent_asm(&text),
+            Some(_) => true,
             None => {
                 intrinsics::properties(instruction).is_some_and(|p| p.waiting != Waiting::Continues)
             }

@@ -1,6 +1,5 @@
 //! The atomic intrinsics on the CPU, where every scope is the whole system.
 
-use core::cell::Cell;
 use core::sync::atomic::{
     AtomicI8, AtomicI16, AtomicI32, AtomicI64, AtomicU8, AtomicU16, AtomicU32, AtomicU64, Ordering,
 };
@@ -46,30 +45,16 @@ fn load_half(order: u32) -> Ordering {
     }
 }
 
-/// Notes what a thread saw at `address`. One that keeps seeing the same is taken to be waiting,
-/// and must let the thread that it waits for run.
 #[inline]
-fn observe(address: *mut u8, value: u64) -> u64 {
-    const REPEATS: u32 = 64;
-    std::thread_local! {
-        static SEEN: [Cell<(usize, u64)>; 61] = const { [const { Cell::new((0, 0)) }; 61] };
-        static REPEATED: Cell<u32> = const { Cell::new(0) };
-    }
-    let now = (address.addr(), value);
-    if SEEN.with(|seen| seen[now.0 % seen.len()].replace(now)) == now {
-        REPEATED.set((REPEATED.get() + 1) % REPEATS);
-        if REPEATED.get() == 0 {
-            super::sys::sleep(0);
-        }
-    } else {
-        super::Current::with(|current| current.block().map(super::Block::advanced));
-    }
-    value
+fn observe(address: *mut u8, seen: u64) {
+    super::Current::with(|current| current.block().map(|block| block.polled(address.addr(), seen)));
 }
 
 #[inline(always)]
 pub unsafe fn atomic_load(address: *mut u8, bits: u32, order: u32, _scope: u32) -> u64 {
-    observe(address, by_width!(address, bits, |cell, _| cell.load(ordering(order)) as _))
+    let value = by_width!(address, bits, |cell, _| cell.load(ordering(order)) as _);
+    observe(address, value);
+    value
 }
 
 #[inline(always)]
@@ -104,9 +89,9 @@ pub unsafe fn atomic_update(
         code::SIGNED_MAX => signed.fetch_max(value as _, order).cast_unsigned(),
         _ => cell.update(order, failure, |old| float_sum(old as _) as _),
     } as _);
-    // A lock is polled by a swap or an or, and a counter by adding zero.
-    if matches!(op, code::SWAP | code::OR) || (op == code::ADD && value == 0) {
-        observe(address, old);
+    // Counting is seldom waiting, and neither is offering ever new values.
+    if !matches!(op, code::ADD | code::SUB | code::FLOAT_ADD) || value == 0 {
+        observe(address, old ^ value.rotate_left(32));
     }
     old
 }
@@ -125,7 +110,8 @@ pub unsafe fn atomic_cas(
             cell.compare_exchange(current as _, new as _, ordering(order), load_half(order));
         result.unwrap_or_else(|old| old) as _
     });
-    observe(address, old)
+    observe(address, old);
+    old
 }
 
 #[inline(always)]

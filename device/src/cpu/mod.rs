@@ -25,11 +25,12 @@ pub trait Block {
     fn dynamic_shared(&self) -> (*mut u8, u32);
     /// Lets others run, because this thread seems to wait for one of them.
     fn stall(&self);
-    /// Notes that this thread saw memory change, so it is not spinning in vain.
-    fn advanced(&self);
+    /// Notes what this thread saw at the `address` of an atomic, and stalls it if that keeps
+    /// being the same.
+    fn polled(&self, address: usize, value: u64);
     fn launch_state(&self) -> *mut LaunchState;
     fn is_cooperative(&self) -> bool;
-    /// Ends this thread by unwinding.
+    /// Ends this thread, without running its destructors.
     fn exit(&self) -> !;
 }
 

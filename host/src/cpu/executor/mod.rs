@@ -1,10 +1,15 @@
 //! Runs one launch over the cores.
 //!
 //! Workers take blocks in order. A block whose threads never wait for one another is a plain loop;
-//! otherwise its threads are coroutines on one worker, under a [`scheduler::Scheduler`].
+//! otherwise its threads are fibers on one worker, under its [`scheduler`]. If blocks seem to wait
+//! for later ones, more workers start, as a GPU would have had those blocks running already.
 
 mod arguments;
+mod block;
+mod fiber;
+mod interrupts;
 mod panics;
+mod polls;
 mod progress;
 mod scheduler;
 mod shared_memory;
@@ -13,8 +18,9 @@ mod waits;
 
 use std::cell::UnsafeCell;
 use std::ops::Range;
-use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 use std::sync::{LazyLock, Mutex, PoisonError};
+use std::thread::{self, Scope};
 
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::abi::{KernelOptions, LaunchState};
@@ -24,8 +30,9 @@ use self::progress::Progress;
 use crate::backend::Dims;
 use crate::{Error, ErrorKind, Result};
 
-/// Each coroutine's stack is two memory mappings, of which Linux gives a process 65530.
-const MOST_COROUTINES: usize = 16 << 10;
+/// Each fiber's stack is two memory mappings, of which Linux gives a process 65530.
+const MOST_FIBERS: usize = 16 << 10;
+const MOST_WORKERS: usize = 1 << 10;
 
 /// Our own pool, so that a launch cannot wait for the program's rayon tasks, which may wait for it.
 static POOL: LazyLock<Result<rayon::ThreadPool>> = LazyLock::new(|| {
@@ -47,6 +54,7 @@ struct Launch {
     may_wait: bool,
     blocks: u64,
     next_block: AtomicU64,
+    workers: AtomicUsize,
     state: UnsafeCell<LaunchState>,
     progress: Progress,
     /// The failure of the first block that had one.
@@ -71,6 +79,7 @@ pub(super) unsafe fn run(
         may_wait,
         blocks: dims.grid.iter().map(|&size| u64::from(size)).product(),
         next_block: AtomicU64::new(0),
+        workers: AtomicUsize::new(0),
         state: UnsafeCell::default(),
         progress: Progress::new()?,
         failure: Mutex::new(None),
@@ -93,30 +102,54 @@ impl Launch {
         self.dims.block.iter().product::<u32>() as usize
     }
 
+    fn most_workers(&self) -> usize {
+        if self.may_wait {
+            MOST_WORKERS.min(MOST_FIBERS / self.threads_per_block())
+        } else {
+            usize::MAX
+        }
+    }
+
     fn run_all_at_once(&self) {
-        std::thread::scope(|scope| {
-            for _ in 1..self.blocks {
-                if let Err(error) =
-                    std::thread::Builder::new().spawn_scoped(scope, || scheduler::work(self, 1))
-                {
-                    return self.fail(0, no_thread(error));
-                }
+        self.workers.store(self.blocks as usize, Relaxed);
+        thread::scope(|scope| {
+            if let Err(error) = (1..self.blocks).try_for_each(|_| self.spawn(scope, 1)) {
+                return self.fail(0, no_thread(error));
             }
-            scheduler::work(self, 1);
+            self.work(scope, 1);
         });
     }
 
     fn run_in_pool(&self, pool: &rayon::ThreadPool) {
-        let most =
-            if self.may_wait { MOST_COROUTINES / self.threads_per_block() } else { usize::MAX };
-        let workers = self.blocks.min(pool.current_num_threads().min(most) as u64);
-        // A block may wait for the one before it, so those must not queue up behind one worker.
-        let batch = if self.may_wait { 1 } else { (self.blocks / (workers * 64).max(1)).max(1) };
-        pool.in_place_scope(|scope| {
-            for _ in 1..workers {
-                scope.spawn(|_| scheduler::work(self, batch));
+        let workers = self.blocks.min(pool.current_num_threads().min(self.most_workers()) as u64);
+        self.workers.store(workers as usize, Relaxed);
+        let batch = (self.blocks / (workers * 64).max(1)).max(1);
+        thread::scope(|scope| {
+            pool.in_place_scope(|tasks| {
+                for _ in 1..workers {
+                    tasks.spawn(|_| self.work(scope, batch));
+                }
+                self.work(scope, batch);
+            });
+        });
+    }
+
+    fn spawn<'s>(&'s self, scope: &'s Scope<'s, '_>, batch: u64) -> std::io::Result<()> {
+        thread::Builder::new().spawn_scoped(scope, move || self.work(scope, batch)).map(drop)
+    }
+
+    fn work<'s>(&'s self, scope: &'s Scope<'s, '_>, batch: u64) {
+        // A system thread on which a panic was abandoned counts as panicking for ever.
+        if thread::panicking() {
+            return self.spawn(scope, batch).unwrap_or_else(|error| self.fail(0, no_thread(error)));
+        }
+        scheduler::work(self, batch, &|| {
+            if self.next_block.load(Relaxed) < self.blocks
+                && self.workers.fetch_add(1, Relaxed) < self.most_workers()
+            {
+                // Without it the launch may still end, and otherwise reports its deadlock.
+                let _ = self.spawn(scope, batch);
             }
-            scheduler::work(self, batch);
         });
     }
 

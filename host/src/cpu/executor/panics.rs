@@ -6,10 +6,13 @@ use std::sync::Once;
 
 use warpsmith_device::cpu::Current;
 
+use super::fiber::Trap;
+use super::stacks;
 use crate::KernelPanic;
 
 thread_local! {
     static IN_KERNEL: Cell<bool> = const { Cell::new(false) };
+    /// The first panic, of which any later one is only a consequence.
     static SEEN: RefCell<Option<KernelPanic>> = const { RefCell::new(None) };
 }
 
@@ -19,26 +22,49 @@ pub(super) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Box<KernelPanic>> {
     HOOK.call_once(|| {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| match info.location() {
-            // A panic that aborts is never caught, so it must be printed.
-            Some(at) if IN_KERNEL.get() && cfg!(panic = "unwind") => {
+            Some(at) if IN_KERNEL.get() => SEEN.with_borrow_mut(|seen| {
                 let message = info.payload_as_str().unwrap_or_default();
-                SEEN.set(Some(report(message, at.file(), at.line(), at.column())));
-            }
+                seen.get_or_insert_with(|| report(message, at.file(), at.line(), at.column()));
+            }),
             _ => previous(info),
         }));
     });
 
+    SEEN.take();
     IN_KERNEL.set(true);
     let result = panic::catch_unwind(AssertUnwindSafe(f));
     IN_KERNEL.set(false);
     result.map_err(|payload| {
-        // A hook that the program set after ours has printed the place, and kept it from us.
-        Box::new(SEEN.take().unwrap_or_else(|| {
-            let text = payload.downcast_ref::<String>().map(String::as_str);
-            let message = text.or(payload.downcast_ref::<&str>().copied());
-            report(message.unwrap_or_default(), "<see the panic hook's output>", 0, 0)
-        }))
+        let text = payload.downcast_ref::<String>().map(String::as_str);
+        let message = text.or(payload.downcast_ref::<&str>().copied());
+        Box::new(SEEN.take().unwrap_or_else(|| unplaced(message.unwrap_or_default())))
     })
+}
+
+/// The panic that has led the running thread into `trap`, or else the trap as a panic.
+pub(super) fn of_trap(trap: Trap) -> KernelPanic {
+    let message = match trap {
+        _ if let Some(panic) = SEEN.take() => return panic,
+        _ if std::thread::panicking() => return unplaced("it panicked"),
+        Trap::StackOverflow => format!(
+            "stack overflow: a thread has {} MiB on the CPU; recurse less deeply, or use smaller \
+             local variables",
+            stacks::BYTES >> 20
+        ),
+        Trap::BadAddress(address) => {
+            format!("illegal memory access at {address:#x}; the device `check` finds its line")
+        }
+        Trap::Abort | Trap::StuckUnwinding => {
+            "a memory allocation failed, or the thread aborted; standard error has the details"
+                .into()
+        }
+    };
+    report(&message, "<unknown>", 0, 0)
+}
+
+/// A hook that the program set after ours has printed the place, and kept it from us.
+fn unplaced(message: &str) -> KernelPanic {
+    report(message, "<see the panic hook's output>", 0, 0)
 }
 
 fn report(message: &str, file: &str, line: u32, column: u32) -> KernelPanic {

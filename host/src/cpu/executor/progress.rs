@@ -24,12 +24,14 @@ pub(super) struct Progress {
     busy: AtomicU64,
     /// Rises whenever a worker stops being busy.
     epoch: AtomicU64,
+    /// Rises whenever a block that has spun ends.
+    ended: AtomicU64,
 }
 
 impl Progress {
     pub(super) fn new() -> Result<Self> {
-        let (stopped, busy, epoch) = Default::default();
-        Ok(Self { limit: LIMIT.clone()?, stopped, busy, epoch })
+        let (stopped, busy, epoch, ended) = Default::default();
+        Ok(Self { limit: LIMIT.clone()?, stopped, busy, epoch, ended })
     }
 
     pub(super) fn stop(&self) {
@@ -46,18 +48,41 @@ pub(super) struct SpinTimer<'a> {
     progress: &'a Progress,
     /// While it only spins: the epoch that it last saw, and since when.
     idle: Option<(u64, Instant)>,
+    /// Once its block has spun: the count of ended blocks that it last saw, and since when.
+    held: Option<(u64, Instant)>,
 }
 
 impl<'a> SpinTimer<'a> {
     pub(super) fn new(progress: &'a Progress) -> Self {
         progress.busy.fetch_add(1, Relaxed);
-        Self { progress, idle: None }
+        Self { progress, idle: None, held: None }
     }
 
     pub(super) fn worked(&mut self) {
         if self.idle.take().is_some() {
             self.progress.busy.fetch_add(1, Relaxed);
         }
+    }
+
+    pub(super) fn block_ended(&mut self) {
+        self.worked();
+        if self.held.take().is_some() {
+            self.progress.ended.fetch_add(1, Relaxed);
+        }
+    }
+
+    /// Whether the blocks seem to wait for one that has not started. Threads whose spins count or
+    /// back off look busy, so they get one too, though later.
+    pub(super) fn needs_another_block(&mut self) -> bool {
+        let are_all_idle = self.idle.is_some_and(|(_, since)| since.elapsed().as_millis() >= 2);
+        let ended = self.progress.ended.load(Relaxed);
+        let waited = self.held.filter(|&(seen, _)| seen == ended).map(|(_, since)| since.elapsed());
+        let patience = Duration::from_millis(if are_all_idle { 2 } else { 100 });
+        let is_due = waited.is_some_and(|waited| waited > patience);
+        if is_due || waited.is_none() {
+            self.held = Some((ended, Instant::now()));
+        }
+        is_due
     }
 
     /// Notes a round in which threads only spun. True if all workers have done so for too long.
