@@ -4,7 +4,7 @@ use std::any::Any;
 use std::cell::Cell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
-use crate::{Error, ErrorKind, Result, sync};
+use crate::{Error, ErrorKind, Result, fork, sync};
 
 thread_local! {
     static INSIDE: Cell<bool> = const { Cell::new(false) };
@@ -26,7 +26,7 @@ fn panic_text(payload: &(dyn Any + Send)) -> &str {
     formatted.or(payload.downcast_ref::<&str>().copied()).unwrap_or("(no message)")
 }
 
-/// Fails inside a callback.
+/// Fails inside a callback, and in a forked child.
 #[inline]
 pub(crate) fn forbid() -> Result<()> {
     if INSIDE.get() {
@@ -34,12 +34,15 @@ pub(crate) fn forbid() -> Result<()> {
             "a stream's callback cannot use a device; send a message to a thread that does",
         ));
     }
-    Ok(())
+    fork::forbid()
 }
 
-/// Runs `cleanup` now or, inside a callback, on another thread.
+/// Runs `cleanup` now or, inside a callback, on another thread. A forked child leaves it to its
+/// parent.
 pub(crate) fn outside(cleanup: impl FnOnce() + Send + 'static) {
-    if INSIDE.get() {
+    if fork::is_child() {
+        std::mem::forget(cleanup);
+    } else if INSIDE.get() {
         // If no thread starts, the resource leaks: dropping it here could free it too early.
         let cleanup = std::mem::ManuallyDrop::new(cleanup);
         let _ = sync::spawn("warpsmith-cleanup", || std::mem::ManuallyDrop::into_inner(cleanup)());

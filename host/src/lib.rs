@@ -14,6 +14,7 @@ pub mod cuda;
 mod device;
 mod error;
 mod failure;
+mod fork;
 mod kernels;
 mod memory;
 mod order;

@@ -83,6 +83,7 @@ impl Stream {
     /// what `record` returned, such as [`Step`]s or buffers.
     pub fn record<T>(&self, record: impl FnOnce(&Recorder) -> Result<T>) -> Result<(Sequence, T)> {
         static NEXT_ID: AtomicU64 = AtomicU64::new(0);
+        crate::fork::forbid()?;
         let (commands, steps, held, effects, launches, pauses, states, graph) = Default::default();
         let (id, device) = (NEXT_ID.fetch_add(1, Ordering::Relaxed), self.device().clone());
         let sequence = Sequence {
@@ -220,6 +221,7 @@ impl Sequence {
     /// Gives a recorded launch other scalar arguments, for replays from now on. `call` is the same
     /// kernel, on the same buffers.
     pub fn update(&mut self, step: Step, call: Call<'_>) -> Result<()> {
+        crate::fork::forbid()?;
         let refuse = |problem: String| {
             Error::invalid(format!("cannot update a step with `{}`: {problem}", call.kernel().name))
         };

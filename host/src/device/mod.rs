@@ -70,6 +70,7 @@ impl Device {
 
     /// Makes the kernels of an image ready to launch. Loading one again does nothing.
     pub fn load(&self, kernels: Kernels) -> Result<()> {
+        crate::fork::forbid()?;
         self.0.kernels.load(kernels)
     }
 
@@ -91,11 +92,13 @@ impl Device {
 
     /// A new stream whose blocks are scheduled with `priority`, where the device can do that.
     pub fn stream_with_priority(&self, priority: Priority) -> Result<Stream> {
+        crate::fork::forbid()?;
         Stream::new(self.clone(), self.0.backend.queue(priority)?)
     }
 
     /// How much memory is in use and how much is left.
     pub fn memory(&self) -> Result<MemoryInfo> {
+        crate::fork::forbid()?;
         let used = self.0.used.load(Relaxed);
         let allowed = self.0.limit.load(Relaxed).saturating_sub(used);
         let free = self.0.backend.free_memory()?.min(allowed);

@@ -77,6 +77,7 @@ impl Device {
     ///
     /// A driver that is present but broken is an error, not a reason to take the CPU.
     pub fn best() -> Result<Self> {
+        crate::fork::watch()?;
         if let Some(selector) = env::var_os(VARIABLE).filter(|selector| !selector.is_empty()) {
             return Self::open(&selector.to_string_lossy())
                 .map_err(|error| Error::new(error.kind(), format!("{VARIABLE}: {error}")));
@@ -92,6 +93,7 @@ impl Device {
     /// The device that `selector` names: a back end and perhaps an index, as in `cuda`, `cuda:1`
     /// or `cpu`.
     pub fn open(selector: &str) -> Result<Self> {
+        crate::fork::watch()?;
         let missing = |message: String| Error::new(ErrorKind::NoDevice, message);
         let (kind, index) = selector.split_once(':').unwrap_or((selector, "0"));
         let provider = PROVIDERS.iter().find(|provider| provider.kind.to_string() == kind);
@@ -119,6 +121,7 @@ impl Device {
 
     /// How many devices of a `kind` this machine has.
     pub fn count(kind: DeviceKind) -> Result<usize> {
+        crate::fork::watch()?;
         let provider = PROVIDERS.iter().find(|provider| provider.kind == kind);
         provider.map_or(Ok(0), |provider| (provider.count)())
     }
@@ -126,6 +129,7 @@ impl Device {
     /// Every device of this machine, best first, without the checker. A GPU is listed once for each
     /// back end that drives it.
     pub fn all() -> Result<Vec<Self>> {
+        crate::fork::watch()?;
         let mut devices = Vec::new();
         for provider in PROVIDERS.iter().filter(|provider| provider.kind != DeviceKind::Check) {
             for index in 0..(provider.count)()? {

@@ -150,6 +150,7 @@ impl Registry {
 
     #[cold]
     fn resolve(&self, info: &'static KernelInfo) -> Result<&'static Resolved> {
+        crate::fork::forbid()?;
         let mut images = lock(&self.images);
         let link = match self.lookup(info) {
             Ok(kernel) => return Ok(kernel),

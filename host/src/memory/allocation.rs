@@ -100,6 +100,7 @@ impl Memory {
     }
 
     pub(crate) fn host(device: &Device, kind: HostMemory, bytes: usize) -> Result<Self> {
+        crate::fork::forbid()?;
         if bytes == 0 {
             return Ok(Self::empty(device));
         }

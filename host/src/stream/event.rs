@@ -22,6 +22,7 @@ impl Event {
 
     /// Whether the work before it has ended, well or not.
     pub fn is_done(&self) -> Result<bool> {
+        crate::fork::forbid()?;
         self.point.fence.is_done()
     }
 
