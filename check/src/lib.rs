@@ -1,22 +1,23 @@
 //! Warpsmith's checker. Programs use it as the device `check`; this crate has no stable API.
 //!
-//! `compile` turns a kernel's GPU bitcode into host code that calls a hook at each access and each
-//! meeting of threads. `run` schedules its threads and judges what the hooks see, and `report`
-//! words the result.
+//! `compile` turns a kernel's GPU bitcode into a `program`: host code that calls one of the `hooks`
+//! at each access and each collective operation. `run` defines the hooks, schedules the threads and
+//! judges what they do, and `report` words the result. Neither half imports the other.
 
 mod compile;
+mod hooks;
+mod launch;
 mod memory;
+mod program;
 mod report;
 mod run;
 mod settings;
 mod site;
+mod sync;
 
-use std::collections::HashSet;
-use std::sync::{Mutex, MutexGuard, PoisonError};
-
+pub use launch::{Failure, Launch};
 pub use memory::Memory;
 use settings::Settings;
-use warpsmith_image::abi::ParamInfo;
 use warpsmith_image::{Image, Kernel};
 
 /// One checking device.
@@ -25,59 +26,25 @@ pub struct Checker {
     pub memory: Memory,
     settings: Settings,
     compiler: compile::Compiler,
-    /// The kernels of which it has been said that they are not checked, or not all.
-    warned: Mutex<HashSet<&'static str>>,
 }
 
-/// One call of a kernel.
-pub struct Launch {
-    /// The kernel's path.
-    pub name: &'static str,
-    /// Its parameters.
-    pub params: &'static [ParamInfo],
-    /// For each of them, a pointer to its aligned raw value.
-    pub args: *const *const u8,
-    /// The blocks along each axis.
-    pub grid: [u32; 3],
-    /// The threads along each axis, 1024 at most in all.
-    pub block: [u32; 3],
-    /// Dynamic shared memory for each block.
-    pub shared_bytes: u32,
-}
-
-/// Why a launch did not pass. Each text is complete.
-#[derive(Clone, Debug)]
-pub enum Failure {
-    /// The kernel has faults.
-    Findings(String),
-    /// The kernel has faults, one of which keeps it from ending.
-    Deadlock(String),
-    /// The kernel panicked, and has no other fault.
-    #[expect(missing_docs, reason = "the host's `KernelPanic` describes them")]
-    Panic {
-        message: String,
-        file: String,
-        line: u32,
-        column: u32,
-        block: [u32; 3],
-        thread: [u32; 3],
-    },
-    /// The launch is beyond the checker's limits.
-    TooLarge(String),
-    /// What the build left for the checker is missing or unusable.
-    Image(String),
-    /// The checker cannot run this kernel, and has not begun to. The first time, it has a warning.
-    Unseen(Option<String>),
+/// How a launch has ended without a failure.
+pub enum Success {
+    /// It has run, with no finding. This is the memory report, if one was asked for.
+    Checked(Option<String>),
+    /// The checker cannot run the kernel, and the user allows it. The caller runs it unchecked.
+    Waived,
 }
 
 impl Checker {
     /// A checker with the settings that the environment gives.
     pub fn from_env() -> Result<Self, String> {
-        let (memory, compiler, warned) = Default::default();
-        Ok(Self { memory, settings: Settings::from_env()?, compiler, warned })
+        let settings = Settings::from_env()?;
+        let compiler = compile::Compiler::new(&run::HOOKS, settings.reports_memory);
+        Ok(Self { memory: Memory::default(), settings, compiler })
     }
 
-    /// Runs a launch to its end, and gives what is to be printed: warnings and the memory report.
+    /// Runs a launch to its end.
     ///
     /// # Safety
     /// The builder made the image, `launch.params` agree with the kernel's, and `launch.args` are
@@ -86,31 +53,35 @@ impl Checker {
         &self,
         compiled: Option<(&'static Image, &'static Kernel)>,
         launch: &Launch,
-    ) -> Result<Vec<String>, Failure> {
-        let reason = match compiled {
-            None => {
-                "no loaded image has it; load its crate with `device.load(include_kernels!(..))`"
+    ) -> Result<Success, Failure> {
+        const ABSENT: &str = "no loaded image has it; load its crate with \
+            `device.load(include_kernels!(..))` and, if it is generic, list this instance with \
+            `instantiate!`";
+        let (programs, gap) = match compiled {
+            None => (&[][..], Some(ABSENT)),
+            Some((image, kernel)) => {
+                let compiled = self.compiler.get(image, kernel)?;
+                (&compiled.programs[..], compiled.gap.as_deref())
             }
-            Some((image, kernel)) => match self.compiler.get(image, kernel, &self.settings)? {
-                Ok(program) => {
-                    // SAFETY: the caller's promise.
-                    let mut texts = Vec::from_iter(unsafe { run::launch(self, program, launch) }?);
-                    if program.skips_assembly && lock(&self.warned).insert(launch.name) {
-                        texts.insert(0, report::partly_seen(launch.name));
-                    }
-                    return Ok(texts);
-                }
-                Err(reason) => reason,
-            },
         };
+        if let Some(gap) = gap.filter(|_| !self.settings.allows(launch.name)) {
+            return Err(Failure::Unchecked(report::unchecked(
+                launch.name,
+                gap,
+                programs.is_empty(),
+            )));
+        }
+        let Self { memory, settings, .. } = self;
         // SAFETY: the caller's promise.
-        unsafe { run::assume_written(&self.memory, launch) };
-        let is_new = lock(&self.warned).insert(launch.name);
-        Err(Failure::Unseen(is_new.then(|| report::unseen(launch.name, reason))))
+        unsafe {
+            let Some((first, others)) = programs.split_first() else {
+                run::assume_written(memory, launch);
+                return Ok(Success::Waived);
+            };
+            for program in others {
+                run::launch(memory, settings, program, launch, run::Effects::Undone)?;
+            }
+            run::launch(memory, settings, first, launch, run::Effects::Kept).map(Success::Checked)
+        }
     }
-}
-
-/// No panic leaves the data behind these locks half changed.
-fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -5,7 +5,7 @@ use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use crate::lock;
+use crate::sync::lock;
 
 /// Freed memory is held back up to this much, so that a stale pointer meets no new buffer.
 const QUARANTINE_BYTES: u64 = 256 << 20;

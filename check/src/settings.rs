@@ -6,6 +6,7 @@ use std::time::Duration;
 pub const SEED: &str = "WARPSMITH_CHECK_SEED";
 pub const MEMORY_LIMIT: &str = "WARPSMITH_CHECK_LIMIT";
 pub const SPIN_LIMIT: &str = "WARPSMITH_SPIN_LIMIT";
+pub const ALLOW: &str = "WARPSMITH_CHECK_ALLOW";
 const REPORT: &str = "WARPSMITH_CHECK_REPORT";
 
 pub struct Settings {
@@ -16,6 +17,8 @@ pub struct Settings {
     pub shadow_bytes: usize,
     /// How long threads may spin while none gets further.
     pub spin_limit: Duration,
+    /// The kernels that may run although they cannot be checked, or not in full.
+    allowed: Vec<String>,
 }
 
 impl Settings {
@@ -23,14 +26,33 @@ impl Settings {
         let seconds = |text: &str| Duration::try_from_secs_f64(text.parse().ok()?).ok();
         let mebibytes = |text: &str| text.parse::<usize>().ok()?.checked_mul(1 << 20);
         let report = |text: &str| (text == "memory").then_some(());
+        let names = |text: &str| {
+            let names = text.split(',').map(|name| name.trim().to_owned());
+            (!text.contains(['<', '*'])).then(|| names.collect())
+        };
         Ok(Self {
             seed: read(SEED, "a whole number", |text| text.parse().ok())?,
             reports_memory: read(REPORT, "`memory`", report)?.is_some(),
             shadow_bytes: read(MEMORY_LIMIT, "a number of MiB", mebibytes)?.unwrap_or(4 << 30),
             spin_limit: read(SPIN_LIMIT, "a number of seconds", seconds)?
                 .unwrap_or(Duration::from_secs(2)),
+            allowed: read(ALLOW, "a list of names, as `scan,kernels::sum`", names)?
+                .unwrap_or_default(),
         })
     }
+
+    /// A name stands for every instance of a kernel whose path ends with it.
+    pub fn allows(&self, instance: &str) -> bool {
+        let ends_with = |name: &String| {
+            let modules = without_generics(instance).strip_suffix(name);
+            modules.is_some_and(|modules| modules.is_empty() || modules.ends_with("::"))
+        };
+        self.allowed.iter().any(ends_with)
+    }
+}
+
+pub fn without_generics(instance: &str) -> &str {
+    instance.split_once('<').map_or(instance, |(path, _)| path)
 }
 
 fn read<T>(

@@ -77,6 +77,6 @@ pub struct Site {
     pub releases: bool,
     /// Whether an atomic or a fence concerns only its own block.
     pub is_block_scoped: bool,
-    /// Whether a loop might wait for what this atomic reads. A counter is not a lock.
+    /// Whether a loop might wait for what this atomic reads.
     pub polls: bool,
 }

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use warpsmith_check::{Checker, Failure, Launch};
+use warpsmith_check::{Checker, Failure, Launch, Success};
 
 use crate::backend::{Backend, Dims};
 use crate::cpu::executor::Arguments;
@@ -14,11 +14,6 @@ pub(crate) fn open(_index: usize) -> Result<&'static dyn Backend> {
     Ok(Cpu::leak("Checker", DeviceKind::Check, Box::new(checker)))
 }
 
-/// Writes past the test harness's capture, which would hide this for a test that passes.
-fn tell(text: &str) {
-    let _ = io::stderr().write_all(format!("{text}\n").as_bytes());
-}
-
 impl Engine for Checker {
     unsafe fn run(&self, function: &CpuFunction, args: &[u8], dims: Dims) -> Result<()> {
         let (name, params) = ((function.info.instance)(), function.info.params);
@@ -27,25 +22,24 @@ impl Engine for Checker {
         let launch = Launch { name, params, args: arguments.as_ptr(), grid, block, shared_bytes };
         // SAFETY: the caller vouches for the arguments, and the image agrees with the host on them.
         let failure = match unsafe { self.check(function.compiled, &launch) } {
-            Ok(texts) => {
-                texts.iter().for_each(|text| tell(text));
+            Ok(Success::Checked(report)) => {
+                // Past the test harness's capture, which would hide it for a test that passes.
+                report.inspect(|text| _ = writeln!(io::stderr().lock(), "{text}"));
                 return Ok(());
             }
+            // SAFETY: the caller's duty is the same.
+            Ok(Success::Waived) => return unsafe { Executor.run(function, args, dims) },
             Err(failure) => failure,
         };
         Err(match failure {
             Failure::Findings(text) => Error::new(ErrorKind::Check, text),
             Failure::Deadlock(text) => Error::new(ErrorKind::Deadlock, text),
             Failure::TooLarge(text) => Error::new(ErrorKind::OutOfMemory, text),
+            Failure::Unchecked(text) => Error::new(ErrorKind::Unsupported, text),
             Failure::Image(text) => Error::new(ErrorKind::Image, text),
             Failure::Panic { message, file, line, column, block, thread } => {
                 let kernel = name.to_owned();
                 KernelPanic { kernel, message, file, line, column, block, thread }.into()
-            }
-            Failure::Unseen(warning) => {
-                warning.inspect(|text| tell(text));
-                // SAFETY: the caller's duty is the same.
-                return unsafe { Executor.run(function, args, dims) };
             }
         })
     }

@@ -3,11 +3,10 @@
 use std::collections::HashSet;
 
 use warpsmith_llvm::{
-    AttributeIndex, Builder, Layout, Opcode, Ordering, RmwOp, TypeKind, Value, ValueKind,
+    AttributeIndex, Builder, Layout, Opcode, Ordering, TypeKind, Value, ValueKind,
 };
 
 use super::instrument::{Instrumenter, call_hook, to_word};
-use crate::run::hooks;
 use crate::site::{Action, Site};
 
 pub struct Access {
@@ -96,11 +95,10 @@ impl Instrumenter {
             _ => align,
         };
         let origin = self.owners.iter().find(|owner| Some(owner.0) == root).map(|owner| owner.1);
-        let is_counter = instruction.opcode() == Opcode::AtomicRmw
-            && matches!(instruction.rmw_op(), RmwOp::Add | RmwOp::Sub | RmwOp::FAdd)
-            && !instruction.operand(1).is_zero();
-        let polls = action.reads() && instruction.is_used() && !is_counter;
+        let polls = action.reads() && instruction.is_used();
         let details = Site { action, align, unit, origin, polls, ..ordering_of(instruction) };
+
+        self.synchronization.has_block_atomics |= details.is_block_scoped;
 
         if let Some((root, len)) =
             root.and_then(|root| Some((root, private_len(layout, root, action)?)))
@@ -110,7 +108,7 @@ impl Instrumenter {
             if base != root || end.is_none_or(|end| end > len) {
                 let [at, start] =
                     [address, root].map(|value| builder.cast(Opcode::PtrToInt, value, word));
-                let hook = (hooks::outside_local as *const ()).expose_provenance() as u64;
+                let hook = (self.hooks.outside_local as *const ()).expose_provenance() as u64;
                 let (site, hook) =
                     (self.site(instruction, details), context.pointer(0).address(hook));
                 let arguments = [builder.sub(at, start), size, word.constant(len), site, hook];
@@ -121,9 +119,9 @@ impl Instrumenter {
 
         let site = self.site(instruction, details);
         let hook = match action {
-            Action::Read => hooks::read as *const (),
-            Action::Write => hooks::write as _,
-            _ => hooks::before_atomic as _,
+            Action::Read => self.hooks.read as *const (),
+            Action::Write => self.hooks.write as _,
+            _ => self.hooks.before_atomic as _,
         };
         let real = call_hook(&builder, hook, &[address, size, site]);
         instruction.set_operand(operand, builder.cast(Opcode::IntToPtr, real, address.ty()));
@@ -134,7 +132,7 @@ impl Instrumenter {
                 Opcode::Store => (word.zero(), word.constant(1)),
                 _ => (to_word(&after, instruction), word.constant(action.writes().into())),
             };
-            call_hook(&after, hooks::after_atomic as _, &[address, size, old, wrote, site]);
+            call_hook(&after, self.hooks.after_atomic as _, &[address, size, old, wrote, site]);
         }
     }
 }

@@ -7,11 +7,14 @@ use std::sync::Arc;
 
 use warpsmith_llvm::{Builder, Metadata, Module, Opcode, TypeKind, Value};
 
-use crate::run::hooks;
+use crate::hooks::Hooks;
+use crate::program::Synchronization;
 use crate::site::{Frame, Site};
 
 pub struct Instrumenter {
     pub sites: Vec<Site>,
+    pub synchronization: Synchronization,
+    pub(super) hooks: &'static Hooks,
     entry: Value,
     /// The entry's pointers, each with the kernel's parameter that it belongs to.
     pub(super) owners: Vec<(Value, u32)>,
@@ -28,12 +31,17 @@ fn path_of(location: Metadata) -> PathBuf {
     Path::new(&location.directory()).join(location.source().0)
 }
 
+fn is_in_panic_handler(instruction: Value) -> bool {
+    chain(instruction).any(|location| path_of(location).ends_with("src/runtime/panic.rs"))
+}
+
 impl Instrumenter {
-    pub fn new(entry: Value, owners: Vec<(Value, u32)>) -> Self {
+    pub fn new(entry: Value, owners: Vec<(Value, u32)>, hooks: &'static Hooks) -> Self {
         // A kernel's outermost function is the device crate's.
         let outermost = entry.instructions().into_iter().find_map(|first| chain(first).last());
         let device_crate = outermost.and_then(|at| Some(path_of(at).parent()?.to_owned()));
-        Self { sites: Vec::new(), entry, owners, device_crate, files: HashMap::new() }
+        let (sites, synchronization, files) = Default::default();
+        Self { sites, synchronization, hooks, entry, owners, device_crate, files }
     }
 
     /// The calls that lead to `instruction`, without those in Rust's library and the device crate.
@@ -58,8 +66,17 @@ impl Instrumenter {
     /// Adds a site at `instruction`, and gives its number as an argument for a hook.
     pub fn site(&mut self, instruction: Value, details: Site) -> Value {
         let frames = self.frames(instruction);
+        // The panic handler's release orders nothing that the checker goes on to run.
+        self.synchronization.has_releases |= details.releases && !is_in_panic_handler(instruction);
         self.sites.push(Site { frames, ..details });
         instruction.context().int(64).constant(self.sites.len() as u64 - 1)
+    }
+
+    pub fn uses(&mut self, what: &str, instruction: Value) -> String {
+        match self.frames(instruction).first() {
+            Some(frame) => format!("it uses {what} at {frame}"),
+            None => format!("it uses {what}"),
+        }
     }
 
     /// Fails with the reason if the module has something that the checker cannot run.
@@ -79,25 +96,22 @@ impl Instrumenter {
                 }
                 Opcode::Fence => {
                     let site = self.site(instruction, super::accesses::ordering_of(instruction));
-                    call_hook(&builder, hooks::fence as _, &[site]);
+                    call_hook(&builder, self.hooks.fence as _, &[site]);
                     instruction.erase();
                 }
                 Opcode::Br | Opcode::Switch
                     if sees_branches && instruction.successors().len() > 1 =>
                 {
                     let site = self.site(instruction, Site::default());
-                    call_hook(&builder, hooks::branch as _, &[instruction.operand(0), site]);
+                    call_hook(&builder, self.hooks.branch as _, &[instruction.operand(0), site]);
                 }
                 Opcode::Unreachable => {
                     let site = self.site(instruction, Site::default());
-                    call_hook(&builder, hooks::unreachable as _, &[site]);
+                    call_hook(&builder, self.hooks.unreachable as _, &[site]);
                 }
-                Opcode::Call => self.lower_call(instruction).map_err(|what| {
-                    match self.frames(instruction).first() {
-                        Some(frame) => format!("it uses {what} at {frame}"),
-                        None => format!("it uses {what}"),
-                    }
-                })?,
+                Opcode::Call => {
+                    self.lower_call(instruction).map_err(|what| self.uses(&what, instruction))?;
+                }
                 _ => {}
             }
         }
@@ -116,7 +130,7 @@ pub fn to_word(builder: &Builder, value: Value) -> Value {
     builder.resize(builder.freeze(integer), context.int(64))
 }
 
-/// Calls one of [`hooks`], all of which take and give 64-bit words.
+/// Calls one of the [`Hooks`], all of which take and give 64-bit words.
 pub fn call_hook(builder: &Builder, hook: *const (), arguments: &[Value]) -> Value {
     let (context, word) = (builder.context(), builder.context().int(64));
     let words: Vec<_> = arguments.iter().map(|&argument| to_word(builder, argument)).collect();
@@ -124,4 +138,14 @@ pub fn call_hook(builder: &Builder, hook: *const (), arguments: &[Value]) -> Val
     let call = builder.call_as(word.function(&vec![word; words.len()]), callee, &words);
     call.add_flags(&["nounwind"]);
     call
+}
+
+/// Puts a hook's `result` in the place of `call`.
+pub fn replace_call(call: Value, result: Value) {
+    let builder = Builder::before(call);
+    match (call.ty().address_space(), call.ty().int_bits()) {
+        (Some(_), _) => call.replace_with(builder.cast(Opcode::IntToPtr, result, call.ty())),
+        (_, Some(_)) => call.replace_with(builder.resize(result, call.ty())),
+        _ => call.erase(),
+    }
 }

@@ -1,18 +1,21 @@
 //! Lowers calls: intrinsics to hooks, and libdevice to the host's maths.
 
 use warpsmith_image::intrinsics::Intrinsic::{self, *};
-use warpsmith_llvm::{
-    Attribute, AttributeIndex, Builder, Jit, Module, Opcode, TargetMachine, Value,
-};
+use warpsmith_llvm::{Attribute, AttributeIndex, Builder, Jit, Module, TargetMachine, Value};
 
-use super::instrument::{Instrumenter, call_hook};
-use crate::run::hooks::{self, Meeting, Register};
+use super::instrument::{Instrumenter, call_hook, replace_call};
+use super::ptx::Ptx;
+use crate::hooks::{Collective, Register};
 use crate::site::Site;
 
-/// Answers what the kernel asks about its architecture as the CPU does, so that it takes its
-/// portable paths, and removes the others.
-pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llvm::Result<()> {
-    for (intrinsic, value) in [(Arch, 0), (ArchIsSpecific, 0), (WarpSize, 32), (LaunchTag, 0)] {
+/// Answers what the kernel asks about its architecture, and removes the paths that it then does not
+/// take. 0 is the CPU's answer, and selects the portable ones.
+pub fn fold_constants(
+    module: &Module,
+    machine: &TargetMachine,
+    arch: u64,
+) -> warpsmith_llvm::Result<()> {
+    for (intrinsic, value) in [(Arch, arch), (ArchIsSpecific, 0), (WarpSize, 32), (LaunchTag, 0)] {
         for call in module.calls_to(intrinsic.symbol()) {
             call.replace_with(call.ty().constant(value));
         }
@@ -20,7 +23,10 @@ pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llv
     // What unsafe code promises is what is being checked.
     module.calls_to("llvm.assume").into_iter().for_each(Value::erase);
     // The first pass drops what panics no longer format.
-    machine.run(module, "function(sroa,sccp,simplifycfg<no-speculate-blocks>),globaldce")?;
+    machine.run(
+        module,
+        "function(lower-expect,sroa,sccp,simplifycfg<no-speculate-blocks>),globaldce",
+    )?;
     // The link step has marked the rest of the formatting, which is large and seldom runs.
     for function in module.definitions() {
         if function.has_flag("function-inline-threshold") {
@@ -31,12 +37,6 @@ pub fn fold_constants(module: &Module, machine: &TargetMachine) -> warpsmith_llv
         }
     }
     Ok(())
-}
-
-/// Whether this is inline PTX. `black_box` is an empty piece, which suits any processor.
-pub fn is_assembly(instruction: Value) -> bool {
-    instruction.opcode() == Opcode::Call
-        && instruction.callee().asm_text().is_some_and(|text| !text.trim().is_empty())
 }
 
 /// The host's function for one of libdevice's or of the GPU's approximations.
@@ -56,8 +56,8 @@ fn host_maths(name: &str) -> Option<String> {
 impl Instrumenter {
     /// Fails with what the call is, if the checker cannot run it.
     pub(super) fn lower_call(&mut self, call: Value) -> Result<(), String> {
-        if call.callee().asm_text().is_some() {
-            return if is_assembly(call) { Err("inline PTX".into()) } else { Ok(()) };
+        if let Some(ptx) = Ptx::of(call) {
+            return self.lower_ptx(call, ptx);
         }
         let Some(name) = call.called_function().filter(|f| f.is_declaration()).map(Value::name)
         else {
@@ -73,19 +73,20 @@ impl Instrumenter {
             return Ok(());
         }
 
-        let (word, given) = (call.context().int(64), call.arguments());
+        let (word, given, hooks) = (call.context().int(64), call.arguments(), self.hooks);
+        self.synchronization.has_warp_syncs |= name == WarpSync.symbol();
         let mut site = || self.site(call, Site::default());
         let register = |first: Register| {
             let axis = given.first().map_or(word.zero(), |&axis| builder.resize(axis, word));
             let which = builder.add(word.constant(first as u64), axis);
-            let value = call_hook(&builder, hooks::register as _, &[which]);
+            let value = call_hook(&builder, hooks.register as _, &[which]);
             value.add_flags(&["willreturn"]);
             value.add_attribute(AttributeIndex::Function, Attribute::Int("memory", 0));
             value
         };
         let hook = |hook: *const (), arguments: &[Value]| call_hook(&builder, hook, arguments);
-        let warp = |op: Meeting, mask, value, site| {
-            hook(hooks::warp as _, &[word.constant(op as u64), mask, value, site])
+        let warp = |op: Collective, mask, value, site| {
+            hook(hooks.warp as _, &[word.constant(op as u64), mask, value, site])
         };
         let result = match Intrinsic::from_symbol(&name) {
             Some(intrinsic) => match intrinsic {
@@ -97,43 +98,41 @@ impl Instrumenter {
                 DynamicSharedBytes => register(Register::SharedBytes),
                 LaunchState => register(Register::State),
                 ActiveMask => builder.shl(word.constant(1), register(Register::Lane)),
-                Barrier => hook(hooks::barrier as _, &[word.zero(), site()]),
-                BarrierCount => hook(hooks::barrier as _, &[given[0], site()]),
-                WarpSync => warp(Meeting::Sync, given[0], word.zero(), site()),
-                Ballot => warp(Meeting::Ballot, given[0], given[1], site()),
-                MatchAny => warp(Meeting::Match, given[0], given[1], site()),
-                Shuffle => hook(hooks::shuffle as _, &[&given[..], &[site()]].concat()),
-                Sleep => hook(hooks::sleep as _, &[]),
-                Clock => hook(hooks::clock as _, &[]),
-                Exit | Trap => hook(hooks::exit as _, &[]),
-                Unroll | RequireCooperative => word.zero(),
-                RequireArch => return Err("a feature of recent GPUs".into()),
-                // The compiler or an earlier pass has replaced these, or no portable path calls them.
+                Barrier => hook(hooks.barrier as _, &[word.zero(), site()]),
+                BarrierCount => hook(hooks.barrier as _, &[given[0], site()]),
+                WarpSync => warp(Collective::Sync, given[0], word.zero(), site()),
+                Ballot => warp(Collective::Ballot, given[0], given[1], site()),
+                MatchAny => warp(Collective::Match, given[0], given[1], site()),
+                Shuffle => hook(hooks.shuffle as _, &[&given[..], &[site()]].concat()),
+                WarpReduce => hook(hooks.reduce as _, &[&given[..], &[site()]].concat()),
+                Sleep => hook(hooks.sleep as _, &[]),
+                Clock => hook(hooks.clock as _, &[]),
+                Exit | Trap => hook(hooks.exit as _, &[]),
+                Unroll | Prefetch | RequireArch | RequireCooperative => word.zero(),
+                // The compiler or an earlier pass has replaced these.
                 Arch | ArchIsSpecific | WarpSize | LaunchTag | Shared | DynamicShared
-                | AtomicLoad | AtomicStore | AtomicUpdate | AtomicCas | Fence | PackedHalf
-                | WarpReduce | Prefetch => return Err(format!("`{name}`")),
+                | AtomicLoad | AtomicStore | AtomicUpdate | AtomicCas | Fence | PackedHalf => {
+                    return Err(format!("`{name}`"));
+                }
             },
             None => match name.as_str() {
-                "__warpsmith_panic" => hook(hooks::panic as _, &given),
-                "malloc" => hook(hooks::malloc as _, &given),
-                "free" => hook(hooks::free as _, &[given[0], site()]),
-                "vprintf" => hook(hooks::print as _, &given),
+                "__warpsmith_panic" => hook(hooks.panic as _, &given),
+                "llvm.nvvm.isspacep.global" => hook(hooks.is_global as _, &given),
+                "malloc" => hook(hooks.malloc as _, &given),
+                "free" => hook(hooks.free as _, &[given[0], site()]),
+                "vprintf" => hook(hooks.print as _, &given),
                 _ => return Err(format!("`{name}`")),
             },
         };
-        match (call.ty().address_space(), call.ty().int_bits()) {
-            (Some(_), _) => call.replace_with(builder.cast(Opcode::IntToPtr, result, call.ty())),
-            (_, Some(_)) => call.replace_with(builder.resize(result, call.ty())),
-            _ => call.erase(),
-        }
+        replace_call(call, result);
         Ok(())
     }
 
     /// Lets the sites in a function that was not inlined know where it was called.
     fn track_call(&mut self, call: Value) {
         let site = self.site(call, Site::default());
-        let outer = call_hook(&Builder::before(call), hooks::enter as _, &[site]);
+        let outer = call_hook(&Builder::before(call), self.hooks.enter as _, &[site]);
         let after = Builder::before(call.next().expect("a terminator follows"));
-        call_hook(&after, hooks::leave as _, &[outer]);
+        call_hook(&after, self.hooks.leave as _, &[outer]);
     }
 }

@@ -33,6 +33,28 @@ define linkonce_odr float @checker.fdividef(float %x, float %y) alwaysinline {
   ret float %result
 }
 
+define linkonce_odr i64 @checker.f16x2(i64 %high, i64 %low) alwaysinline {
+  %first = insertelement <2 x i64> poison, i64 %low, i32 0
+  %both = insertelement <2 x i64> %first, i64 %high, i32 1
+  %bits = trunc <2 x i64> %both to <2 x i32>
+  %floats = bitcast <2 x i32> %bits to <2 x float>
+  %rounded = fptrunc <2 x float> %floats to <2 x half>
+  %word = bitcast <2 x half> %rounded to i32
+  %result = zext i32 %word to i64
+  ret i64 %result
+}
+
+define linkonce_odr i64 @checker.bf16x2(i64 %high, i64 %low) alwaysinline {
+  %first = insertelement <2 x i64> poison, i64 %low, i32 0
+  %both = insertelement <2 x i64> %first, i64 %high, i32 1
+  %bits = trunc <2 x i64> %both to <2 x i32>
+  %floats = bitcast <2 x i32> %bits to <2 x float>
+  %rounded = fptrunc <2 x float> %floats to <2 x bfloat>
+  %word = bitcast <2 x bfloat> %rounded to i32
+  %result = zext i32 %word to i64
+  ret i64 %result
+}
+
 ; Code generation calls this, and only recent C runtimes have it. It rounds to nearest, ties to even.
 define bfloat @__truncsfbf2(float %x) {
   %bits = bitcast float %x to i32

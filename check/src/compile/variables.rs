@@ -6,40 +6,10 @@ use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_llvm::{Builder, Linkage, Module};
 
 use super::instrument::Instrumenter;
-use crate::site::Frame;
+use crate::program::{SharedArray, Static};
 
 /// The function that writes the address of each static.
 pub const LOCATE: &str = "checker.locate";
-
-/// One array in each block's shared memory.
-pub struct SharedArray {
-    /// Nothing for the dynamic one, whose size the launch gives.
-    pub bytes: u64,
-    pub declared: Option<Frame>,
-}
-
-impl SharedArray {
-    const FIRST: u64 = 1 << 62;
-    const SPACING: u64 = 1 << 44;
-
-    /// Kernels see addresses that no memory has, and that the hooks translate. They lie so far
-    /// apart that a stray index still tells which array was meant.
-    pub fn address(index: usize) -> u64 {
-        Self::FIRST + index as u64 * Self::SPACING + Self::SPACING / 2
-    }
-
-    pub fn index(address: u64) -> Option<usize> {
-        Some((address.checked_sub(Self::FIRST)? / Self::SPACING) as usize)
-    }
-}
-
-/// A variable of the module.
-pub struct Static {
-    pub name: String,
-    pub start: u64,
-    pub bytes: u64,
-    pub is_mutable: bool,
-}
 
 /// Gives each shared array its address.
 pub fn place_shared(module: &Module, instrumenter: &mut Instrumenter) -> Vec<SharedArray> {

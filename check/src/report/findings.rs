@@ -7,7 +7,7 @@ use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet}
 use rustc_hash::FxHashMap;
 
 use super::source;
-use crate::Failure;
+use crate::launch::Failure;
 use crate::settings::SEED;
 use crate::site::Frame;
 
@@ -18,6 +18,7 @@ const MOST_SHOWN: usize = 10;
 pub enum Kind {
     Race,
     Unwritten,
+    AsyncCopy,
     Barrier,
     Warp,
     Deadlock,
@@ -33,6 +34,7 @@ impl Kind {
         match self {
             Self::Race => "race",
             Self::Unwritten => "unwritten",
+            Self::AsyncCopy => "async-copy",
             Self::Barrier => "barrier",
             Self::Warp => "warp",
             Self::Deadlock => "deadlock",
@@ -118,7 +120,7 @@ impl Findings {
                 Some(format!("note: the kernel then panicked at {file}:{line}: {message}"))
             }
             Some(Failure::TooLarge(text)) => Some(format!("note: {text}")),
-            _ if matches!(last.kind, Kind::Race | Kind::Unwritten) => None,
+            _ if matches!(last.kind, Kind::Race | Kind::Unwritten | Kind::AsyncCopy) => None,
             _ => Some("note: the launch stopped there, so later faults are not seen".into()),
         });
         parts.extend(seed.map(|seed| format!("note: {SEED}={seed} repeats this run")));

@@ -4,24 +4,18 @@ mod findings;
 mod memory;
 mod source;
 
-use annotate_snippets::{Level, Renderer};
 pub use findings::{Finding, Findings, Kind, Label};
 pub use memory::{Cost, Traffic, Use, memory};
 pub use source::bound_name;
 
-/// The warning about a kernel that the checker cannot run.
-pub fn unseen(kernel: &str, reason: &str) -> String {
-    let warning = Level::WARNING
-        .primary_title(format!("kernel `{kernel}` is not checked"))
-        .element(Level::NOTE.message(reason))
-        .element(Level::NOTE.message("it runs as on the device `cpu`, and its faults go unseen"));
-    Renderer::plain().render(&[warning])
-}
+use crate::settings::{ALLOW, without_generics};
 
-/// The warning about a kernel whose paths for particular GPUs are left out.
-pub fn partly_seen(kernel: &str) -> String {
-    let warning = Level::WARNING
-        .primary_title(format!("only the portable path of kernel `{kernel}` is checked"))
-        .element(Level::NOTE.message("on some GPUs it takes another, which has inline PTX"));
-    Renderer::plain().render(&[warning])
+/// The error about a kernel that has a `gap` in what the checker sees of it.
+pub fn unchecked(kernel: &str, gap: &str, is_whole: bool) -> String {
+    let (part, way) = match is_whole {
+        true => ("", "run it unchecked, as on the device `cpu`"),
+        false => ("all of ", "check only its portable path"),
+    };
+    let name = without_generics(kernel);
+    format!("cannot check {part}kernel `{kernel}`: {gap}\nto {way}, add `{name}` to {ALLOW}")
 }

@@ -1,19 +1,19 @@
 //! Judges each access to memory.
 
-use super::shadow::Visit;
+use super::history::Visit;
 use super::views::Space;
 use super::{Outcome, Run};
 use crate::site::Action;
 
 /// What a site used last, which it will most likely use again.
 #[derive(Clone, Copy)]
-pub struct Habit {
+pub struct SiteCache {
     view: u32,
     /// The address bits that must be clear.
     misaligned: u32,
 }
 
-impl Habit {
+impl SiteCache {
     pub const NONE: Self = Self { view: u32::MAX, misaligned: 0 };
 }
 
@@ -30,11 +30,11 @@ impl Run<'_> {
     /// The view that the site used last, if that will do.
     #[inline(always)]
     fn usual_view(&self, access: Access) -> Option<usize> {
-        let habit = self.habits[access.site as usize];
-        let view = self.views.all.get(habit.view as usize)?;
+        let cache = self.site_caches[access.site as usize];
+        let view = self.views.all.get(cache.view as usize)?;
         let fits = view.holds(access.address, access.size)
-            && access.address as u32 & habit.misaligned == 0;
-        fits.then_some(habit.view as usize)
+            && access.address as u32 & cache.misaligned == 0;
+        fits.then_some(cache.view as usize)
     }
 
     /// Makes a read whose every circumstance is the usual one, and gives the host's address for it.
@@ -45,6 +45,7 @@ impl Run<'_> {
         let (shadow, real) = match view.space {
             Space::ReadOnly => return view.was_written.then_some(access.address),
             _ if access.size != 4 || !at.is_multiple_of(4) => return None,
+            Space::Shared if self.block.copies.are_used() => return None,
             Space::Shared => {
                 let real = self.block.shared_address(at);
                 (&mut self.block.shadow, real)
@@ -52,7 +53,9 @@ impl Run<'_> {
             Space::Area(area) => (&mut self.views.areas[area].shadow, access.address),
         };
         let order = &self.block.order;
-        shadow.try_read_word(at, order, order.stamp(access.site), view.was_written).then_some(real)
+        let visit =
+            Visit { order, stamp: order.stamp(access.site), action: Action::Read, scopes: None };
+        shadow.try_read_word(at, visit, view.was_written, &mut self.shadow_bytes).then_some(real)
     }
 
     /// The view that holds an access; `None` if it needs no more attention.
@@ -70,7 +73,7 @@ impl Run<'_> {
         }
         let site = &self.program.sites[access.site as usize];
         let located = Access { site: self.locate(access.site), ..access };
-        let Some(index) = self.views.find(address, size, site.origin, &self.checker.memory) else {
+        let Some(index) = self.views.find(address, size, site.origin, self.memory) else {
             return Err(self.wild_access(located));
         };
         let view = &self.views.all[index];
@@ -81,11 +84,11 @@ impl Run<'_> {
         } else if action.writes() && !view.is_writable {
             return Err(self.read_only(located, index));
         }
-        if self.checker.settings.reports_memory {
+        if self.settings.reports_memory {
             self.log_access(located, index);
         } else if located.site == access.site {
-            self.habits[access.site as usize] =
-                Habit { view: index as u32, misaligned: site.align - 1 };
+            self.site_caches[access.site as usize] =
+                SiteCache { view: index as u32, misaligned: site.align - 1 };
         }
         Ok(Some(index))
     }
@@ -108,14 +111,31 @@ impl Run<'_> {
         Ok(self.real_address(access.address, view))
     }
 
+    /// Records once more an access that has been made.
+    pub fn repeat(&mut self, access: Access) -> Outcome {
+        let view = self.views.find(access.address, access.size, None, self.memory);
+        let holds = |&view: &usize| self.views.all[view].holds(access.address, access.size);
+        view.filter(|view| access.size > 0 && holds(view))
+            .map_or(Ok(()), |view| self.record(access, view))
+    }
+
     #[inline(always)]
     fn record(&mut self, access: Access, index: usize) -> Outcome {
         let access = Access { site: self.locate(access.site), ..access };
         let Access { address, size, site, action } = access;
         let view = &self.views.all[index];
         let (at, was_written) = (address - view.start + view.base, view.was_written);
-        let shadow = match view.space {
-            Space::Shared => &mut self.block.shadow,
+        let space = view.space;
+        let shadow = match space {
+            Space::Shared => {
+                if self.block.copies.are_used()
+                    && let Some(copy) = self.block.copies.towards(at, size)
+                {
+                    self.before_the_wait(access, index, copy);
+                    return Ok(());
+                }
+                &mut self.block.shadow
+            }
             Space::Area(area) => {
                 if action == Action::Write {
                     self.spin.advanced();
@@ -130,20 +150,19 @@ impl Run<'_> {
             }
         };
         let (order, sites) = (&self.block.order, &self.sites);
-        let is_narrow = |site| sites.get(site).is_block_scoped;
-        let is_out_of_scope = &|other: super::Stamp| is_narrow(site) || is_narrow(other.site);
-        let visit = Visit { order, stamp: order.stamp(site), action, is_out_of_scope };
-        let met = shadow.record(at..at + size, visit, &mut self.shadow_bytes);
-        if let Some((rival, place)) = met.rival {
-            self.race(Access { address: address + (place - at), ..access }, index, rival);
+        let is_block_scoped: &dyn Fn(u32) -> bool = &|site| sites.get(site).is_block_scoped;
+        let has_scopes =
+            action.is_atomic() && space != Space::Shared && order.synchronization.has_block_atomics;
+        let scopes = has_scopes.then_some(is_block_scoped);
+        let visit = Visit { order, stamp: order.stamp(site), action, scopes };
+        let found = shadow.record(at..at + size, visit, &mut self.shadow_bytes);
+        if let Some((earlier, first)) = found.earlier {
+            self.race(Access { address: address + (first - at), ..access }, index, earlier);
         }
-        if met.unwritten && !was_written && action.reads() {
+        if found.unwritten && !was_written && action.reads() {
             self.check_written(access, index);
         }
-        if self.shadow_bytes > self.checker.settings.shadow_bytes {
-            return Err(self.too_much_shadow());
-        }
-        Ok(())
+        self.check_shadow_size()
     }
 
     /// Looks closer at a read of bytes that this launch had not all written.
@@ -188,7 +207,11 @@ impl Run<'_> {
             released.remove(&access.address);
         }
         if access.action.writes() && self.block.order.would_release(site) {
-            self.block.order.release(site, released.entry(access.address).or_default());
+            self.block.order.release(
+                site,
+                released.entry(access.address).or_default(),
+                self.resident > 1,
+            );
         }
         self.check_clock()
     }

@@ -7,10 +7,12 @@ use std::ptr;
 use corosensei::Yielder;
 use rustc_hash::FxHashMap;
 
-use super::meetings::{Request, Warp};
+use super::async_copy::AsyncCopies;
+use super::collectives::{Request, Warp};
 use super::order::{Order, Released};
 use super::shadow::{PAGE, Shadow};
 use super::traffic::WarpLog;
+use crate::program::Synchronization;
 
 /// How a thread came to be in a function that was not inlined.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -47,6 +49,7 @@ pub struct Block {
     pub at_barrier: Vec<usize>,
     memory: Vec<Chunk>,
     pub shadow: Shadow,
+    pub copies: AsyncCopies,
     /// For atomics in shared memory.
     pub released: FxHashMap<u64, Released>,
     /// One for each warp, if there is to be a memory report.
@@ -54,12 +57,12 @@ pub struct Block {
 }
 
 impl Block {
-    pub fn new(threads: usize, shared_bytes: u64) -> Self {
+    pub fn new(threads: usize, shared_bytes: u64, synchronization: Synchronization) -> Self {
         let (path, request) = Default::default();
         let thread = Thread { yielder: ptr::null(), stack: 0..0, path, request, result: 0 };
         Self {
             position: [0; 3],
-            order: Order::default(),
+            order: Order::new(synchronization),
             threads: vec![thread; threads],
             warps: Vec::new(),
             ready: VecDeque::new(),
@@ -67,6 +70,7 @@ impl Block {
             at_barrier: Vec::new(),
             memory: vec![Chunk([0xcd; _]); (shared_bytes / PAGE) as usize],
             shadow: Shadow::new(shared_bytes),
+            copies: AsyncCopies::default(),
             released: FxHashMap::default(),
             logs: Vec::new(),
         }
@@ -83,6 +87,7 @@ impl Block {
         self.warps.clear();
         self.warps.extend((0..count).step_by(32).map(warp));
         self.shadow.clear();
+        self.copies.clear();
         self.released.clear();
     }
 

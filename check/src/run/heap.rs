@@ -2,7 +2,7 @@
 
 use rustc_hash::FxHashMap;
 
-use crate::Memory;
+use crate::memory::Memory;
 
 /// What a GPU's driver offers unless it is asked for more.
 const BYTES: u64 = 8 << 20;

@@ -1,6 +1,4 @@
-//! What instrumented code calls. Every argument is a 64-bit word, and so is every result.
-//!
-//! Each hook runs on the stack of the running thread, which it may suspend.
+//! The definitions of the [`Hooks`].
 
 use std::cell::Cell;
 use std::ffi::{CStr, c_char};
@@ -12,11 +10,41 @@ use warpsmith_image::abi::code;
 
 use super::access::Access;
 use super::block::Path;
-pub use super::meetings::Meeting;
-use super::meetings::Request;
+use super::collectives::Request;
 use super::views::{Name, Space};
-use super::{Outcome, Run};
+use super::{Effects, Outcome, Run};
+use crate::hooks::{Collective, Hooks, Register};
 use crate::site::Action;
+
+pub static HOOKS: Hooks = Hooks {
+    read,
+    write,
+    before_atomic,
+    after_atomic,
+    fence,
+    outside_local,
+    barrier,
+    warp,
+    shuffle,
+    reduce,
+    sleep,
+    shared_offset,
+    is_global,
+    start_copy,
+    commit_copies,
+    wait_for_copies,
+    register,
+    clock,
+    enter,
+    leave,
+    branch,
+    exit,
+    panic,
+    unreachable,
+    malloc,
+    free,
+    print,
+};
 
 thread_local! {
     static RUN: Cell<*mut Run<'static>> = const { Cell::new(ptr::null_mut()) };
@@ -64,15 +92,15 @@ fn let_others_run() {
 /// Counts an access, and tells whether it is the last of this thread's turn.
 #[inline(always)]
 fn is_last_of_turn(run: &mut Run<'_>) -> bool {
-    run.fuel -= 1;
-    run.fuel == 0
+    run.quantum -= 1;
+    run.quantum == 0
 }
 
 /// A thread whose turns keep ending at reads of unchanged memory is spinning on a plain variable.
 #[cold]
 fn end_turn(access: Access) {
     attempt(|run| {
-        let view = run.views.find(access.address, access.size, None, &run.checker.memory);
+        let view = run.views.find(access.address, access.size, None, run.memory);
         let may_change = |&view: &usize| {
             let view = &run.views.all[view];
             view.space != Space::ReadOnly && view.holds(access.address, 1)
@@ -101,14 +129,14 @@ impl Run<'_> {
         if is_news || self.views.all[view].name != Name::Hidden {
             self.spin.spinner = Some((stamp.thread, self.locate(access.site)));
         }
-        if self.spin.idled(is_long, self.checker.settings.spin_limit) {
+        if self.spin.idled(is_long, self.settings.spin_limit) {
             return Err(self.spins_for_ever());
         }
         Ok(true)
     }
 }
 
-pub extern "C" fn read(address: u64, size: u64, site: u64) -> u64 {
+extern "C" fn read(address: u64, size: u64, site: u64) -> u64 {
     let access = Access { address, size, site: site as u32, action: Action::Read };
     let usual = with_run(|run| if is_last_of_turn(run) { None } else { run.try_read(access) });
     usual.unwrap_or_else(|| read_slowly(address, size, site))
@@ -117,21 +145,21 @@ pub extern "C" fn read(address: u64, size: u64, site: u64) -> u64 {
 #[inline(never)]
 extern "C" fn read_slowly(address: u64, size: u64, site: u64) -> u64 {
     let access = Access { address, size, site: site as u32, action: Action::Read };
-    if with_run(|run| run.fuel == 0) {
+    if with_run(|run| run.quantum == 0) {
         end_turn(access);
     }
     attempt(|run| run.access(access))
 }
 
-pub extern "C" fn write(address: u64, size: u64, site: u64) -> u64 {
+extern "C" fn write(address: u64, size: u64, site: u64) -> u64 {
     attempt(|run| run.access(Access { address, size, site: site as u32, action: Action::Write }))
 }
 
-pub extern "C" fn outside_local(offset: u64, size: u64, len: u64, site: u64) -> u64 {
+extern "C" fn outside_local(offset: u64, size: u64, len: u64, site: u64) -> u64 {
     attempt(|run| Err(run.outside_local(offset, size, len, site as u32)))
 }
 
-pub extern "C" fn before_atomic(address: u64, size: u64, site: u64) -> u64 {
+extern "C" fn before_atomic(address: u64, size: u64, site: u64) -> u64 {
     if with_run(is_last_of_turn) {
         let_others_run();
     }
@@ -142,7 +170,7 @@ pub extern "C" fn before_atomic(address: u64, size: u64, site: u64) -> u64 {
     })
 }
 
-pub extern "C" fn after_atomic(address: u64, size: u64, old: u64, wrote: u64, site: u64) -> u64 {
+extern "C" fn after_atomic(address: u64, size: u64, old: u64, wrote: u64, site: u64) -> u64 {
     let should_yield = attempt(|run| {
         let Some(view) = run.atomic_view else { return Ok(false) };
         let details = &run.program.sites[site as usize];
@@ -159,7 +187,7 @@ pub extern "C" fn after_atomic(address: u64, size: u64, old: u64, wrote: u64, si
     0
 }
 
-pub extern "C" fn fence(site: u64) -> u64 {
+extern "C" fn fence(site: u64) -> u64 {
     attempt(|run| {
         run.block.order.fence(&run.program.sites[site as usize]);
         run.check_clock().map(|()| 0)
@@ -173,15 +201,20 @@ fn meet(request: Request) -> u64 {
     with_run(|run| run.block.threads[run.rank].result.into())
 }
 
-pub extern "C" fn barrier(value: u64, site: u64) -> u64 {
-    meet(Request { meeting: Meeting::Barrier, site: site as u32, value, ..Request::default() })
+extern "C" fn barrier(value: u64, site: u64) -> u64 {
+    meet(Request {
+        collective: Collective::Barrier,
+        site: site as u32,
+        value,
+        ..Request::default()
+    })
 }
 
-pub extern "C" fn warp(meeting: Meeting, mask: u64, value: u64, site: u64) -> u64 {
-    meet(Request { meeting, site: site as u32, mask: mask as u32, value, ..Request::default() })
+extern "C" fn warp(collective: Collective, mask: u64, value: u64, site: u64) -> u64 {
+    meet(Request { collective, site: site as u32, mask: mask as u32, value, ..Request::default() })
 }
 
-pub extern "C" fn shuffle(
+extern "C" fn shuffle(
     mode: u64,
     mask: u64,
     value: u64,
@@ -198,23 +231,39 @@ pub extern "C" fn shuffle(
         _ => Some(lane ^ operand),
     };
     let source = source.filter(|&source| source < first + width).unwrap_or(lane) as u32;
-    let (meeting, site, mask) = (Meeting::Shuffle, site as u32, mask as u32);
-    meet(Request { meeting, site, mask, value, source, path: Path::default() })
+    let (collective, site, mask) = (Collective::Shuffle, site as u32, mask as u32);
+    meet(Request { collective, site, mask, value, source, path: Path::default() })
 }
 
-/// What a thread can ask about itself. Those with axes are followed by their other two.
-#[derive(Clone, Copy)]
-pub enum Register {
-    Thread = 0,
-    Block = 3,
-    BlockDim = 6,
-    GridDim = 9,
-    Lane = 12,
-    SharedBytes = 13,
-    State = 14,
+extern "C" fn reduce(op: u64, mask: u64, value: u64, site: u64) -> u64 {
+    let (collective, site, mask) = (Collective::Reduce, site as u32, mask as u32);
+    meet(Request { collective, site, mask, value, source: op as u32, path: Path::default() })
 }
 
-pub extern "C" fn register(which: u64) -> u64 {
+extern "C" fn shared_offset(address: u64) -> u64 {
+    with_run(|run| run.shared_offset(address))
+}
+
+extern "C" fn is_global(address: u64) -> u64 {
+    with_run(|run| run.is_global(address).into())
+}
+
+extern "C" fn start_copy(to: u64, from: u64, size: u64, bytes: u64, write: u64, read: u64) -> u64 {
+    let read =
+        Access { address: from, size: bytes.min(size), site: read as u32, action: Action::Read };
+    attempt(|run| run.start_copy(to, size, write as u32, read).map(|()| 0))
+}
+
+extern "C" fn commit_copies() -> u64 {
+    with_run(|run| run.commit_copies());
+    0
+}
+
+extern "C" fn wait_for_copies(pending_groups: u64) -> u64 {
+    attempt(|run| run.wait_for_copies(pending_groups).map(|()| 0))
+}
+
+extern "C" fn register(which: u64) -> u64 {
     with_run(|run| {
         let triple = match which / 3 {
             0 => run.positions[run.rank],
@@ -228,14 +277,13 @@ pub extern "C" fn register(which: u64) -> u64 {
     })
 }
 
-/// Starts a call, and gives what [`leave`] takes after it.
-pub extern "C" fn enter(site: u64) -> u64 {
-    /// What a function and its hooks may need.
+extern "C" fn enter(site: u64) -> u64 {
+    /// What a function and its hooks may need beyond its local variables.
     const RESERVE: u64 = 256 << 10;
     let here = ptr::from_ref(&site).addr() as u64;
     attempt(|run| {
         let thread = &mut run.block.threads[run.rank];
-        if here < thread.stack.start + RESERVE {
+        if here < thread.stack.start + RESERVE + run.program.local_bytes {
             return Err(run.stack_overflow(site as u32));
         }
         let Path { hash, caller } = thread.path;
@@ -246,49 +294,48 @@ pub extern "C" fn enter(site: u64) -> u64 {
     })
 }
 
-pub extern "C" fn leave(outer: u64) -> u64 {
+extern "C" fn leave(outer: u64) -> u64 {
     let path = Path { hash: (outer >> 32) as u32, caller: outer as u32 };
     with_run(|run| run.block.threads[run.rank].path = path);
     0
 }
 
-pub extern "C" fn branch(choice: u64, site: u64) -> u64 {
+extern "C" fn branch(choice: u64, site: u64) -> u64 {
     with_run(|run| run.log_branch(choice, site as u32));
     0
 }
 
-pub extern "C" fn sleep() -> u64 {
+extern "C" fn sleep() -> u64 {
     let_others_run();
     0
 }
 
-pub extern "C" fn clock() -> u64 {
+extern "C" fn clock() -> u64 {
     static START: LazyLock<Instant> = LazyLock::new(Instant::now);
     // A thread that watches the clock gets further by waiting.
     with_run(|run| run.spin.advanced());
     START.elapsed().as_nanos() as u64
 }
 
-/// Only the device crate ends a thread early, and only after a panic.
-pub extern "C" fn exit() -> u64 {
+extern "C" fn exit() -> u64 {
     attempt(|run| Err(run.formatted_panic()))
 }
 
-pub extern "C" fn panic(site: u64, a: u64, b: u64, c: u64, d: u64) -> u64 {
+extern "C" fn panic(site: u64, a: u64, b: u64, c: u64, d: u64) -> u64 {
     attempt(|run| Err(run.panicked_at(site as usize, [a, b, c, d])))
 }
 
-pub extern "C" fn unreachable(site: u64) -> u64 {
+extern "C" fn unreachable(site: u64) -> u64 {
     attempt(|run| Err(run.reached_unreachable(site as u32)))
 }
 
-pub extern "C" fn malloc(size: u64) -> u64 {
-    with_run(|run| run.heap.allocate(size, &run.checker.memory))
+extern "C" fn malloc(size: u64) -> u64 {
+    with_run(|run| run.heap.allocate(size, run.memory))
 }
 
-pub extern "C" fn free(address: u64, site: u64) -> u64 {
+extern "C" fn free(address: u64, site: u64) -> u64 {
     attempt(|run| {
-        if address != 0 && !run.heap.free(address, &run.checker.memory) {
+        if address != 0 && !run.heap.free(address, run.memory) {
             return Err(run.bad_free(site as u32));
         }
         run.views.close(address);
@@ -298,12 +345,14 @@ pub extern "C" fn free(address: u64, site: u64) -> u64 {
 
 /// The device crate formats its text itself, and prints it as one string. Any other format is
 /// printed as it stands.
-pub extern "C" fn print(format: *const c_char, arguments: *const *const c_char) -> u64 {
+extern "C" fn print(format: *const c_char, arguments: *const *const c_char) -> u64 {
     // SAFETY: this is `vprintf`, whose format and strings end with a NUL.
     let text = unsafe {
         let format = CStr::from_ptr(format);
         if format == c"%s" { CStr::from_ptr(arguments.read()) } else { format }
     };
-    print!("{}", text.to_string_lossy());
+    if with_run(|run| run.effects == Effects::Kept) {
+        print!("{}", text.to_string_lossy());
+    }
     0
 }

@@ -1,38 +1,52 @@
 //! One launch under the checker.
 
 mod access;
+mod async_copy;
 mod block;
+mod collectives;
+mod diagnostics;
 mod heap;
-pub mod hooks;
-mod knowledge;
-mod meetings;
+mod history;
+mod hooks;
 mod order;
 mod scheduler;
 mod shadow;
 mod spin;
 mod stacks;
 mod traffic;
-mod verdicts;
+mod vector_clock;
 mod views;
 
 use rustc_hash::FxHashMap;
 use warpsmith_image::abi::{Fault, LaunchState};
 
-use self::access::Habit;
+use self::access::SiteCache;
 use self::block::Block;
 use self::heap::Heap;
+pub use self::hooks::HOOKS;
 use self::order::{Released, Stamp};
 use self::spin::Spin;
 use self::views::{View, Views};
-use crate::compile::Program;
+use crate::launch::{Failure, Launch};
+use crate::memory::Memory;
+use crate::program::Program;
 use crate::report::{self, Findings, Traffic};
+use crate::settings::Settings;
 use crate::site::{Frame, Site};
-use crate::{Checker, Failure, Launch, Memory};
 
 /// The launch cannot go on, and the [`Run`] knows why.
 struct Stopped;
 
 type Outcome<T = ()> = Result<T, Stopped>;
+
+/// What becomes of all that a launch writes and prints.
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub enum Effects {
+    #[default]
+    Kept,
+    /// Another path of the same kernel is to run next.
+    Undone,
+}
 
 /// What the device crate keeps for each launch.
 #[repr(C)]
@@ -78,12 +92,14 @@ impl<'a> Sites<'a> {
 }
 
 struct Run<'a> {
-    checker: &'a Checker,
+    memory: &'a Memory,
+    settings: &'a Settings,
+    effects: Effects,
     program: &'a Program,
     launch: &'a Launch,
     hidden: *mut Hidden,
     sites: Sites<'a>,
-    habits: Vec<Habit>,
+    site_caches: Vec<SiteCache>,
     views: Views,
     shadow_bytes: usize,
     heap: Heap,
@@ -95,6 +111,8 @@ struct Run<'a> {
     positions: Vec<[u32; 3]>,
     blocks: u32,
     started: u32,
+    /// How many blocks may run at once.
+    resident: u32,
     random: Option<fastrand::Rng>,
     spin: Spin,
 
@@ -102,7 +120,7 @@ struct Run<'a> {
     block: Block,
     rank: usize,
     /// What is left of that thread's turn.
-    fuel: u32,
+    quantum: u32,
     polls_left: u32,
     has_yielded: bool,
     /// The view of the atomic that it is doing.
@@ -117,9 +135,11 @@ struct Run<'a> {
 /// # Safety
 /// The launch's arguments are valid for the program.
 pub unsafe fn launch(
-    checker: &Checker,
+    memory: &Memory,
+    settings: &Settings,
     program: &Program,
     launch: &Launch,
+    effects: Effects,
 ) -> Result<Option<String>, Failure> {
     let threads: u32 = launch.block.iter().product();
     let rank_bits = threads.next_power_of_two().ilog2().max(5);
@@ -138,16 +158,18 @@ pub unsafe fn launch(
     let hidden = &raw mut hidden;
     let extent = (hidden.expose_provenance() as u64, size_of::<Hidden>() as u64);
     // SAFETY: the caller's promise.
-    let views = unsafe { Views::new(program, launch, &checker.memory, extent) };
+    let views = unsafe { Views::new(program, launch, memory, extent, effects) };
 
     let mut run = Run {
-        checker,
+        memory,
+        settings,
+        effects,
         program,
         launch,
         hidden,
         sites: Sites { own: &program.sites, called: Vec::new(), numbers: FxHashMap::default() },
-        habits: vec![Habit::NONE; program.sites.len()],
-        block: Block::new(threads as usize, views.shared_bytes),
+        site_caches: vec![SiteCache::NONE; program.sites.len()],
+        block: Block::new(threads as usize, views.shared_bytes, program.synchronization),
         views,
         shadow_bytes: 0,
         heap: Heap::default(),
@@ -156,10 +178,11 @@ pub unsafe fn launch(
         positions: (0..threads).map(|rank| position(rank, launch.block)).collect(),
         blocks: blocks as u32,
         started: 0,
-        random: checker.settings.seed.map(fastrand::Rng::with_seed),
+        resident: 1,
+        random: settings.seed.map(fastrand::Rng::with_seed),
         spin: Spin::default(),
         rank: 0,
-        fuel: 0,
+        quantum: 0,
         polls_left: 0,
         has_yielded: false,
         atomic_view: None,
@@ -170,13 +193,13 @@ pub unsafe fn launch(
     };
     hooks::lend(&mut run, scheduler::run);
     run.views.finish();
-    run.heap.free_all(&checker.memory);
+    run.heap.free_all(memory);
 
-    if let Some(failure) = run.findings.verdict(launch.name, checker.settings.seed, run.failure) {
+    if let Some(failure) = run.findings.verdict(launch.name, settings.seed, run.failure) {
         return Err(failure);
     }
     let table = || report::memory(launch.name, &run.traffic, |site| run.sites.frames(site));
-    Ok(checker.settings.reports_memory.then(table))
+    Ok(settings.reports_memory.then(table))
 }
 
 /// Takes it that a launch which is not checked writes all that it may.
@@ -205,6 +228,15 @@ impl Run<'_> {
     fn fail(&mut self, failure: Failure) -> Stopped {
         (self.failure, self.is_stopped) = (Some(failure), true);
         Stopped
+    }
+
+    #[inline(always)]
+    fn check_shadow_size(&mut self) -> Outcome {
+        if self.shadow_bytes > self.settings.shadow_bytes {
+            Err(self.too_much_shadow())
+        } else {
+            Ok(())
+        }
     }
 
     #[inline]

@@ -1,7 +1,8 @@
 //! Runs a launch's threads as coroutines on one system thread, so that a run can be repeated.
 //!
 //! Blocks start in order. Without a seed each runs to its end before the next starts, as on a GPU
-//! with room for one, unless the kernel is cooperative.
+//! with room for one, unless the kernel is cooperative. Blocks that go on and on without being
+//! idle may be waiting for later ones all the same, and so are given company.
 
 use std::collections::VecDeque;
 use std::mem::{replace, swap};
@@ -16,22 +17,28 @@ use super::{Outcome, Run, position};
 
 /// The blocks that take turns under a seed.
 const SEEDED_BLOCKS: u32 = 4;
+/// The accesses in turns that were cut short, after which twice as many blocks run.
+const PATIENCE: u64 = 1 << 24;
+/// Each stack is two memory mappings, of which Linux gives a process 65530.
+const MOST_THREADS: u32 = 16 << 10;
 
 type Thread = Coroutine<(), (), (), Stack>;
 
-#[derive(Default)]
 struct Scheduler {
     /// The running block's threads that have started and not returned, by rank.
     parked: Vec<Option<Thread>>,
     /// The other blocks that have started, with theirs.
     others: VecDeque<(Block, Vec<Option<Thread>>)>,
     stacks: Stacks,
+    /// The quantum with which the running thread's turn began.
+    quantum: u32,
+    /// What counts against [`PATIENCE`] since a block last started.
+    spent: u64,
 }
 
 /// Runs the launch that the hooks see, to its end or until it is stopped.
 pub fn run() {
-    let mut scheduler = Scheduler::default();
-    with_run(|run| scheduler.start_blocks(run));
+    let mut scheduler = with_run(Scheduler::new);
     // Hooks borrow the run too, so no borrow lasts while a thread runs.
     while let Ok(Some(mut thread)) = with_run(|run| scheduler.next(run)) {
         let result = thread.resume(());
@@ -51,23 +58,35 @@ pub fn run() {
     }
 }
 
+fn no_threads(run: &Run<'_>) -> Vec<Option<Thread>> {
+    run.block.threads.iter().map(|_| None).collect()
+}
+
 impl Scheduler {
-    fn start_blocks(&mut self, run: &mut Run<'_>) {
-        let threads = run.block.threads.len();
-        let no_threads = || std::iter::repeat_with(|| None).take(threads).collect();
-        let at_once = match run.random {
-            _ if run.program.is_cooperative => run.blocks,
-            Some(_) => SEEDED_BLOCKS.min(run.blocks),
-            None => 1,
-        };
-        self.parked = no_threads();
+    fn new(run: &mut Run<'_>) -> Self {
+        let (parked, stacks) = (no_threads(run), Stacks::new(run.program));
+        let mut scheduler = Self { parked, others: VecDeque::new(), stacks, quantum: 0, spent: 0 };
         run.start_block();
-        for _ in 1..at_once {
-            let started = replace(&mut run.block, Block::new(threads, run.views.shared_bytes));
-            self.others.push_back((started, no_threads()));
+        match run.random {
+            _ if run.program.is_cooperative => scheduler.admit(run, run.blocks),
+            Some(_) => scheduler.admit(run, SEEDED_BLOCKS),
+            None => {}
+        }
+        scheduler.rotate(run);
+        scheduler
+    }
+
+    /// Starts blocks until `count` are running.
+    fn admit(&mut self, run: &mut Run<'_>, count: u32) {
+        while run.resident < count && run.started < run.blocks {
+            let threads = run.block.threads.len();
+            let block = Block::new(threads, run.views.shared_bytes, run.program.synchronization);
+            let parked = replace(&mut self.parked, no_threads(run));
+            self.others.push_back((replace(&mut run.block, block), parked));
+            run.resident += 1;
             run.start_block();
         }
-        self.rotate(run);
+        self.spent = 0;
     }
 
     /// Lets the block that has waited longest run.
@@ -88,6 +107,13 @@ impl Scheduler {
         }
         if run.block.live == 0 && run.started < run.blocks {
             run.start_block();
+            self.spent = 0;
+        }
+        if run.has_yielded && !run.spin.is_idle() {
+            self.spent += u64::from(self.quantum - run.quantum) + 8;
+            if self.spent > PATIENCE {
+                self.admit(run, (2 * run.resident).min(MOST_THREADS >> run.rank_bits));
+            }
         }
         let is_turn_over = replace(&mut run.has_yielded, false)
             || run.random.as_mut().is_some_and(|random| random.u8(..64) == 0);
@@ -105,6 +131,7 @@ impl Scheduler {
             return if run.block.live == 0 { Ok(None) } else { Err(run.stuck()) };
         };
         run.switch_to(rank);
+        self.quantum = run.quantum;
         if let Some(thread) = self.parked[rank].take() {
             return Ok(Some(thread));
         }
@@ -126,7 +153,7 @@ impl Run<'_> {
     fn start_block(&mut self) {
         self.block.start(self.started, position(self.started, self.launch.grid), self.rank_bits);
         self.started += 1;
-        if self.checker.settings.reports_memory {
+        if self.settings.reports_memory {
             self.block.logs.resize_with(self.block.warps.len(), Default::default);
         }
     }
@@ -136,7 +163,7 @@ impl Run<'_> {
         const TURN: u32 = 1 << 16;
         self.rank = rank;
         self.block.order.switch_to(rank);
-        self.fuel = self.random.as_mut().map_or(TURN, |random| TURN >> random.u32(..16));
+        self.quantum = self.random.as_mut().map_or(TURN, |random| TURN >> random.u32(..16));
         self.polls_left = self.random.as_mut().map_or(64, |random| random.u32(1..4));
     }
 }

@@ -22,6 +22,11 @@ impl Spin {
         self.idle = 0;
     }
 
+    /// Whether the threads have done nothing but poll for a while.
+    pub fn is_idle(&self) -> bool {
+        self.idle != 0 && self.since.is_some()
+    }
+
     /// Notes what a thread has read, and tells whether that was known.
     pub fn is_old_news(&mut self, address: u64, value: u64) -> bool {
         const SLOTS: usize = 4093;

@@ -5,9 +5,10 @@ use std::sync::Mutex;
 
 use corosensei::stack::{DefaultStack, StackPointer};
 
-use crate::lock;
+use crate::program::Program;
+use crate::sync::lock;
 
-/// Twice what a GPU allows. Only the pages that a thread touches take memory.
+/// The size of those that are kept. Only the pages that a thread touches take memory.
 const BYTES: usize = 1 << 20;
 
 /// A stack that starts a little below its mapping's end, so that the threads of a block do not all
@@ -31,22 +32,30 @@ unsafe impl corosensei::stack::Stack for Stack {
     }
 }
 
-static SPARE: Mutex<Vec<Stack>> = Mutex::new(Vec::new());
+static FREE_LIST: Mutex<Vec<Stack>> = Mutex::new(Vec::new());
 
 /// One launch's stacks.
-#[derive(Default)]
 pub struct Stacks {
+    bytes: usize,
     free: Vec<Stack>,
     made: usize,
 }
 
 impl Stacks {
+    pub fn new(program: &Program) -> Self {
+        // A frame that calls hooks is many times the size of a GPU's.
+        let needed = (512 << 10) + 2 * program.local_bytes + 32 * program.recursion_bytes;
+        Self { bytes: BYTES.max(needed as usize), free: Vec::new(), made: 0 }
+    }
+
     pub fn take(&mut self) -> io::Result<Stack> {
-        if let Some(stack) = self.free.pop().or_else(|| lock(&SPARE).pop()) {
+        let kept = || (self.bytes == BYTES).then(|| lock(&FREE_LIST).pop())?;
+        if let Some(stack) = self.free.pop().or_else(kept) {
             return Ok(stack);
         }
         self.made += 1;
-        Ok(Stack { mapping: DefaultStack::new(BYTES)?, skew: self.made * 320 % 4096 })
+        let mapping = DefaultStack::new(self.bytes.next_multiple_of(64 << 10))?;
+        Ok(Stack { mapping, skew: self.made * 320 % 4096 })
     }
 
     pub fn give(&mut self, stack: Stack) {
@@ -56,6 +65,8 @@ impl Stacks {
 
 impl Drop for Stacks {
     fn drop(&mut self) {
-        lock(&SPARE).append(&mut self.free);
+        if self.bytes == BYTES {
+            lock(&FREE_LIST).append(&mut self.free);
+        }
     }
 }

@@ -1,14 +1,17 @@
 //! The memory that a launch may touch, and under which names.
 
+use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
 use warpsmith_image::abi::{ParamInfo, ParamKind};
 
+use super::Effects;
 use super::shadow::{PAGE, Shadow};
-use crate::compile::{Program, SharedArray};
-use crate::memory::Allocation;
-use crate::{Launch, Memory};
+use crate::launch::Launch;
+use crate::memory::{Allocation, Memory};
+use crate::program::{Program, SharedArray};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Name {
@@ -122,6 +125,9 @@ pub struct Views {
     /// By the start of an allocation: its area, and the view of all of it.
     area_of: FxHashMap<u64, usize>,
     view_of: FxHashMap<u64, usize>,
+    effects: Effects,
+    /// If writes are to be undone: the index and the first contents of each writable view.
+    backups: Vec<(usize, Vec<MaybeUninit<u8>>)>,
 }
 
 impl Views {
@@ -132,11 +138,12 @@ impl Views {
         launch: &Launch,
         memory: &Memory,
         hidden: (u64, u64),
+        effects: Effects,
     ) -> Self {
         let params = launch.params.len();
         // SAFETY: the caller's promise.
         let all = (0..params).map(|index| unsafe { View::of_param(launch, index, memory) });
-        let mut views = Self { all: all.collect(), params, ..Self::default() };
+        let mut views = Self { all: all.collect(), params, effects, ..Self::default() };
         for (index, array) in program.shared.iter().enumerate() {
             let len = if index == 0 { launch.shared_bytes.into() } else { array.bytes };
             let view = View::new(Name::Shared(index), SharedArray::address(index), len, true);
@@ -178,6 +185,12 @@ impl Views {
             self.areas.len() - 1
         });
         (view.space, view.base) = (Space::Area(area), view.start - self.areas[area].start);
+        if self.effects == Effects::Undone && view.is_writable {
+            let start = ptr::with_exposed_provenance(view.start as usize);
+            // SAFETY: the view is memory that the launch may touch.
+            let bytes = unsafe { std::slice::from_raw_parts(start, view.len as usize) };
+            self.backups.push((index, bytes.to_vec()));
+        }
     }
 
     /// The view that an access is meant for, which may still not hold it. `origin` is the parameter
@@ -227,8 +240,32 @@ impl Views {
         }
     }
 
-    /// Tells the allocations what this launch has written.
+    /// The view of the shared array that has this byte of a block's shared memory.
+    pub fn shared_at(&self, offset: u64) -> Option<&View> {
+        let mut arrays = self.all[self.params..].iter().take_while(|v| v.space == Space::Shared);
+        arrays.find(|view| offset.wrapping_sub(view.base) < view.len.next_multiple_of(PAGE))
+    }
+
+    fn undo_writes(&self) {
+        // A view that was found late may have been written through an earlier one before that.
+        for (index, backup) in self.backups.iter().rev() {
+            let view = &self.all[*index];
+            let Space::Area(area) = view.space else { continue };
+            self.areas[area].shadow.for_each_written(|run| {
+                let [start, end] = [run.start, run.end]
+                    .map(|at| at.saturating_sub(view.base).min(view.len) as usize);
+                let target = ptr::with_exposed_provenance_mut(view.start as usize + start);
+                // SAFETY: the launch has written these bytes, so they are its to write.
+                unsafe { backup[start..end].as_ptr().copy_to(target, end - start) };
+            });
+        }
+    }
+
+    /// Tells the allocations what this launch has written, or else undoes it.
     pub fn finish(&self) {
+        if self.effects == Effects::Undone {
+            return self.undo_writes();
+        }
         for view in self.all.iter().filter(|view| !view.was_written && view.len > 0) {
             if let (Space::Area(area), Some(allocation)) = (view.space, &view.allocation) {
                 let Area { start, shadow } = &self.areas[area];

@@ -2,7 +2,7 @@
 //!
 //! A thread [`start`]s copies, closes them into a group with [`commit`], and later [`wait`]s for
 //! its own groups. A [`block::sync`](crate::block::sync) after that shows the data to the others.
-//! Reading too early gives arbitrary values.
+//! Reading too early gives arbitrary values, and the device `check` reports it.
 
 use super::{EMULATED, shared_address};
 use crate::{AnyBits, Shared};

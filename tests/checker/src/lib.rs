@@ -111,6 +111,13 @@ cases! { b;
         past_the_upload(&b.half_written, &mut b.out) [4, 64] "unwritten",
         gap_in_wide_load(&mut b.fresh, &mut b.out) [1, 64] "unwritten",
     }
+    async_copies {
+        copy_without_wait(&b.input, &mut b.out) [1, 32] "async-copy",
+        copy_without_commit(&b.input, &mut b.out) [1, 32] "async-copy",
+        newest_stage(&b.input, &mut b.out) [1, 32] "async-copy",
+        barrier_before_wait(&b.input, &mut b.out) [1, 32] "race",
+        racy_fallback(&b.input, &mut b.out) [1, 32] "race",
+    }
     barriers {
         early_return(&b.input, &mut b.out) [1, 64] "barrier",
         barrier_in_branch(&mut b.out) [1, 64] "barrier",

@@ -3,8 +3,8 @@
 //! - `corpus list` prints each case with the code of its finding.
 //! - `corpus faulty NAME..` and `corpus mended NAME..` run cases, and print how each ends. They stop
 //!   at one that hangs or kills the device.
-//! - `corpus transposes` runs the three transposes; `order`, `divergence`, `assembly` and `tuned`
-//!   each run one kernel, and print what it writes.
+//! - `corpus transposes` runs the three transposes; `order`, `divergence`, `assembly`, `absent` and
+//!   `tuned` each run one kernel, and print what it writes.
 
 use std::time::Duration;
 use std::{env, process};
@@ -23,6 +23,7 @@ fn main() -> Result<()> {
         Some(("list", [])) => CASES.iter().for_each(|case| println!("{} {}", case.name, case.code)),
         Some(("transposes", [])) => transposes(&device()?.stream()?)?,
         Some((mode @ ("faulty" | "mended"), names)) => run(names, mode == "mended")?,
+        Some((name @ "absent", [])) => other(name, &Device::best()?.stream()?)?,
         Some((name, [])) => other(name, &device()?.stream()?)?,
         _ => fail(USAGE),
     }
@@ -94,7 +95,7 @@ fn other(name: &str, stream: &Stream) -> Result<()> {
         "order" => others::arrival_order(&mut count, &mut out),
         "divergence" => others::odd_lanes(&mut out),
         "assembly" => others::with_assembly(&mut out),
-        "tuned" => others::with_tuned_path(&mut out),
+        "absent" | "tuned" => others::with_tuned_path(&mut out),
         _ => fail(USAGE),
     };
     call.launch(stream, Shape::new(2, 64))?;

@@ -110,7 +110,6 @@ pub unsafe fn stale_pointer<const MENDED: bool>(
 /// Reads a box that it has dropped.
 #[kernel]
 pub unsafe fn dropped_box<const MENDED: bool>(input: &[u32], out: &[Global<u32>]) {
-    extern crate alloc;
     let values = alloc::vec::Vec::from(&input[..8]);
     let start = core::hint::black_box(values.as_ptr());
     let kept = MENDED.then_some(values);

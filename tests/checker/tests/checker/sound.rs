@@ -86,3 +86,28 @@ fn each_operation_rounds_as_on_the_cpu(stream: &Stream) -> Result<()> {
     assert_eq!(stream.download(&out)?, [0.0]);
     Ok(())
 }
+
+#[harness::test(only(Check))]
+fn a_kernel_with_two_paths_writes_once(stream: &Stream) -> Result<()> {
+    let (input, mut out) = (stream.upload(&Vec::from_iter(0..128))?, stream.filled(32, 1000)?);
+    kernels::async_copies::racy_fallback::<true>(&input, &mut out)
+        .launch(stream, Shape::new(1, 32))?;
+    assert_eq!(stream.download(&out)?, Vec::from_iter((0..32).rev().map(|run| 1000 + 4 * run)));
+    Ok(())
+}
+
+#[harness::test(only(Check))]
+fn an_asynchronous_copy_moves_its_data_and_pads_it(stream: &Stream) -> Result<()> {
+    let (input, mut out) = (stream.upload(&Vec::from_iter(1..=50))?, stream.zeros(32)?);
+    kernels::async_copies::sum_runs(&input, &mut out).launch(stream, 32)?;
+    assert_eq!(stream.download(&out)?, [50 * 51 / 2; 32]);
+    Ok(())
+}
+
+#[harness::test(only(Check))]
+fn pairs_are_rounded_on_the_newer_path(stream: &Stream) -> Result<()> {
+    let mut out = stream.zeros(2)?;
+    kernels::async_copies::round_pair([1.0, -0.1], &mut out).launch(stream, Shape::new(1, 1))?;
+    assert_eq!(stream.download(&out)?, [0xae66_3c00, 0xbdcd_3f80]);
+    Ok(())
+}

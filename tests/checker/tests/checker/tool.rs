@@ -63,23 +63,33 @@ fn the_report_shows_divergence() {
 }
 
 #[harness::test(only(Check))]
-fn a_kernel_that_cannot_be_seen_is_run_with_a_warning() {
-    let (output, warnings) = corpus(&["assembly"], &[]);
-    assert_eq!(output, format!("{:?}\n", [5; 128]));
-    assert!(warnings.contains("with_assembly` is not checked"), "{warnings}");
-    assert!(warnings.contains("it uses inline PTX at kernels/src/others.rs:"), "{warnings}");
-}
-
-#[harness::test(only(Check))]
-fn a_path_that_is_left_out_gets_a_warning() {
-    let (_, warnings) = corpus(&["tuned"], &[]);
-    assert!(warnings.starts_with("warning: only the portable path"), "{warnings}");
+fn what_cannot_be_checked_is_an_error_unless_it_is_allowed_by_name() {
+    for (mode, name, reason, value) in [
+        ("assembly", "with_assembly", "it uses inline PTX at kernels/src/others.rs:", 5),
+        ("tuned", "with_tuned_path", "cannot check all of", 6),
+        ("absent", "with_tuned_path", "no loaded image has it", 6),
+    ] {
+        for allowed in ["", "others", &name[1..]] {
+            let output = run(&[mode], &[("WARPSMITH_CHECK_ALLOW", allowed)]);
+            let error = String::from_utf8_lossy(&output.stderr);
+            let cure = format!("add `checker_kernels::others::{name}` to WARPSMITH_CHECK_ALLOW");
+            assert!(
+                !output.status.success() && error.contains(reason) && error.contains(&cure),
+                "{error}"
+            );
+        }
+        for allowed in [name.into(), format!("scan, checker_kernels::others::{name}")] {
+            let (output, _) = corpus(&[mode], &[("WARPSMITH_CHECK_ALLOW", &allowed)]);
+            assert_eq!(output, format!("{:?}\n", [value; 128]));
+        }
+    }
 }
 
 #[harness::test(only(Check))]
 fn the_limit_and_bad_settings_give_errors_with_a_cure() {
     for (name, value, cure) in [
         ("WARPSMITH_CHECK_LIMIT", "0", "launch it on a smaller input or with fewer blocks"),
+        ("WARPSMITH_CHECK_ALLOW", "*", "set it to a list of names"),
         ("WARPSMITH_CHECK_SEED", "lucky", "set it to a whole number"),
     ] {
         let output = run(&["transposes"], &[(name, value)]);

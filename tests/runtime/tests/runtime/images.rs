@@ -80,6 +80,12 @@ fn only_the_cpu_runs_an_instance_that_no_image_has() -> Result<()> {
     if matches!(stream.device().kind(), DeviceKind::Cuda | DeviceKind::Vulkan) {
         assert_fails(outcome, ErrorKind::Image, &["add_constant<2>", "load", "instantiate!"]);
         assert_fails(add_one(&device().isolated()?), ErrorKind::Image, &["loaded: none"]);
+    } else if stream.device().kind() == DeviceKind::Check {
+        assert_fails(
+            outcome.and_then(|()| stream.synchronize()),
+            ErrorKind::Unsupported,
+            &["add_constant<2>"],
+        );
     } else {
         outcome?;
         assert_eq!(stream.download(&y)?, [3]);

@@ -1,7 +1,8 @@
 //! Findings about threads that wait for one another.
 
+use crate::hooks::Collective;
 use crate::report::{Kind, Label};
-use crate::run::meetings::{Meeting, Request};
+use crate::run::collectives::Request;
 use crate::run::{Run, Stopped};
 use crate::settings::SPIN_LIMIT;
 
@@ -11,9 +12,9 @@ const SAME_CALLS: &str = "every lane in a mask must make the same call with the 
 impl Run<'_> {
     /// Says where a thread of the running block waits.
     fn waiting(&self, rank: usize, more: &str) -> Label {
-        let Request { site, meeting, mask, .. } = self.block.threads[rank].request;
-        let what = match meeting {
-            Meeting::Barrier => "at this barrier".into(),
+        let Request { site, collective, mask, .. } = self.block.threads[rank].request;
+        let what = match collective {
+            Collective::Barrier => "at this barrier".into(),
             _ => format!("here with the mask {mask:#010x}"),
         };
         self.label(site, format!("{} waits {what}{more}", self.who_here(rank)))
@@ -83,7 +84,7 @@ impl Run<'_> {
                 "make sure that some thread gets to write what it waits for",
             )
         };
-        let limit = self.checker.settings.spin_limit;
+        let limit = self.settings.spin_limit;
         let help = format!(
             "{cure}\nno thread got further for {limit:?}; if it was working, raise {SPIN_LIMIT}"
         );

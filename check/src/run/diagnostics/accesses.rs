@@ -30,7 +30,7 @@ impl Run<'_> {
     }
 
     /// Names what an access touches, as in "element 3 of `tile`".
-    fn place(&self, access: Access, view: usize) -> String {
+    fn element(&self, access: Access, view: usize) -> String {
         let offset = access.address.wrapping_sub(self.views.all[view].start).cast_signed();
         let index = offset.div_euclid(self.element_size(access, view).cast_signed());
         format!("element {index} of {}", self.name_of(view))
@@ -42,22 +42,23 @@ impl Run<'_> {
     }
 
     #[cold]
-    pub fn race(&mut self, access: Access, view: usize, rival: Stamp) {
-        let key = (Kind::Race, access.site, rival.site);
+    pub fn race(&mut self, access: Access, view: usize, earlier: Stamp) {
+        let key = (Kind::Race, access.site, earlier.site);
         if self.findings.repeat(key) {
             return;
         }
-        let (own, other) = (self.block.order.stamp(access.site), self.sites.get(rival.site).action);
-        let is_one_warp = own.thread / 32 == rival.thread / 32;
-        let is_one_block = self.block.order.is_own_block(rival);
+        let (own, other) =
+            (self.block.order.stamp(access.site), self.sites.get(earlier.site).action);
+        let is_one_warp = own.thread / 32 == earlier.thread / 32;
+        let is_one_block = self.block.order.is_own_block(earlier);
         let both_write = access.action.writes() && other.writes();
         let line = |site| self.sites.frames(site).first().map(ToString::to_string);
-        let is_same_line = line(access.site) == line(rival.site);
+        let is_same_line = line(access.site) == line(earlier.site);
         let help = match (is_one_warp, is_one_block) {
             _ if access.action.is_atomic() && other.is_atomic() => {
                 "an atomic of scope `Block` is atomic only within one block; use the scope `Device`"
             }
-            _ if both_write && access.site == rival.site => {
+            _ if both_write && access.site == earlier.site => {
                 "let only one thread write each element, or update it atomically"
             }
             _ if is_same_line && !access.action.is_atomic() && !other.is_atomic() => {
@@ -84,11 +85,27 @@ impl Run<'_> {
         };
         let space = if self.views.all[view].space == Space::Shared { "shared" } else { "global" };
         let title = format!("data race in {space} memory, {among}");
-        let earlier =
-            format!("{} {} it, and nothing orders the two", self.who(rival.thread), other.verb());
+        let theirs =
+            format!("{} {} it, and nothing orders the two", self.who(earlier.thread), other.verb());
         let labels =
-            vec![self.doing(access, &self.place(access, view)), self.label(rival.site, earlier)];
+            vec![self.doing(access, &self.element(access, view)), self.label(earlier.site, theirs)];
         self.findings.add(Some(key), Finding { kind: Kind::Race, title, labels, help });
+    }
+
+    #[cold]
+    pub fn before_the_wait(&mut self, access: Access, view: usize, copy: Stamp) {
+        let (kind, key) = (Kind::AsyncCopy, (Kind::AsyncCopy, access.site, copy.site));
+        if self.findings.repeat(key) {
+            return;
+        }
+        let title = "use of shared memory that an asynchronous copy has yet to fill".into();
+        let theirs =
+            format!("{} starts the copy, and has not waited for it", self.who(copy.thread));
+        let labels =
+            vec![self.doing(access, &self.element(access, view)), self.label(copy.site, theirs)];
+        let help = "the thread that starts a copy must `commit` it and then `wait` for its group; \
+                    other threads need a `block::sync()` after that";
+        self.findings.add(Some(key), Finding { kind, title, labels, help: help.into() });
     }
 
     #[cold]
@@ -105,15 +122,15 @@ impl Run<'_> {
             _ => ("device", "write the element first, or make the buffer with `zeros` or `filled`"),
         };
         let title = format!("read of {space} memory that nothing wrote");
-        let labels = vec![self.doing(access, &self.place(access, view))];
+        let labels = vec![self.doing(access, &self.element(access, view))];
         self.findings
             .add(Some(key), Finding { kind: Kind::Unwritten, title, labels, help: help.into() });
     }
 
     pub fn outside_view(&mut self, access: Access, index: usize) -> Stopped {
-        let (view, place) = (&self.views.all[index], self.place(access, index));
+        let (view, element) = (&self.views.all[index], self.element(access, index));
         if view.is_freed() {
-            let label = self.doing(access, &format!("{place}, which has been freed"));
+            let label = self.doing(access, &format!("{element}, which has been freed"));
             let help = "a raw pointer keeps nothing alive; keep its owner until the last use, or \
                         pass the buffer itself";
             return self.stop(
@@ -125,7 +142,8 @@ impl Run<'_> {
         }
         let len = view.len / self.element_size(access, index);
         let reaches_in = view.holds(access.address, 1);
-        let what = if reaches_in { format!("{} bytes from {place}", access.size) } else { place };
+        let what =
+            if reaches_in { format!("{} bytes from {element}", access.size) } else { element };
         let label = self.doing(access, &format!("{what}, which has {len}"));
         let help = match view.name {
             Name::Shared(0) => "check the index, or ask for more with `Shape::shared_bytes`",
@@ -163,7 +181,7 @@ impl Run<'_> {
     }
 
     pub fn read_only(&mut self, access: Access, view: usize) -> Stopped {
-        let label = self.doing(access, &self.place(access, view));
+        let label = self.doing(access, &self.element(access, view));
         let help = "take the buffer as `Disjoint<T>`, `&[Global<T>]` or `*mut T`";
         self.stop(Kind::ReadOnly, "write to memory that is only to be read", vec![label], help)
     }

@@ -6,7 +6,7 @@ mod threads;
 use std::io;
 
 use super::{Run, Stopped, position};
-use crate::Failure;
+use crate::launch::Failure;
 use crate::report::{Finding, Kind, Label};
 use crate::settings::MEMORY_LIMIT;
 
@@ -59,7 +59,7 @@ impl Run<'_> {
             "by block {} of {} its shadow memory has passed the {} MiB that {MEMORY_LIMIT} allows",
             self.started,
             self.blocks,
-            self.checker.settings.shadow_bytes >> 20
+            self.settings.shadow_bytes >> 20
         ))
     }
 
@@ -73,7 +73,7 @@ impl Run<'_> {
     }
 
     pub fn panicked_at(&mut self, site: usize, values: [u64; 4]) -> Stopped {
-        let site = self.program.panic_site(site);
+        let site = &self.program.panic_sites[site];
         self.panicked(site.message(&values), site.file.clone(), site.line, site.column)
     }
 

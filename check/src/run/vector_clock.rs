@@ -7,7 +7,7 @@ use std::rc::Rc;
 
 /// A map from keys to times, in which a missing key has the time 0.
 #[derive(Clone, Default)]
-pub struct Knowledge(Option<Rc<Node>>);
+pub struct VectorClock(Option<Rc<Node>>);
 
 struct Node {
     /// What all keys below have in common: the bits above `bit`, or a leaf's whole key.
@@ -22,7 +22,7 @@ enum Content {
     Children([Rc<Node>; 2]),
 }
 
-impl Knowledge {
+impl VectorClock {
     pub fn is_empty(&self) -> bool {
         self.0.is_none()
     }
@@ -97,7 +97,7 @@ mod tests {
     fn it_behaves_as_a_vector_clock() {
         let mut random = fastrand::Rng::with_seed(7);
         let keys: Vec<u64> = (0..40).map(|_| random.u64(..1 << 33) >> random.u32(..33)).collect();
-        let mut clocks = vec![(Knowledge::default(), std::collections::HashMap::new()); 8];
+        let mut clocks = vec![(VectorClock::default(), std::collections::HashMap::new()); 8];
         for step in 1..3000 {
             let (to, from) = (random.usize(..8), clocks[random.usize(..8)].clone());
             let (tree, model) = &mut clocks[to];

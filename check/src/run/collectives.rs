@@ -1,33 +1,25 @@
 //! Barriers and warp operations. The rules are stricter than a GPU's, which forgives some faults.
 
+use warpsmith_image::abi::code;
+
 use super::block::Path;
 use super::{Outcome, Run, lanes};
-
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-#[repr(u64)]
-pub enum Meeting {
-    #[default]
-    Barrier,
-    Sync,
-    Ballot,
-    Match,
-    Shuffle,
-}
+use crate::hooks::Collective;
 
 /// What a thread waits for.
 #[derive(Clone, Copy, Default)]
 pub struct Request {
-    pub meeting: Meeting,
+    pub collective: Collective,
     pub site: u32,
     pub path: Path,
     pub mask: u32,
     pub value: u64,
-    /// The lane that a shuffle reads.
+    /// The lane that a shuffle reads, or the operation of a reduction.
     pub source: u32,
 }
 
 impl Request {
-    fn place(&self) -> (u32, u32) {
+    fn call_site(&self) -> (u32, u32) {
         (self.site, self.path.hash)
     }
 }
@@ -38,6 +30,19 @@ pub struct Warp {
     pub waiting: u32,
 }
 
+fn combine(op: u32, a: u32, b: u32) -> u32 {
+    match op {
+        code::AND => a & b,
+        code::OR => a | b,
+        code::XOR => a ^ b,
+        code::MIN => a.min(b),
+        code::MAX => a.max(b),
+        code::SIGNED_MIN => a.cast_signed().min(b.cast_signed()).cast_unsigned(),
+        code::SIGNED_MAX => a.cast_signed().max(b.cast_signed()).cast_unsigned(),
+        _ => a.wrapping_add(b),
+    }
+}
+
 impl Run<'_> {
     /// Makes the running thread wait. It is ready again once all that it waits for have come.
     #[inline]
@@ -46,7 +51,7 @@ impl Run<'_> {
         let caller = thread.path.caller.checked_sub(1);
         let site = caller.map_or(request.site, |at| self.sites.called_from(request.site, at));
         thread.request = Request { site, path: thread.path, ..request };
-        if request.meeting == Meeting::Barrier {
+        if request.collective == Collective::Barrier {
             return self.arrive_at_barrier();
         }
         if request.mask >> (rank % 32) & 1 == 0 {
@@ -65,7 +70,7 @@ impl Run<'_> {
         }
         block.at_barrier.push(rank);
         let first = block.at_barrier[0];
-        if block.threads[first].request.place() != block.threads[rank].request.place() {
+        if block.threads[first].request.call_site() != block.threads[rank].request.call_site() {
             return Err(self.different_barriers(first, rank));
         }
         if block.at_barrier.len() == block.live {
@@ -93,7 +98,9 @@ impl Run<'_> {
             log.drain_into(&mut self.traffic);
         }
         self.spin.advanced();
-        lanes(warp.waiting).try_for_each(|lane| self.release_lanes(rank / 32 * 32 + lane))
+        lanes(warp.waiting).try_for_each(|lane| self.release_lanes(rank / 32 * 32 + lane))?;
+        // The usual read does not look.
+        self.check_shadow_size()
     }
 
     /// Ends the wait of `rank` and its group, if all of them have come for the same thing.
@@ -102,7 +109,8 @@ impl Run<'_> {
         let (warp, own) = (&mut block.warps[rank / 32], block.threads[rank].request);
         let group = own.mask & warp.live;
         let request = |lane: usize| &block.threads[first + lane].request;
-        let agrees = |lane| (request(lane).mask, request(lane).meeting) == (own.mask, own.meeting);
+        let agrees =
+            |lane| (request(lane).mask, request(lane).collective) == (own.mask, own.collective);
         if group & !warp.waiting != 0 || !lanes(group).all(agrees) {
             return Ok(());
         }
@@ -110,21 +118,26 @@ impl Run<'_> {
         let with = |test: &dyn Fn(u64) -> bool| -> u32 {
             lanes(group).map(|lane| u32::from(test(request(lane).value)) << lane).sum()
         };
-        let ballot = if own.meeting == Meeting::Ballot { with(&|value| value != 0) } else { 0 };
+        let ballot =
+            if own.collective == Collective::Ballot { with(&|value| value != 0) } else { 0 };
         let mut results = [ballot; 32];
         for lane in lanes(group) {
             let Request { source, value, .. } = *request(lane);
-            match own.meeting {
+            match own.collective {
                 // Both arms of a branch may hold a sync, but values belong to one place.
-                Meeting::Sync => {}
-                _ if request(lane).place() != own.place() => {
+                Collective::Sync => {}
+                _ if request(lane).call_site() != own.call_site() => {
                     return Err(self.different_warp_calls(first + lane, rank));
                 }
-                Meeting::Shuffle if group >> source & 1 == 0 => {
+                Collective::Shuffle if group >> source & 1 == 0 => {
                     return Err(self.absent_lane(first + lane));
                 }
-                Meeting::Shuffle => results[lane] = request(source as usize).value as u32,
-                Meeting::Match => results[lane] = with(&|other| other == value),
+                Collective::Shuffle => results[lane] = request(source as usize).value as u32,
+                Collective::Match => results[lane] = with(&|other| other == value),
+                Collective::Reduce => {
+                    let values = lanes(group).map(|lane| request(lane).value as u32);
+                    results[lane] = values.reduce(|a, b| combine(source, a, b)).unwrap_or(0);
+                }
                 _ => {}
             }
         }
@@ -132,7 +145,7 @@ impl Run<'_> {
             block.threads[first + lane].result = results[lane];
             block.ready.push_back(first + lane);
         }
-        if own.meeting == Meeting::Sync {
+        if own.collective == Collective::Sync {
             block.order.sync_lanes(first, group);
         }
         self.check_clock()
@@ -144,8 +157,8 @@ impl Run<'_> {
         let found = (0..).step_by(32).zip(&block.warps).find(|(_, warp)| warp.waiting != 0);
         let (first, warp) = found.expect("a barrier alone opens or is reported");
         let wish = |lane: usize| {
-            let Request { meeting, mask, .. } = block.threads[first + lane].request;
-            (meeting, mask)
+            let Request { collective, mask, .. } = block.threads[first + lane].request;
+            (collective, mask)
         };
         let lane = warp.waiting.trailing_zeros() as usize;
         let other = lanes(wish(lane).1 & warp.live).find(|&other| wish(other) != wish(lane));
