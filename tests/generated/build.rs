@@ -1,48 +1,28 @@
-//! Compiles each shard of the kernels for the GPU, and writes a test for it.
+//! Compiles each shard of the kernels for the GPU.
 
-#[path = "kernels/generator/plan.rs"]
-mod plan;
+use std::{env, thread};
 
-use std::path::Path;
-use std::{env, fs, thread};
-
-const LINKS_AT_ONCE: usize = 4;
+use warpsmith_builder::CudaBuilder;
 
 fn main() {
-    let plan = plan::Plan::from_environment();
-    let seed = plan::setting("WARPSMITH_SEED", 1);
+    // A large run leaves out all that running the kernels does not need.
+    println!("cargo::rerun-if-env-changed=WARPSMITH_BARE");
+    let is_bare = env::var_os("WARPSMITH_BARE").is_some();
+    writer::Plan::from_environment();
     thread::scope(|scope| {
-        for first in 0..LINKS_AT_ONCE {
-            scope.spawn(move || (first..plan.shards).step_by(LINKS_AT_ONCE).for_each(compile));
+        for shard in 0..writer::SHARDS {
+            scope.spawn(move || compile(shard, is_bare));
         }
     });
-
-    let mut tests = format!("const SEED: u64 = {seed};\nconst COUNT: usize = {};\n", plan.count);
-    for shard in 0..plan.shards {
-        let name = format!("shard{shard}");
-        let limit = match plan::is_portable(shard) {
-            true => "",
-            false => r#", except(Vulkan) = "it has subnormal numbers, which may be flushed""#,
-        };
-        let cases: String = plan
-            .numbers(shard)
-            .map(|n| format!("(k{n}::CASE, |x, p, out| k{n}::k{n}(x, p, out)),\n"))
-            .collect();
-        tests += &format!(
-            "#[harness::test(faults{limit})]
-            fn {name}(device: &Device) -> Result<()> {{
-                device.load(include_kernels!({name:?}))?;
-                use kernels::{name}::*;
-                compare_all(device, &[{cases}])
-            }}\n"
-        );
-    }
-    fs::write(Path::new(&env::var("OUT_DIR").unwrap()).join("tests.rs"), tests).unwrap();
 }
 
-fn compile(shard: usize) {
+fn compile(shard: usize, is_bare: bool) {
     let name = format!("shard{shard}");
-    let builder = warpsmith_builder::CudaBuilder::new("kernels").name(&name).features([&name]);
+    let builder = CudaBuilder::new("kernels").name(&name).features([&name]).fma_contraction(false);
+    let builder = match is_bare {
+        true => builder.ptxas_check(false).build_args(&["--config=profile.gpu.debug=false"]),
+        false => builder,
+    };
     // Line tables are slow to compile, so only one shard has them.
-    builder.fma_contraction(false).line_info(shard == 1).build().unwrap();
+    builder.line_info(shard == 1 && !is_bare).build().unwrap();
 }

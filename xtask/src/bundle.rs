@@ -67,14 +67,14 @@ impl Args {
     }
 }
 
-fn strip(executable: &Path, to: &Path) -> Result<()> {
+pub fn strip(executable: &Path, to: &Path) -> Result<()> {
     fs::create_dir_all(to.with_file_name(""))?;
     run(Command::new("strip").arg(executable).arg("-o").arg(to))
 }
 
 /// Moves the programs into one archive, which the scripts unpack. They share most of their code, so
 /// together they take a third of what they would apart.
-fn compress(bundle: &Path) -> Result<()> {
+pub fn compress(bundle: &Path) -> Result<()> {
     let folders = [Kind::Test, Kind::Example, Kind::Bench].map(Kind::folder);
     run(Command::new("tar")
         .current_dir(bundle)
@@ -122,6 +122,6 @@ fn copy_files(from: &Path, to: &Path) -> Result<()> {
     Ok(())
 }
 
-fn size_of_folder(dir: &Path) -> Result<u64> {
+pub fn size_of_folder(dir: &Path) -> Result<u64> {
     files_in(dir)?.iter().map(|file| Ok(file.metadata()?.len())).sum()
 }

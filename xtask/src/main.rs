@@ -1,6 +1,7 @@
 //! `cargo xtask`: the tasks of Warpsmith's own repository.
 
 mod bundle;
+mod generated;
 mod performance;
 mod programs;
 mod shaders;
@@ -36,6 +37,9 @@ enum Task {
     Inspect(inspect::Args),
     /// Fill target/bundle with tests, examples and benchmarks for a GPU machine that has no Rust
     Bundle(bundle::Args),
+    /// Build many random kernels, or shrink one that fails
+    #[command(subcommand)]
+    Generated(generated::Task),
     /// Rewrite the tables and charts of docs/performance.md from what bench.sh printed
     Performance(performance::Args),
 }
@@ -52,6 +56,7 @@ fn main() -> ExitCode {
         Task::BuildPtx(args) => args.run(&library()),
         Task::Inspect(args) => args.run(&library()),
         Task::Bundle(args) => args.run(),
+        Task::Generated(task) => task.run(),
         Task::Performance(args) => args.run(),
     }))
 }

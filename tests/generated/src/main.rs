@@ -1,99 +1,122 @@
-//! Random kernels give the same bits, and the same panics, as plain Rust.
+//! Random kernels give the same bits, the same panics and the same stores as plain Rust.
 //!
-//! A sample runs by default. For the full 2,000, or for 500 that Vulkan computes exactly too:
-//!
-//! ```sh
-//! WARPSMITH_GENERATED=2000 cargo test -p generated-tests
-//! WARPSMITH_GENERATED=500 WARPSMITH_PORTABLE=1 cargo test -p generated-tests
-//! ```
-//!
-//! `WARPSMITH_SEED` chooses other kernels. Their source is `kernels.rs` in the `OUT_DIR` of
-//! `generated-kernels`.
+//! `docs/compiler.md` says how to run more of them, and how to shrink one that fails. Their source is
+//! `kernels.rs` in the `OUT_DIR` of `generated-kernels`.
 
+mod compare;
+mod launch;
 mod reference;
+mod round;
 
-use kernels::{BLOCK, Case, Params};
-use reference::Outcome;
+use std::env;
+
+use fastrand::Rng;
+use harness::Kind;
+use kernels::CASES;
+use launch::{Instance, Launcher};
+use round::Round;
 use warpsmith::prelude::*;
-use warpsmith::{Call, DeviceBuffer, Result, Shape};
+use warpsmith::{Kernels, Result};
+use writer::{Kernel, Recipe, SHARDS};
 
 harness::main!();
 
-include!(concat!(env!("OUT_DIR"), "/tests.rs"));
+/// Each has new lengths and parameters.
+const ROUNDS: usize = 10;
 
-const BLOCKS: usize = 2;
-const THREADS: u32 = (BLOCKS * BLOCK) as u32;
+#[harness::test(faults)]
+fn shard0(device: &Device) -> Result<()> {
+    run_shard(device, 0, include_kernels!("shard0"))
+}
 
-/// Long enough for every index, then two lengths that only some kernels get by with.
-const LENGTHS: [usize; 4] = [1000, 1000, 160, 24];
+#[harness::test(faults)]
+fn shard1(device: &Device) -> Result<()> {
+    run_shard(device, 1, include_kernels!("shard1"))
+}
 
-type Wrapper = for<'a> fn(&'a DeviceBuffer<u32>, Params, &'a mut DeviceBuffer<u32>) -> Call<'a>;
+#[derive(Default)]
+struct Tally {
+    kernels: usize,
+    inputs: usize,
+    panics: usize,
+}
 
-fn compare_all(device: &Device, cases: &[(Case, Wrapper)]) -> Result<()> {
-    let stream = device.stream()?;
-    let mut size = stream.zeros(1)?;
-    kernels::warp_size(&mut size).launch(&stream, 1)?;
-    let warp_size = stream.download(&size)?[0] as usize;
-
-    let (mut wrong, mut panics) = (Vec::new(), 0);
-    for (case, wrapper) in cases {
-        let mut random = random_words(SEED << 32 | case.number as u64);
-        for len in LENGTHS {
-            let x: Vec<_> = (0..len).map(|_| (random() >> (32 + random() % 32)) as u32).collect();
-            let params = Params {
-                byte: random() as u8,
-                word: random(),
-                short: random() as i16,
-                real: random() as i32 as f32 / 65536.0,
-                small: [0; 3].map(|_| (random() % 12) as u8),
-            };
-            let expected = reference::run(case, &x, &params, THREADS, warp_size);
-            panics += usize::from(expected.iter().any(Outcome::is_err));
-            if let Some(difference) = compare(&stream, *wrapper, &x, params, &expected)? {
-                wrong.push(format!(
-                    "k{} with {len} inputs and {params:?}: {difference}",
-                    case.number
-                ));
-            }
-        }
+fn run_shard(device: &Device, shard: usize, image: Kernels) -> Result<()> {
+    let only = env::var("WARPSMITH_ONLY").ok();
+    let is_chosen = |&case: &usize| only.as_ref().is_none_or(|only| only == CASES[case].recipe);
+    let cases: Vec<_> = (shard..CASES.len()).step_by(SHARDS).filter(is_chosen).collect();
+    if cases.is_empty() {
+        harness::skip("it has no kernel to run");
     }
-    let runs = cases.len() * LENGTHS.len();
-    assert!(wrong.is_empty(), "{} of {runs} runs differ:\n{}", wrong.len(), wrong.join("\n"));
-    assert!(0 < panics && panics < runs / 2, "{panics} of {runs} runs panic");
-    println!("{} of {COUNT} kernels agree in {runs} runs, of which {panics} panic", cases.len());
+    device.load(image)?;
+    let launcher = Launcher::new(device)?;
+    let (mut tally, mut wrong) = (Tally::default(), Vec::new());
+    for case in cases {
+        let recipe: Recipe = CASES[case].recipe.parse().expect("the build wrote it");
+        let kernel = Kernel::new(&recipe);
+        if !kernel.is_portable && harness::kind() == Kind::Vulkan {
+            continue;
+        }
+        // A wrong kernel can end the process.
+        if env::var_os("WARPSMITH_VERBOSE").is_some() {
+            println!("running {recipe}");
+        }
+        let instance = launcher.instance(case, kernel.entry)?;
+        let difference = match run_kernel(&launcher, &instance, &kernel, &recipe, &mut tally) {
+            Ok(None) => continue,
+            Ok(Some(difference)) => difference,
+            Err(error) => error.to_string(),
+        };
+        println!("\nkernel {recipe} differs: {difference}\n{}", kernel.source);
+        wrong.push(recipe.to_string());
+    }
+    let Tally { kernels, inputs, panics } = tally;
+    println!("{kernels} kernels agree on {inputs} inputs, of which {panics} panic");
+    assert!(wrong.is_empty(), "`cargo xtask generated shrink` takes each of: {}", wrong.join(" "));
+    let usual = inputs / 10..inputs * 2 / 3;
+    assert!(kernels < 20 || usual.contains(&panics), "too few or too many inputs panic");
     Ok(())
 }
 
-/// Launches a kernel, and says how it differs from what is `expected` of each thread.
-fn compare(
-    stream: &Stream,
-    wrapper: Wrapper,
-    x: &[u32],
-    params: Params,
-    expected: &[Outcome],
+/// Says how the kernel first differs from plain Rust, and on what input.
+fn run_kernel(
+    launcher: &Launcher,
+    instance: &Instance,
+    kernel: &Kernel,
+    recipe: &Recipe,
+    tally: &mut Tally,
 ) -> Result<Option<String>> {
-    let (x, mut out) = (stream.upload(x)?, stream.zeros(expected.len())?);
-    let launched = wrapper(&x, params, &mut out).launch(stream, Shape::new(BLOCKS, BLOCK));
-    let actual: Vec<(usize, Outcome)> = match launched.and_then(|()| stream.download(&out)) {
-        Ok(words) => words.into_iter().map(Ok).enumerate().collect(),
-        Err(error) => {
-            let Some(panic) = error.panic() else { return Err(error) };
-            let thread = panic.block[0] as usize * BLOCK + panic.thread[0] as usize;
-            vec![(thread, Err((panic.line, panic.message.clone())))]
+    let mut random = Rng::with_seed(!recipe.state()).fork();
+    let (case, mut inputs, mut panics) = (instance.case, 0, 0);
+    for number in 0..ROUNDS {
+        let mut round = Round::new(case, kernel, number, &mut random);
+        let mut expected = reference::run(&CASES[case], &round, launcher.warp_size);
+        let failing: Vec<_> = expected.iter().filter(|e| e.panic.is_some()).map(|e| e.t).collect();
+        (inputs, panics) = (inputs + expected.len(), panics + failing.len());
+        for is_second in [false, true] {
+            // A launch reports one panic, and may then stop. So a second has one at most.
+            if is_second {
+                if failing.is_empty() || number % 2 == 1 {
+                    break;
+                }
+                let kept = random.choice(&failing).filter(|_| number % 4 == 0);
+                expected.retain(|e| e.panic.is_none() || Some(&e.t) == kept);
+                round.keep(&expected);
+            }
+            let panics = expected.iter().any(|e| e.panic.is_some());
+            let shape = instance.shape(number + usize::from(is_second), panics);
+            let actual = launcher.run(instance, &round, shape)?;
+            if let Some((t, difference)) = compare::first_difference(&expected, &actual) {
+                let entry = kernel.entry;
+                let input = round.describe(t, kernel);
+                return Ok(Some(format!("{difference}\nentry {entry:?}, {shape:?}\n{input}")));
+            }
         }
-    };
-    let first = actual.into_iter().find(|(thread, outcome)| *outcome != expected[*thread]);
-    Ok(first.map(|(thread, outcome)| {
-        format!("thread {thread} gives {outcome:?}, not {:?}", expected[thread])
-    }))
-}
-
-/// SplitMix64.
-fn random_words(mut state: u64) -> impl FnMut() -> u64 {
-    move || {
-        state = state.wrapping_add(0x9E37_79B9_7F4A_7C15);
-        let z = (state ^ state >> 30).wrapping_mul(0xBF58_476D_1CE4_E5B9);
-        let z = (z ^ z >> 27).wrapping_mul(0x94D0_49BB_1331_11EB);
-        z ^ z >> 31
     }
+    *tally = Tally {
+        kernels: tally.kernels + 1,
+        inputs: tally.inputs + inputs,
+        panics: tally.panics + panics,
+    };
+    Ok(None)
 }

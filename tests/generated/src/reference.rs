@@ -4,26 +4,34 @@ use std::cell::Cell;
 use std::panic;
 use std::sync::Once;
 
-use kernels::{BLOCK, Case, Params};
+use kernels::entries::first_word;
+use kernels::{BLOCK, Case, Frame};
+use warpsmith_device::Global;
 
-/// A thread's result, or the line and message of its panic.
-pub type Outcome = Result<u32, (u32, String)>;
+use crate::round::{FRAME, GUARD, MEMORY, ROW, Round, THREADS};
 
-thread_local! {
-    /// While a panic is expected, its line.
-    static LINE: Cell<Option<u32>> = const { Cell::new(None) };
+/// A panic's line, column and message.
+pub type Panic = (u32, u32, String);
+
+/// What a thread that has an input does, up to its end or its panic.
+pub struct Expected {
+    pub t: usize,
+    pub panic: Option<Panic>,
+    pub row: Vec<u32>,
+    /// Each value that it stored in its row, with the place.
+    pub stores: Vec<(usize, u32)>,
+    pub frame: Frame,
 }
 
-pub fn run(
-    case: &Case,
-    x: &[u32],
-    params: &Params,
-    threads: u32,
-    warp_size: usize,
-) -> Vec<Outcome> {
-    let (last, earlier) = case.phases.split_last().expect("there is a phase");
-    let mut words: Vec<_> = (0..threads).map(|t| t.wrapping_mul(0x9E37_79B9)).collect();
-    for (phase, exchange) in earlier.iter().zip(case.exchanges) {
+thread_local! {
+    /// While a panic is expected, its line and column.
+    static PLACE: Cell<Option<(u32, u32)>> = const { Cell::new(None) };
+}
+
+pub fn run(case: &Case, round: &Round, warp_size: usize) -> Vec<Expected> {
+    let Round { x, params, uniform, inputs } = round;
+    let mut words: Vec<_> = (0..THREADS as u32).map(first_word).collect();
+    for (phase, exchange) in case.steps {
         let given: Vec<_> =
             words.iter().zip(0..).map(|(&word, t)| phase(x, params, t, word)).collect();
         let blocks = given.chunks(BLOCK);
@@ -31,23 +39,37 @@ pub fn run(
             .flat_map(|block| (0..BLOCK).map(|rank| exchange.expected(block, rank, warp_size)))
             .collect();
     }
-    words.into_iter().zip(0..).map(|(word, t)| quietly(|| last(x, params, t, word))).collect()
+    let finish = |t: usize| {
+        let mut row = MEMORY[GUARD + t * ROW..][..ROW].to_vec();
+        let mut frame = Frame::decode(&FRAME).expect("it is a value");
+        let a = std::ptr::from_mut(&mut row[1..inputs[t].end - inputs[t].start]);
+        // SAFETY: a `Global` is laid out as its contents are, and these are borrowed mutably.
+        let a = unsafe { &*(a as *const [Global<u32>]) };
+        let (outcome, mut stores) = kernels::recording(|| {
+            let own = &inputs[t].own;
+            quietly(|| (case.finish)(x, params, a, &mut frame, t as u32, *uniform, own, words[t]))
+        });
+        stores.iter_mut().for_each(|store| store.0 = (store.0 - row.as_ptr().addr()) / 4);
+        let panic = outcome.map(|result| row[0] = result).err();
+        Expected { t, panic, row, stores, frame }
+    };
+    (0..THREADS).filter(|&t| inputs[t].end > 0).map(finish).collect()
 }
 
-fn quietly(work: impl FnOnce() -> u32) -> Outcome {
+fn quietly(work: impl FnOnce() -> u32) -> Result<u32, Panic> {
     static HOOK: Once = Once::new();
     HOOK.call_once(|| {
         let previous = panic::take_hook();
-        panic::set_hook(Box::new(move |info| match LINE.get() {
-            Some(_) => LINE.set(info.location().map(|at| at.line())),
+        panic::set_hook(Box::new(move |info| match PLACE.get() {
+            Some(_) => PLACE.set(info.location().map(|at| (at.line(), at.column()))),
             None => previous(info),
         }));
     });
-    LINE.set(Some(0));
+    PLACE.set(Some((0, 0)));
     let result = panic::catch_unwind(panic::AssertUnwindSafe(work));
-    let line = LINE.take().unwrap_or(0);
+    let (line, column) = PLACE.take().unwrap_or_default();
     result.map_err(|payload| {
         let literal = payload.downcast_ref::<&str>().map(|text| text.to_string());
-        (line, literal.or_else(|| payload.downcast_ref().cloned()).unwrap_or_default())
+        (line, column, literal.or_else(|| payload.downcast_ref().cloned()).unwrap_or_default())
     })
 }

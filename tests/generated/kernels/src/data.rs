@@ -5,7 +5,7 @@ use core::num::NonZero;
 use warpsmith_device::prelude::*;
 
 /// A parameter with padding and fields of every size.
-#[derive(Clone, Copy, Debug, Plain)]
+#[derive(Clone, Copy, Debug, Default, Plain)]
 #[expect(missing_docs, reason = "the values are arbitrary")]
 pub struct Params {
     pub byte: u8,
@@ -13,13 +13,8 @@ pub struct Params {
     pub short: i16,
     pub real: f32,
     pub small: [u8; 3],
-}
-
-impl Params {
-    /// A length or a stride.
-    pub fn size(&self, which: usize) -> usize {
-        self.small[which].into()
-    }
+    /// Which of the cases the CPU device runs.
+    pub case: u32,
 }
 
 /// Folds a value into a hash.

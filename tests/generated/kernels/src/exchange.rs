@@ -35,7 +35,7 @@ pub enum Exchange {
 
 impl Exchange {
     /// What a thread gets for its `word`, added to that word.
-    #[inline(always)]
+    #[cfg_attr(target_arch = "nvptx64", inline(always))]
     pub fn apply(self, word: u32) -> u32 {
         let (warp, rank) = (Group::warp(), thread::rank());
         word.rotate_left(7).wrapping_add(match self {

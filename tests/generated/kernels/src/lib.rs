@@ -2,36 +2,37 @@
 
 #![no_std]
 
+#[cfg(not(target_arch = "nvptx64"))]
+extern crate std;
+
+mod access;
+#[cfg(not(target_arch = "nvptx64"))]
+mod case;
 mod data;
+pub mod entries;
 mod exchange;
+mod frame;
 
+#[cfg(not(target_arch = "nvptx64"))]
+pub use access::recording;
+pub use access::{Store, opaque, volatile};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use case::{Case, Chosen};
 pub use data::{Mix, Params, Record, Shape, Tidy};
+pub use entries::{Input, Own, Phase, Program, Uniform};
 pub use exchange::{BLOCK, Exchange};
-pub use generated::*;
-use warpsmith_device::prelude::*;
+pub use frame::{Cell, Frame, Span};
+#[cfg(not(target_arch = "nvptx64"))]
+pub use generated::CASES;
 
-#[allow(missing_docs, unused, unused_comparisons, invalid_nan_comparisons, clippy::all)]
+#[allow(warnings, missing_docs, unused, unconditional_panic, arithmetic_overflow, clippy::all)]
 mod generated {
+    use warpsmith_device::prelude::*;
+
+    #[cfg(not(target_arch = "nvptx64"))]
+    use crate::case::case;
+    use crate::entries::*;
+    use crate::*;
+
     include!(concat!(env!("OUT_DIR"), "/kernels.rs"));
-}
-
-/// Writes the lanes in a warp.
-#[kernel]
-pub fn warp_size(out: Disjoint<u32>) {
-    for (_, out) in out {
-        *out = warp::size() as u32;
-    }
-}
-
-/// One thread's work between exchanges: from the input, the parameters, its index and a word.
-pub type Phase = fn(&[u32], &Params, u32, u32) -> u32;
-
-/// The parts from which plain Rust works out what a kernel must give.
-pub struct Case {
-    /// The kernel is `k<number>` in the generated source.
-    pub number: usize,
-    /// Its phases.
-    pub phases: &'static [Phase],
-    /// What comes between them.
-    pub exchanges: &'static [Exchange],
 }

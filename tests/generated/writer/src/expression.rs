@@ -8,7 +8,7 @@ impl Writer {
             return self.leaf(ty);
         }
         let depth = depth - 1;
-        match self.below(10) {
+        let text = match self.below(10) {
             0 | 1 => {
                 let from = self.number_type();
                 format!("({} as {ty})", self.expression(from, depth))
@@ -21,31 +21,32 @@ impl Writer {
             ),
             _ if is_float(ty) => self.float(ty, depth),
             _ => self.integer(ty, depth),
-        }
+        };
+        self.cut(text, &[&format!("(h as {ty})")])
     }
 
-    fn leaf(&mut self, ty: Type) -> String {
-        match self.below(12) {
-            0 => self.literal(ty),
-            1 => {
-                format!("(p.{} as {ty})", self.pick(&["byte", "word", "real", "small[1]", "short"]))
-            }
-            2 => format!("(x[{}] as {ty})", self.index()),
-            3 if !self.counters.is_empty() => {
-                format!("({} as {ty})", self.pick(&self.counters.clone()))
-            }
+    pub fn leaf(&mut self, ty: Type) -> String {
+        let value = match self.below(14) {
+            0 => return self.literal(ty),
+            1 => format!("p.{}", self.pick(&["byte", "word", "real", "small[1]", "short"])),
+            2 => self.load(),
+            3 | 4 if !self.counters.is_empty() => self.pick(&self.counters.clone()).0,
+            5 | 6 if !is_float(ty) => self.hostile(ty),
+            7 => "h".into(),
             _ => {
                 let alike: Vec<_> =
                     self.variables.iter().filter(|variable| variable.1 == ty).cloned().collect();
                 let choices =
                     if alike.is_empty() || self.chance(4) { self.variables.clone() } else { alike };
-                format!("({} as {ty})", self.pick(&choices).0)
+                self.pick(&choices).0
             }
-        }
+        };
+        self.cut(format!("({value} as {ty})"), &[&format!("(h as {ty})")])
     }
 
     fn literal(&mut self, ty: Type) -> String {
-        if is_float(ty) && !self.is_portable && self.chance(4) {
+        if is_float(ty) && self.chance(6) {
+            self.is_inexact = true;
             return format!(
                 "{ty}::{}",
                 self.pick(&["MAX", "MIN_POSITIVE", "INFINITY", "NAN", "EPSILON"])
@@ -62,23 +63,6 @@ impl Writer {
         }
     }
 
-    /// An index into `x`. One that may be out of range is the sort that loops are written with.
-    pub fn index(&mut self) -> String {
-        let mut terms =
-            vec![self.pick(&["t as usize", "(t % 8) as usize", "p.size(0)", "3usize"]).to_owned()];
-        for counter in self.counters.clone() {
-            let scale = self.pick(&["", "", " * 2", " * p.size(1)", " * p.size(2)"]);
-            terms.extend((!self.chance(4)).then(|| format!("{counter}{scale}")));
-        }
-        let sum = terms.join(" + ");
-        match self.below(6) {
-            _ if !self.may_panic => format!("({sum}) % x.len()"),
-            0 => format!("(({sum}) as u32).wrapping_add(p.small[0] as u32) as usize"),
-            1 => format!("({sum}).saturating_sub(p.size(1))"),
-            _ => sum,
-        }
-    }
-
     pub fn condition(&mut self, depth: u32) -> String {
         let ty = self.number_type();
         let (a, b) = (self.expression(ty, depth), self.leaf(ty));
@@ -87,16 +71,17 @@ impl Writer {
             0 | 1 if !is_float(ty) => format!("({a} & {} == 0)", self.pick(&[1, 2, 5])),
             _ => format!("({a} {} {b})", self.pick(&["<", "<=", ">", ">=", "!=", "=="])),
         };
-        match self.below(8) {
+        let text = match self.below(8) {
             0 => format!("({test} {} {})", self.pick(&["&&", "||", "^"]), self.condition(0)),
             _ => test,
-        }
+        };
+        self.cut(text, &["true", "false", "(t & 1 == 0)"])
     }
 
     fn integer(&mut self, ty: Type, depth: u32) -> String {
         let (a, b) = (self.expression(ty, depth), self.expression(ty, depth.saturating_sub(1)));
         let arithmetic = self.pick(&["add", "sub", "mul"]);
-        match self.below(20) {
+        let text = match self.below(21) {
             0..4 => format!("{a}.wrapping_{arithmetic}({b})"),
             4 => format!("{a}.saturating_{arithmetic}({b})"),
             5 => format!("{a}.checked_{arithmetic}({b}).unwrap_or({})", self.leaf(ty)),
@@ -121,16 +106,20 @@ impl Writer {
             17 if self.chance(4) => format!("({a}.cmp(&{b}) as {ty})"),
             17 => format!("({a}.{}({b}) as {ty})", self.pick(&["min", "max", "abs_diff"])),
             18 => format!("{a}.wrapping_pow({b} as u32 % 5)"),
+            19 => format!("{}({a})", self.pick(&["opaque", "opaque", "core::hint::black_box"])),
             _ => {
                 let from = self.pick(&["f32", "f64"]);
                 format!("({}.tidy().to_bits() as {ty})", self.expression(from, depth))
             }
-        }
+        };
+        self.cut(text, &[&a, &b])
     }
 
     fn float(&mut self, ty: Type, depth: u32) -> String {
         let (a, b) = (self.expression(ty, depth), self.expression(ty, depth.saturating_sub(1)));
-        match self.below(if self.is_portable { 9 } else { 15 }) {
+        let is_inexact = self.chance(4);
+        self.is_inexact |= is_inexact;
+        let text = match if is_inexact { 9 + self.below(6) } else { self.below(9) } {
             0..4 => format!("({a} {} {b})", self.pick(&["+", "-", "*"])),
             4 => format!("({a} * {b} + {})", self.leaf(ty)),
             5 => format!(
@@ -149,6 +138,7 @@ impl Writer {
                 let bits = if ty == "f32" { "u32" } else { "u64" };
                 format!("{ty}::from_bits({}).tidy()", self.expression(bits, depth))
             }
-        }
+        };
+        self.cut(text, &[&a, &b])
     }
 }
