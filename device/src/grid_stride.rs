@@ -2,13 +2,32 @@
 
 use crate::position::{Fit, Rank, is_narrow};
 
-/// The turns of the first of some peers.
+/// How far one turn for each peer gets.
 pub trait Coverage {
-    /// Whether all the peers' turns are the same under [`Fit::Lean`].
+    /// Whether no peer has a second turn.
+    fn is_one_pass(&self) -> bool;
+
+    /// For the first peer's turns: whether all the peers' turns are whole under [`Fit::Lean`].
     fn are_lean(&self) -> bool;
+
+    /// Panics if a peer that takes only its first turn would leave units undone.
+    #[inline(always)]
+    #[track_caller]
+    fn require_one_pass(&self) {
+        assert!(
+            self.is_one_pass(),
+            "`mine()` needs a thread for each piece, and there are too few; launch more, or loop \
+             over the view (a cooperative launch has only the threads that can run at once)"
+        );
+    }
 }
 
 impl Coverage for GridStride {
+    #[inline(always)]
+    fn is_one_pass(&self) -> bool {
+        self.once || self.end <= self.step
+    }
+
     #[inline(always)]
     fn are_lean(&self) -> bool {
         self.end <= self.step && is_narrow(self.step)
@@ -16,6 +35,11 @@ impl Coverage for GridStride {
 }
 
 impl Coverage for GridStride2d {
+    #[inline(always)]
+    fn is_one_pass(&self) -> bool {
+        self.rows.end == 0 || (self.rows.is_one_pass() && self.cols.is_one_pass())
+    }
+
     #[inline(always)]
     fn are_lean(&self) -> bool {
         self.rows.are_lean() && self.cols.are_lean()
@@ -66,6 +90,16 @@ impl GridStride {
     }
 }
 
+/// The units of a matrix.
+#[derive(Clone, Copy)]
+pub struct Plane {
+    pub(crate) rows: usize,
+    pub(crate) cols: usize,
+    /// What `cols` would be if no edge clipped it. Peers are laid out by this, so that they stand in
+    /// the same way in every tile.
+    pub(crate) full_cols: usize,
+}
+
 /// Every pair of a turn among rows and a turn among columns.
 pub struct GridStride2d {
     rows: GridStride,
@@ -74,8 +108,24 @@ pub struct GridStride2d {
 }
 
 impl GridStride2d {
+    /// The turns of the peer that stands `down` and `across` among its peers. If they are too few
+    /// for the rows and enough for several times the columns, as in a launch along one axis, their
+    /// rows wrap at the plane's width.
     #[inline(always)]
-    pub(crate) fn new(mut rows: GridStride, cols: GridStride) -> Self {
+    pub(crate) fn new((mut down, mut across): (Rank, Rank), plane: Plane, fit: Fit) -> Self {
+        let Plane { mut rows, cols, full_cols } = plane;
+        // The other fits have a peer for each row.
+        if fit == Fit::Any && rows > down.count && (1..=across.count / 2).contains(&full_cols) {
+            let band = Rank { index: across.index / full_cols, count: across.count / full_cols };
+            // The last peers may be too few for a whole row.
+            if band.index == band.count {
+                rows = 0;
+            }
+            down = down.within(band);
+            across = Rank { index: across.index % full_cols, count: full_cols };
+        }
+        let (mut rows, cols) =
+            (GridStride::new(down, rows, fit), GridStride::new(across, cols, fit));
         if cols.is_over() {
             rows.end = 0;
         }

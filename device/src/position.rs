@@ -57,12 +57,12 @@ impl ThreadPosition {
         }
     }
 
-    /// The first thread of a launch.
+    /// The first thread of a launch, as the lean entry would see it.
     #[cfg(not(target_arch = "nvptx64"))]
     #[inline(always)]
     pub(crate) fn first(grid: [u32; 3], block: [u32; 3]) -> Self {
         let [grid_dim, block_dim] = [grid, block].map(|[x, y, z]| Dim3::new(x, y, z));
-        Self { thread: Dim3::ORIGIN, block_dim, block: Dim3::ORIGIN, grid_dim, fit: Fit::Any }
+        Self { thread: Dim3::ORIGIN, block_dim, block: Dim3::ORIGIN, grid_dim, fit: Fit::Lean }
     }
 
     /// A parameter's `size`, in a form that tells the optimiser if it is small.
@@ -136,7 +136,7 @@ pub(crate) struct Rank {
 impl Rank {
     /// This peer among the peers of all `groups`.
     #[inline(always)]
-    fn within(self, groups: Self) -> Self {
+    pub(crate) fn within(self, groups: Self) -> Self {
         Self { index: groups.index * self.count + self.index, count: groups.count * self.count }
     }
 

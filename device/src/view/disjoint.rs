@@ -74,10 +74,17 @@ impl<'k, T, P: Partition> Disjoint<'k, T, P> {
         unsafe { Disjoint::new(self.data, self.len, self.position) }.into_iter()
     }
 
-    /// This thread's first piece, for a launch that has a thread for each.
+    /// This thread's only piece, or `None` if the threads outnumber the pieces and it has none.
+    ///
+    /// # Panics
+    /// If the pieces outnumber the threads, warps or blocks that take them. Iterating works under
+    /// every launch.
     #[inline(always)]
+    #[track_caller]
     pub fn mine(&mut self) -> Option<(usize, P::Piece<'_, T>)> {
-        self.iter_mut().next()
+        let mut pieces = self.iter_mut();
+        pieces.turns.require_one_pass();
+        pieces.next()
     }
 
     /// The address of the first element of all.

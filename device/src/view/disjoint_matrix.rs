@@ -8,7 +8,7 @@ use super::partition::{
 };
 use super::{Disjoint, MatrixMut, StridedMut};
 use crate::Plain;
-use crate::grid_stride::{Coverage, GridStride, GridStride2d};
+use crate::grid_stride::{Coverage, GridStride, GridStride2d, Plane};
 use crate::param::{Param, RawMatrix, SafeParam};
 use crate::position::ThreadPosition;
 
@@ -16,9 +16,12 @@ use crate::position::ThreadPosition;
 /// The host fixes its shape with `buffer.matrix_mut(rows, cols)`.
 ///
 /// Iterating gives this thread's own pieces with their positions. By default they are elements,
-/// best launched over `[cols, rows]`; `P` picks another [`partition`](crate::partition).
+/// and `P` picks another [`partition`](crate::partition). A launch over `[cols, rows]` is the
+/// fastest; one of `rows * cols` threads gives each an element too, row after row.
 pub struct DisjointMatrix<'k, T, P = Elements> {
     raw: RawMatrix<T>,
+    /// Its columns, or for a tile those that it has where no edge clips it.
+    full_cols: usize,
     position: ThreadPosition,
     borrow: PhantomData<(&'k mut [T], P)>,
 }
@@ -34,7 +37,7 @@ pub trait MatrixPartition: Sealed + Sized + 'static {
 
     /// The pieces that fall to `position`. No element is in those of two threads.
     #[doc(hidden)]
-    fn turns(rows: usize, cols: usize, position: ThreadPosition) -> Self::Turns;
+    fn turns(plane: Plane, position: ThreadPosition) -> Self::Turns;
 
     /// # Safety
     /// `turns` are `whole`'s, and their pieces are not in use.
@@ -56,10 +59,10 @@ type Next<'k, T, P> =
 
 impl<'k, T, P: MatrixPartition> DisjointMatrix<'k, T, P> {
     /// # Safety
-    /// As for [`Disjoint::new`], and the rows do not overlap.
+    /// As for [`Disjoint::new`]. The rows do not overlap, and all the threads agree on `full_cols`.
     #[inline(always)]
-    unsafe fn new(raw: RawMatrix<T>, position: ThreadPosition) -> Self {
-        Self { raw, position, borrow: PhantomData }
+    unsafe fn new(raw: RawMatrix<T>, full_cols: usize, position: ThreadPosition) -> Self {
+        Self { raw, full_cols, position, borrow: PhantomData }
     }
 
     /// The rows of the whole matrix.
@@ -90,13 +93,20 @@ impl<'k, T, P: MatrixPartition> DisjointMatrix<'k, T, P> {
     #[inline(always)]
     pub fn iter_mut(&mut self) -> MatrixPieces<'_, T, P> {
         // SAFETY: the new view stands in for this one while it is borrowed.
-        unsafe { DisjointMatrix::new(self.raw, self.position) }.into_iter()
+        unsafe { DisjointMatrix::new(self.raw, self.full_cols, self.position) }.into_iter()
     }
 
-    /// This thread's first piece, for a launch that has a thread for each.
+    /// This thread's only piece, or `None` if the threads outnumber the pieces and it has none.
+    ///
+    /// # Panics
+    /// If the pieces outnumber the threads, warps or blocks that take them. Iterating works under
+    /// every launch.
     #[inline(always)]
+    #[track_caller]
     pub fn mine(&mut self) -> Option<(P::Position, P::Piece<'_, T>)> {
-        self.iter_mut().next()
+        let mut pieces = self.iter_mut();
+        pieces.turns.require_one_pass();
+        pieces.next()
     }
 }
 
@@ -112,7 +122,8 @@ impl<'k, T, P: MatrixPartition> IntoIterator for DisjointMatrix<'k, T, P> {
 
     #[inline(always)]
     fn into_iter(self) -> Self::IntoIter {
-        MatrixPieces { turns: P::turns(self.raw.rows, self.raw.cols, self.position), whole: self }
+        let plane = Plane { rows: self.raw.rows, cols: self.raw.cols, full_cols: self.full_cols };
+        MatrixPieces { turns: P::turns(plane, self.position), whole: self }
     }
 }
 
@@ -137,12 +148,13 @@ unsafe impl<'k, T: Plain, P: MatrixPartition> Param<'k> for DisjointMatrix<'k, T
     #[inline(always)]
     unsafe fn from_raw(raw: &'k Self::Raw, position: ThreadPosition) -> Self {
         // SAFETY: the host lent the elements mutably and checked the shape.
-        unsafe { Self::new(raw.narrow(position), position) }
+        unsafe { Self::new(raw.narrow(position), position.narrow(raw.cols), position) }
     }
 
     #[inline(always)]
     fn is_lean(raw: &Self::Raw, first: ThreadPosition) -> bool {
-        raw.is_narrow() && P::turns(raw.rows, raw.cols, first).are_lean()
+        let plane = Plane { rows: raw.rows, cols: raw.cols, full_cols: raw.cols };
+        raw.is_narrow() && P::turns(plane, first).are_lean()
     }
 
     #[inline(always)]
@@ -154,11 +166,22 @@ unsafe impl<'k, T: Plain, P: MatrixPartition> Param<'k> for DisjointMatrix<'k, T
 // SAFETY: as above.
 unsafe impl<T, P> SafeParam for DisjointMatrix<'_, T, P> {}
 
+/// The tiles that cover `plane`.
+#[inline(always)]
+fn tiles<const ROWS: usize, const COLS: usize>(plane: Plane) -> Plane {
+    let Plane { rows, cols, full_cols } = plane;
+    Plane {
+        rows: pieces::<ROWS>(rows),
+        cols: pieces::<COLS>(cols),
+        full_cols: pieces::<COLS>(full_cols),
+    }
+}
+
 /// Implements a partition by its turns, and by the piece for one turn.
 macro_rules! partitions {
     ($(
         impl[$($generics:tt)*] $name:ty: $start:ty => $piece:ty, $turns_type:ty {
-            |$rows:pat_param, $cols:pat_param, $position:ident| $turns:expr;
+            |$plane:ident, $position:ident| $turns:expr;
             |$whole:ident, $turn:pat_param| $next:expr;
             $($rest:tt)*
         }
@@ -169,7 +192,7 @@ macro_rules! partitions {
             type Turns = $turns_type;
 
             #[inline(always)]
-            fn turns($rows: usize, $cols: usize, $position: ThreadPosition) -> Self::Turns {
+            fn turns($plane: Plane, $position: ThreadPosition) -> Self::Turns {
                 $turns
             }
 
@@ -188,10 +211,7 @@ macro_rules! partitions {
 
 partitions! {
     impl[] Elements: (usize, usize) => &'k mut T, GridStride2d {
-        |rows, cols, position| {
-            let (down, across) = position.thread_plane();
-            GridStride2d::new(GridStride::new(down, rows, position.fit), GridStride::new(across, cols, position.fit))
-        };
+        |plane, position| GridStride2d::new(position.thread_plane(), plane, position.fit);
         |whole, (row, col)| ((row, col), &mut *whole.raw.at(row, col));
 
         #[inline(always)]
@@ -202,17 +222,17 @@ partitions! {
     }
 
     impl[] Rows: usize => &'k mut [T], GridStride {
-        |rows, _, position| GridStride::new(position.threads(), rows, position.fit);
+        |plane, position| GridStride::new(position.threads(), plane.rows, position.fit);
         |whole, row| (row, core::slice::from_raw_parts_mut(whole.raw.at(row, 0), whole.raw.cols));
     }
 
     impl[] Columns: usize => StridedMut<'k, T>, GridStride {
-        |_, cols, position| GridStride::new(position.threads(), cols, position.fit);
+        |plane, position| GridStride::new(position.threads(), plane.cols, position.fit);
         |whole, col| (col, StridedMut::new(whole.raw.column(col)));
     }
 
     impl[const ROWS: usize, const COLS: usize] Tiles<ROWS, COLS>: (usize, usize) => MatrixMut<'k, T>, GridStride2d {
-        |rows, cols, position| <Elements as MatrixPartition>::turns(pieces::<ROWS>(rows), pieces::<COLS>(cols), position);
+        |plane, position| GridStride2d::new(position.thread_plane(), tiles::<ROWS, COLS>(plane), position.fit);
         |whole, (down, across)| {
             let (row, col) = (down * ROWS, across * COLS);
             ((row, col), MatrixMut::new(whole.raw.tile_within(row, col, ROWS, COLS)))
@@ -220,7 +240,7 @@ partitions! {
     }
 
     impl[P: Partition] WarpRows<P>: usize => Disjoint<'k, T, P>, GridStride {
-        |rows, _, position| GridStride::new(position.warps_as_blocks().blocks(), rows, position.fit);
+        |plane, position| GridStride::new(position.warps_as_blocks().blocks(), plane.rows, position.fit);
         |whole, row| {
             let lanes = whole.position.warps_as_blocks().within_block();
             (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, lanes))
@@ -228,21 +248,18 @@ partitions! {
     }
 
     impl[P: Partition] BlockRows<P>: usize => Disjoint<'k, T, P>, GridStride {
-        |rows, _, position| GridStride::new(position.blocks(), rows, position.fit);
+        |plane, position| GridStride::new(position.blocks(), plane.rows, position.fit);
         |whole, row| (row, Disjoint::new(whole.raw.at(row, 0), whole.raw.cols, whole.position.within_block()));
     }
 
     impl[const ROWS: usize, const COLS: usize, P: MatrixPartition]
         BlockTiles<ROWS, COLS, P>: (usize, usize) => DisjointMatrix<'k, T, P>, GridStride2d
     {
-        |rows, cols, position| {
-            let (down, across) = position.block_plane();
-            GridStride2d::new(GridStride::new(down, pieces::<ROWS>(rows), position.fit), GridStride::new(across, pieces::<COLS>(cols), position.fit))
-        };
+        |plane, position| GridStride2d::new(position.block_plane(), tiles::<ROWS, COLS>(plane), position.fit);
         |whole, (down, across)| {
             let (row, col) = (down * ROWS, across * COLS);
             let tile = whole.raw.tile_within(row, col, ROWS, COLS);
-            ((row, col), DisjointMatrix::new(tile, whole.position.within_block()))
+            ((row, col), DisjointMatrix::new(tile, COLS, whole.position.within_block()))
         };
     }
 }

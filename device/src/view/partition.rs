@@ -13,7 +13,7 @@ pub use super::disjoint::{Partition, Pieces};
 pub use super::disjoint_matrix::{MatrixPartition, MatrixPieces};
 
 /// An element to a thread: `(index, &mut T)`, or in a matrix `((row, col), &mut T)`, with a
-/// launch's `x` along the row.
+/// launch's `x` along the row. Threads that lie beyond the row's end wrap round to further rows.
 pub enum Elements {}
 
 /// `N` neighbouring elements to a thread: `(start, &mut [T])`. The last chunk may be shorter.

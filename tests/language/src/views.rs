@@ -41,6 +41,26 @@ fn tiles_are_clipped(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn owned_tiles_and_columns_can_be_read_as_views(stream: &Stream) -> Result<()> {
+    let values = Vec::from_iter(0..18);
+    let found = updated(stream, &values, |all| {
+        read_own_tiles(all.matrix_mut(3, 5).stride(6)).launch(stream, [2, 2])
+    })?;
+    let mut expected = values;
+    let tiles: [(&[u32], &[u32]); 4] = [
+        (&[0, 1, 2, 6, 7, 8], &[2, 8]),
+        (&[3, 4, 9, 10], &[4, 10]),
+        (&[12, 13, 14], &[14]),
+        (&[15, 16], &[16]),
+    ];
+    for (tile, last_column) in tiles {
+        expected[tile[0] as usize..][..2].copy_from_slice(&[digest(tile), digest(last_column)]);
+    }
+    assert_eq!(found, expected);
+    Ok(())
+}
+
+#[harness::test]
 fn strides(stream: &Stream) -> Result<()> {
     let values = random(10, |rng| rng.u32(..));
     let memory = stream.upload(&values)?;

@@ -179,3 +179,67 @@ pub fn block_tiles_of_warp_rows(
         }
     }
 }
+
+/// The same partitions through `mine()`, at every level.
+pub mod mine {
+    use super::*;
+
+    #[kernel]
+    pub fn elements(mut out: Disjoint<u32>, visits: Visits) {
+        out.mine().into_iter().for_each(|(i, element)| mark(element, i, visits));
+    }
+
+    #[kernel(cooperative)]
+    pub fn cooperative(mut out: Disjoint<u32>, visits: Visits) {
+        out.mine().into_iter().for_each(|(i, element)| mark(element, i, visits));
+        grid::sync();
+    }
+
+    #[kernel]
+    pub fn per_block(mut out: Disjoint<u32, PerBlock>, visits: Visits) {
+        out.mine().into_iter().for_each(|(i, element)| mark(element, i, visits));
+    }
+
+    #[kernel]
+    pub fn block_chunks(mut out: Disjoint<u32, BlockChunks<50, Chunks<4>>>, visits: Visits) {
+        let Some((start, mut chunks)) = out.mine() else { return };
+        chunks.mine().into_iter().for_each(|(i, chunk)| mark_all(chunk, start + i, visits));
+    }
+
+    /// Marks by the thread's own number, which in a launch along one axis is its element's.
+    #[kernel]
+    pub fn cells(mut out: DisjointMatrix<u32>, visits: Visits) {
+        out.mine().into_iter().for_each(|(_, element)| mark(element, thread::index(), visits));
+    }
+
+    #[kernel]
+    pub fn columns(mut out: DisjointMatrix<u32, Columns>, visits: Visits) {
+        let cols = out.cols();
+        let Some((col, mut column)) = out.mine() else { return };
+        (0..column.len()).for_each(|row| mark(&mut column[row], row * cols + col, visits));
+    }
+
+    #[kernel]
+    pub fn tiles(mut out: DisjointMatrix<u32, Tiles<2, 3>>, visits: Visits) {
+        let cols = out.cols();
+        let Some(((top, left), mut tile)) = out.mine() else { return };
+        for (row, elements) in tile.iter_rows_mut().enumerate() {
+            mark_all(elements, (top + row) * cols + left, visits);
+        }
+    }
+
+    #[kernel]
+    pub fn warp_rows(mut out: DisjointMatrix<u32, WarpRows>, visits: Visits) {
+        let cols = out.cols();
+        let Some((row, mut elements)) = out.mine() else { return };
+        elements.mine().into_iter().for_each(|(col, it)| mark(it, row * cols + col, visits));
+    }
+
+    #[kernel]
+    pub fn block_tiles(mut out: DisjointMatrix<u32, BlockTiles<5, 8>>, visits: Visits) {
+        let cols = out.cols();
+        let Some(((top, left), mut tile)) = out.mine() else { return };
+        let Some(((row, col), element)) = tile.mine() else { return };
+        mark(element, (top + row) * cols + left + col, visits);
+    }
+}

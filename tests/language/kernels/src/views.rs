@@ -99,3 +99,13 @@ pub fn move_runs(from: &[u32], [source, target, step]: [usize; 3], to: &[Global<
     slots.store(source % 4, first);
     to.store_runs_clipped(target, step, [slots.load(source % 4), second]);
 }
+
+/// Reads each tile through its read-only views, and writes what they show over its first row.
+#[kernel]
+pub fn read_own_tiles(tiles: DisjointMatrix<u32, Tiles<2, 3>>) {
+    for (_, mut tile) in tiles {
+        let (whole, last) = (digest(tile.as_matrix().iter_rows().flatten()), tile.cols() - 1);
+        let column = digest(tile.column_mut(last).as_strided().iter());
+        (tile[(0, 0)], tile[(0, 1)]) = (whole, column);
+    }
+}
