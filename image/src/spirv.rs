@@ -173,15 +173,24 @@ impl Feature {
 pub enum Extra {
     /// `shaderSignedZeroInfNanPreserveFloatN`.
     SpecialValues(u8),
-    /// `shaderDenormPreserveFloatN`, with `denormBehaviorIndependence` of `ALL`.
+    /// `shaderDenormPreserveFloatN`, for each width that `denormBehaviorIndependence` ties to this
+    /// one. A shader with floats asks for all three widths, so tied ones get the same mode.
     Subnormals(u8),
-    /// `shaderRoundingModeRTEFloatN`, with `roundingModeIndependence` of `ALL`.
+    /// `shaderRoundingModeRTEFloatN`, likewise by `roundingModeIndependence`.
     RoundToEven(u8),
     /// `shaderFmaFloatN`, of `VK_KHR_shader_fma`.
     Fma(u8),
     /// `shaderBufferFloatNAtomicAdd`, of `VK_EXT_shader_atomic_float`; 32 or 64.
     AtomicAdd(u8),
-    /// The device is no CPU. Vulkan lets `Fma` round twice, which software renderers do.
+    /// A multiply-add rounds once: by [`Self::Fma`], or because the driver is known to fuse GLSL's,
+    /// which Vulkan lets round twice.
+    Fuses(u8),
+    /// `shaderMaximalReconvergence`: lanes that part meet again wherever the control flow joins.
+    MaximalReconvergence,
+    /// `shaderSubgroupUniformControlFlow`, which promises that only of a whole subgroup. It is for
+    /// devices that lack the stronger one.
+    SubgroupUniformControlFlow,
+    /// The device is no CPU.
     Hardware,
 }
 

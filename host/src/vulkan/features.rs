@@ -10,8 +10,13 @@ pub(super) const REQUIRED: [&str; 4] =
     ["bufferDeviceAddress", "shaderInt64", "timelineSemaphore", "vulkanMemoryModel"];
 
 const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
-const EXTENSIONS: [&CStr; 3] =
-    [ext::subgroup_size_control::NAME, ext::shader_atomic_float::NAME, SHADER_FMA];
+const EXTENSIONS: [&CStr; 5] = [
+    ext::subgroup_size_control::NAME,
+    ext::shader_atomic_float::NAME,
+    SHADER_FMA,
+    khr::shader_maximal_reconvergence::NAME,
+    khr::shader_subgroup_uniform_control_flow::NAME,
+];
 
 /// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than ash's bindings.
 #[repr(C)]
@@ -42,6 +47,8 @@ pub(super) struct Features {
     subgroups: vk::PhysicalDeviceSubgroupSizeControlFeatures<'static>,
     atomics: vk::PhysicalDeviceShaderAtomicFloatFeaturesEXT<'static>,
     fma: FmaFeatures,
+    reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
+    uniform_flow: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
 }
 
 impl Features {
@@ -84,8 +91,13 @@ impl Features {
     pub(super) fn chain(&mut self, extensions: &[&CStr]) -> vk::PhysicalDeviceFeatures2<'_> {
         let mut chain = vk::PhysicalDeviceFeatures2::default().features(self.core);
         chain = chain.push_next(&mut self.v11).push_next(&mut self.v12);
-        let optional: [&mut dyn vk::ExtendsPhysicalDeviceFeatures2; EXTENSIONS.len()] =
-            [&mut self.subgroups, &mut self.atomics, &mut self.fma];
+        let optional: [&mut dyn vk::ExtendsPhysicalDeviceFeatures2; EXTENSIONS.len()] = [
+            &mut self.subgroups,
+            &mut self.atomics,
+            &mut self.fma,
+            &mut self.reconvergence,
+            &mut self.uniform_flow,
+        ];
         for (name, structure) in EXTENSIONS.into_iter().zip(optional) {
             if extensions.contains(&name) {
                 chain = chain.push_next(structure);
@@ -95,7 +107,7 @@ impl Features {
     }
 
     fn flags(&mut self) -> Vec<(&'static str, &mut vk::Bool32)> {
-        let Self { core, v11, v12, subgroups, atomics, fma } = self;
+        let Self { core, v11, v12, subgroups, atomics, fma, reconvergence, uniform_flow } = self;
         vec![
             ("shaderInt64", &mut core.shader_int64),
             ("shaderInt16", &mut core.shader_int16),
@@ -123,6 +135,11 @@ impl Features {
             ("shaderFmaFloat16", &mut fma.float16),
             ("shaderFmaFloat32", &mut fma.float32),
             ("shaderFmaFloat64", &mut fma.float64),
+            ("shaderMaximalReconvergence", &mut reconvergence.shader_maximal_reconvergence),
+            (
+                "shaderSubgroupUniformControlFlow",
+                &mut uniform_flow.shader_subgroup_uniform_control_flow,
+            ),
         ]
     }
 }

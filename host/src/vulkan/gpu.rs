@@ -112,8 +112,16 @@ impl Gpu {
             Extra::AtomicAdd(bits) => {
                 self.features.contains(&format!("shaderBufferFloat{bits}AtomicAdd"))
             }
+            Extra::Fuses(bits) => self.limits.fuses_glsl_fma || self.has_extra(Extra::Fma(bits)),
+            Extra::MaximalReconvergence => self.features.contains("shaderMaximalReconvergence"),
+            Extra::SubgroupUniformControlFlow => {
+                self.features.contains("shaderSubgroupUniformControlFlow")
+                    && !self.has_extra(Extra::MaximalReconvergence)
+            }
             Extra::Hardware => self.properties.is_gpu,
-            _ => self.limits.exact_floats.contains(&extra),
+            Extra::SpecialValues(_) | Extra::Subnormals(_) | Extra::RoundToEven(_) => {
+                self.limits.exact_floats.contains(&extra)
+            }
         }
     }
 

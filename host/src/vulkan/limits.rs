@@ -1,4 +1,4 @@
-//! What a physical device says of its size, its limits and its arithmetic.
+//! What a physical device says of its size and its limits.
 
 use std::collections::BTreeSet;
 
@@ -6,8 +6,8 @@ use ash::{amd, nv, vk};
 use warpsmith_image::spirv::Extra;
 
 use super::features::has_extension;
-use super::instance;
 use super::mask::{self, Mask};
+use super::{float_controls, instance};
 use crate::{DeviceKind, Properties, Result};
 
 /// For a GPU that does not say how many multiprocessors it has. It only sizes grids.
@@ -23,6 +23,8 @@ pub(super) struct Limits {
     pub(super) tick_nanoseconds: f64,
     pub(super) subgroup_operations: vk::SubgroupFeatureFlags,
     pub(super) exact_floats: Vec<Extra>,
+    /// Whether the driver is one that has been seen to round GLSL's `fma` only once.
+    pub(super) fuses_glsl_fma: bool,
     /// Whether the system may reset the device when one submission takes long, as AMD's driver
     /// for Linux does after 2 s. Nothing tells how long a command will take, so each then gets a
     /// submission of its own.
@@ -105,40 +107,12 @@ pub(super) fn describe(
         timestamp_bits: families[family as usize].timestamp_valid_bits,
         tick_nanoseconds: limits.timestamp_period.into(),
         subgroup_operations: v11.subgroup_supported_operations,
-        exact_floats: exact_floats(&v12),
+        exact_floats: float_controls::offered(&v12),
+        fuses_glsl_fma: driver == Some(vk::DriverId::NVIDIA_PROPRIETARY),
         times_submissions: !matches!(
             driver,
             Some(vk::DriverId::NVIDIA_PROPRIETARY | vk::DriverId::MESA_LLVMPIPE)
         ),
     };
     Ok((properties, limits))
-}
-
-fn exact_floats(device: &vk::PhysicalDeviceVulkan12Properties<'_>) -> Vec<Extra> {
-    let is_free = |independence| independence == vk::ShaderFloatControlsIndependence::ALL;
-    let special = [
-        device.shader_signed_zero_inf_nan_preserve_float16,
-        device.shader_signed_zero_inf_nan_preserve_float32,
-        device.shader_signed_zero_inf_nan_preserve_float64,
-    ];
-    let subnormal = [
-        device.shader_denorm_preserve_float16,
-        device.shader_denorm_preserve_float32,
-        device.shader_denorm_preserve_float64,
-    ];
-    let even = [
-        device.shader_rounding_mode_rte_float16,
-        device.shader_rounding_mode_rte_float32,
-        device.shader_rounding_mode_rte_float64,
-    ];
-    let mut extras = Vec::new();
-    let mut add = |extra: fn(u8) -> Extra, widths: [vk::Bool32; 3], is_usable: bool| {
-        let present =
-            [16, 32, 64].into_iter().zip(widths).filter(|&(_, has)| has != 0 && is_usable);
-        extras.extend(present.map(|(bits, _)| extra(bits)));
-    };
-    add(Extra::SpecialValues, special, true);
-    add(Extra::Subnormals, subnormal, is_free(device.denorm_behavior_independence));
-    add(Extra::RoundToEven, even, is_free(device.rounding_mode_independence));
-    extras
 }

@@ -7,6 +7,7 @@ mod exit;
 mod faults;
 mod features;
 mod fence;
+mod float_controls;
 mod gpu;
 mod instance;
 mod interop;

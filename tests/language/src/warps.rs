@@ -145,3 +145,34 @@ fn a_warp_barrier_orders_memory(stream: &Stream) -> Result<()> {
     assert_eq!(found, Vec::from_iter((0..64).map(|rank| 3 * (rank ^ 1))));
     Ok(())
 }
+
+/// Vulkan promises that lanes meet again after a branch only to a shader that asks.
+#[harness::test(only(Vulkan))]
+fn shaders_with_warps_ask_for_reconvergence() {
+    use warpsmith_image::spirv::Extra;
+    // The instruction `OpExecutionMode` with no operand, and SPIR-V's numbers for the two modes.
+    let modes = [(Extra::MaximalReconvergence, 6023), (Extra::SubgroupUniformControlFlow, 4421)];
+    let asks =
+        |words: Vec<u32>, mode| words.windows(3).any(|w| w[0] == 3 << 16 | 16 && w[2] == mode);
+    let image = warpsmith_image::Image::decode(include_kernels!("kernels").as_bytes()).unwrap();
+    let mut shaders: Vec<_> = image.spirv.unwrap().shaders.into_iter().flatten().collect();
+    shaders.retain(|shader| shader.uses_warps);
+    assert!(!shaders.is_empty());
+    for (shader, (extra, mode)) in shaders.iter().flat_map(|shader| modes.map(|it| (shader, it))) {
+        assert!(asks(shader.words(|other| other == extra), mode));
+        assert!(!asks(shader.words(|other| other != extra), mode));
+    }
+}
+
+/// lavapipe's subgroups have a lane for each 32 bits of this width.
+#[harness::test(only(Vulkan))]
+fn other_warp_sizes_and_weaker_reconvergence_work() {
+    let masks = [
+        "shaderMaximalReconvergence",
+        "shaderMaximalReconvergence,shaderSubgroupUniformControlFlow",
+    ];
+    for (width, mask) in ["128", "512"].into_iter().zip(masks) {
+        let variables = [("LP_NATIVE_VECTOR_WIDTH", width), ("WARPSMITH_VULKAN_MASK", mask)];
+        in_a_new_process("warps::groups_of_scattered_lanes", &variables);
+    }
+}

@@ -5,6 +5,7 @@
 mod calls;
 mod instructions;
 mod module;
+mod requirements;
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 

@@ -2,8 +2,10 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use spirv::{Capability, Decoration, ExecutionMode, Op, StorageClass};
+use spirv::{Capability, Decoration, Op, StorageClass};
 use warpsmith_image::spirv::{Extra, Feature, Piece};
+
+use super::requirements::{Requirements, capability};
 
 pub type Id = u32;
 
@@ -101,10 +103,11 @@ impl Module {
                 .filter(|f| f.0 == bits)
                 .map(|f| f.1),
         );
-        self.extras.extend(
-            [Extra::SpecialValues, Extra::Subnormals, Extra::RoundToEven]
-                .map(|extra| extra(bits as u8)),
-        );
+        self.extras.insert(Extra::SpecialValues(bits as u8));
+        // Some devices take these modes only if other widths have them too.
+        for bits in [16, 32, 64] {
+            self.extras.extend([Extra::Subnormals(bits), Extra::RoundToEven(bits)]);
+        }
         self.ty(Op::TypeFloat, &[bits])
     }
 
@@ -165,7 +168,7 @@ impl Module {
         id
     }
 
-    pub fn finish(self, entry: Id) -> (Vec<Piece>, Vec<Feature>) {
+    pub fn finish(mut self, entry: Id) -> (Vec<Piece>, Vec<Feature>) {
         const VERSION_1_5: u32 = 0x0001_0500;
         let mut all = Section::default();
         all.extend(None, &[spirv::MAGIC_NUMBER, VERSION_1_5, 0, self.last_id + 1, 0]);
@@ -175,6 +178,10 @@ impl Module {
             Capability::PhysicalStorageBufferAddresses,
             Capability::VulkanMemoryModel,
         ];
+        if self.uses_subgroups {
+            // Otherwise lanes that have parted need not meet again for a warp operation.
+            self.extras.extend([Extra::MaximalReconvergence, Extra::SubgroupUniformControlFlow]);
+        }
         let subgroups = self.uses_subgroups.then_some(Capability::GroupNonUniform);
         let needed: BTreeSet<_> =
             self.features.iter().map(|&feature| capability(feature)).collect();
@@ -184,13 +191,13 @@ impl Module {
         let extras: Vec<_> = self
             .extras
             .iter()
-            .filter_map(|&extra| Some((Some((extra, true)), requirements(extra)?)))
+            .map(|&extra| (Some((extra, true)), Requirements::of(extra)))
             .collect();
-        for &(only, (capability, ..)) in &extras {
-            all.add_if(only, Op::Capability, &[capability as u32]);
+        for (only, Requirements { capability, .. }) in &extras {
+            capability.iter().for_each(|&it| all.add_if(*only, Op::Capability, &[it as u32]));
         }
-        for &(only, (_, extension, _)) in &extras {
-            extension.into_iter().for_each(|name| all.add_if(only, Op::Extension, &string(name)));
+        for (only, Requirements { extension, .. }) in &extras {
+            extension.iter().for_each(|name| all.add_if(*only, Op::Extension, &string(name)));
         }
         all.add(Op::ExtInstImport, &[&[GLSL][..], &string("GLSL.std.450")].concat());
         let models = [
@@ -204,51 +211,14 @@ impl Module {
             &self.interface,
         ];
         all.add(Op::EntryPoint, &point.concat());
-        for &(only, (.., mode)) in &extras {
-            mode.into_iter().for_each(|(mode, bits)| {
-                all.add_if(only, Op::ExecutionMode, &[entry, mode as u32, bits.into()])
-            });
+        for (only, Requirements { mode, .. }) in &extras {
+            if !mode.is_empty() {
+                all.add_if(*only, Op::ExecutionMode, &[&[entry], &mode[..]].concat());
+            }
         }
         [self.decorations, self.globals, self.functions]
             .into_iter()
             .for_each(|section| all.append(section));
         (all.0, self.features.into_iter().collect())
     }
-}
-
-fn capability(feature: Feature) -> Capability {
-    match feature {
-        Feature::Int8 => Capability::Int8,
-        Feature::Int16 => Capability::Int16,
-        Feature::Float16 => Capability::Float16,
-        Feature::Float64 => Capability::Float64,
-        Feature::Storage8 => Capability::StorageBuffer8BitAccess,
-        Feature::Storage16 => Capability::StorageBuffer16BitAccess,
-        Feature::BufferAtomics64 | Feature::SharedAtomics64 => Capability::Int64Atomics,
-        Feature::DeviceScope => Capability::VulkanMemoryModelDeviceScope,
-        Feature::SubgroupBallot => Capability::GroupNonUniformBallot,
-        Feature::SubgroupShuffle => Capability::GroupNonUniformShuffle,
-    }
-}
-
-/// The capability, the extension, and the execution mode with its operand.
-type Requirements = (Capability, Option<&'static str>, Option<(ExecutionMode, u8)>);
-
-fn requirements(extra: Extra) -> Option<Requirements> {
-    use {Capability as C, ExecutionMode as M};
-    Some(match extra {
-        Extra::Hardware => return None,
-        Extra::SpecialValues(bits) => {
-            (C::SignedZeroInfNanPreserve, None, Some((M::SignedZeroInfNanPreserve, bits)))
-        }
-        Extra::Subnormals(bits) => (C::DenormPreserve, None, Some((M::DenormPreserve, bits))),
-        Extra::RoundToEven(bits) => (C::RoundingModeRTE, None, Some((M::RoundingModeRTE, bits))),
-        Extra::Fma(_) => (C::FMAKHR, Some("SPV_KHR_fma"), None),
-        Extra::AtomicAdd(32) => {
-            (C::AtomicFloat32AddEXT, Some("SPV_EXT_shader_atomic_float_add"), None)
-        }
-        Extra::AtomicAdd(_) => {
-            (C::AtomicFloat64AddEXT, Some("SPV_EXT_shader_atomic_float_add"), None)
-        }
-    })
 }

@@ -10,7 +10,7 @@ use warpsmith_llvm::{Builder, Predicate, Type, Value};
 use super::floats::{GREATER, LESS, to_bits};
 use crate::spirv::operation::Operation;
 
-/// The function that does it for `ty`. On a GPU, the driver folds it to one instruction.
+/// The function that does it for `ty`. A driver that fuses folds it to one instruction.
 pub fn function(caller: &Builder, ty: Type) -> Value {
     let module = caller.block().function().module();
     let function = module.declare(&format!("exact.fma.{ty:?}"), ty.function(&[ty; 3]));
@@ -30,7 +30,8 @@ pub fn function(caller: &Builder, ty: Type) -> Value {
     let rest = add_to_odd(builder, sum_error, product_error);
     let matters = builder.compare_floats(LESS | GREATER, rest, ty.zero());
     let emulated = builder.select(matters, builder.binary(FAdd, sum, rest), sum);
-    let is_fused = Operation::Has(Extra::Hardware).call(builder, ty.context().int(1), &[]);
+    let bits = ty.float_bits().expect("a float") as u8;
+    let is_fused = Operation::Has(Extra::Fuses(bits)).call(builder, ty.context().int(1), &[]);
     let native = Operation::Glsl(Glsl::Fma).call(builder, ty, &all);
     builder.ret(Some(builder.select(is_fused, native, scaled(emulated, 4.0))));
     function

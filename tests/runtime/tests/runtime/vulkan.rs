@@ -1,4 +1,5 @@
-//! What only a Vulkan device does: being shared with its maker, being lost, and being validated.
+//! What only a Vulkan device does: being shared with its maker, standing in for other GPUs, being
+//! lost, and being validated.
 
 use ash::vk::{self, Handle};
 use warpsmith::prelude::*;
@@ -124,6 +125,70 @@ fn a_missing_feature_is_named() -> Result<()> {
     assert_fails(outcome, ErrorKind::Unsupported, &["halve", "shaderFloat64"]);
     assert_fails(vulkan::handles(&Device::open("cpu")?), ErrorKind::Unsupported, &["vulkan"]);
     Ok(())
+}
+
+/// AMD's driver resets the device when one submission takes 2 s. A stream's semaphore counts them.
+#[harness::test(only(Vulkan))]
+fn an_unknown_driver_gets_one_command_in_each_submission() -> Result<()> {
+    let test = "vulkan::an_unknown_driver_gets_one_command_in_each_submission";
+    in_own_process(test, &[("WARPSMITH_VULKAN_MASK", "driverID")], || {
+        let stream = stream()?;
+        let submissions =
+            || Ok::<_, warpsmith::Error>(vulkan::event_semaphore(&stream.event()?)?.1);
+        let mut count = stream.upload(&[0])?;
+        let (mut sequence, ()) = stream
+            .record(|to| (0..30).try_for_each(|_| kernels::add(100, &mut count).launch(to, 1)))?;
+        // While the stream is held, nothing is submitted merely because the device is idle.
+        let (gate, start) = (gate(&stream)?, submissions()?);
+        (0..40).try_for_each(|_| kernels::add(1, &mut count).launch(&stream, 1))?;
+        let after_launches = submissions()?;
+        (0..2).try_for_each(|_| sequence.replay(&stream))?;
+        let counts = [after_launches - start, submissions()? - after_launches];
+        assert!(counts[0] >= 40 && counts[1] >= 60, "{counts:?}");
+        drop(gate);
+        assert_eq!(stream.download(&count)?, [6040]);
+        Ok(())
+    })
+}
+
+/// The loader hides such a driver from a program that does not ask for it. MoltenVK is one.
+#[harness::test(only(Vulkan))]
+fn a_portability_driver_is_found() -> Result<()> {
+    let Ok(Ok(manifest)) = std::env::var("VK_DRIVER_FILES").map(std::fs::read_to_string) else {
+        harness::skip("VK_DRIVER_FILES does not name one driver");
+    };
+    let marked =
+        manifest.replace("\"api_version\"", "\"is_portability_driver\": true, \"api_version\"");
+    let marked = marked.replace("\"1.0.0\"", "\"1.0.1\"");
+    let path = std::env::temp_dir().join(format!("portability-{}.json", std::process::id()));
+    std::fs::write(&path, marked).unwrap();
+    let variables = [("VK_DRIVER_FILES", path.to_str().unwrap())];
+    let outcome = in_own_process("vulkan::a_portability_driver_is_found", &variables, || {
+        let stream = stream()?;
+        assert_eq!(stream.download(&stream.upload(&[5])?)?, [5]);
+        Ok(())
+    });
+    std::fs::remove_file(path).unwrap();
+    outcome
+}
+
+#[harness::test(only(Vulkan))]
+fn a_lesser_device_keeps_to_its_features_and_limits() -> Result<()> {
+    let mask = "shaderFloat64,maxComputeWorkGroupCount=3,maxComputeWorkGroupInvocations=128,\
+                maxComputeSharedMemorySize=16384";
+    let test = "vulkan::a_lesser_device_keeps_to_its_features_and_limits";
+    in_own_process(test, &[("WARPSMITH_VULKAN_MASK", mask)], || {
+        let stream = stream()?;
+        let outcome = kernels::halve(&mut stream.zeros(1)?).launch(&stream, 1);
+        assert_fails(outcome, ErrorKind::Unsupported, &["halve", "shaderFloat64"]);
+        let mut marks = stream.zeros(1000)?;
+        let mut launch = |shape: Shape| kernels::mark_own(&mut marks).launch(&stream, shape);
+        assert_invalid(launch(Shape::new(4, 256)), &["1 to 128"]);
+        assert_invalid(launch(Shape::threads(1000).shared_bytes(20_000)), &["16384"]);
+        launch(1000.into())?;
+        assert_eq!(stream.download(&marks)?, [1; 1000]);
+        Ok(())
+    })
 }
 
 /// Mesa gives a device up when a wait lasts longer than a variable allows. The stream is held back

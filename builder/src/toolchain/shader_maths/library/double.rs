@@ -1,6 +1,8 @@
-//! The `f64` sine, cosine and tangent. `libm` reduces a large argument with a thousand instructions
-//! and four arrays, all of which a shader would have at each call; so it is given only small ones, and
-//! the link step cuts that code out.
+//! The `f64` functions of which `libm` does only a part.
+//!
+//! For a sine, a cosine or a tangent it reduces a large argument with a thousand instructions and four
+//! arrays, all of which a shader would have at each call; so it is given only small ones, and the link
+//! step cuts that code out.
 
 /// Below this, `libm` needs none of that.
 const SMALL: u64 = 1_048_576f64.to_bits();
@@ -77,4 +79,31 @@ pub fn tan(x: f64) -> f64 {
         [if turns % 2 == 1 { -1.0 / near } else { near }]
     });
     tan
+}
+
+/// `libm`'s is hundreds of units off for a base near 1 and an exponent beyond 2^31.
+pub fn pow(x: f64, y: f64) -> f64 {
+    let offset = x.abs() - 1.0;
+    let is_near_one = offset.abs() < power_of_two(-20) && y.abs() > power_of_two(31) && y.is_finite();
+    // Of 1 or -1, it is the sign, or NaN.
+    let power = libm::pow(if is_near_one { 1f64.copysign(x) } else { x }, y);
+    if is_near_one { power * power_near_one(offset, y) } else { power }
+}
+
+/// `(1 + t)^y` as `exp(y * ln(1 + t))`, for a `t` below 2^-20 in size, which thus has at most 33 bits.
+fn power_near_one(t: f64, y: f64) -> f64 {
+    // It keeps 20 bits, so that its product with `t` is exact.
+    let y_high = f64::from_bits(y.to_bits() & u64::MAX << 33);
+    let high = y_high * t;
+    let low = (y - y_high) * t - y * t * t * (0.5 - t * (1.0 / 3.0 - 0.25 * t));
+    let sum = high + low;
+    let (rounded, lost) = (libm::exp(sum), low - (sum - high));
+    // The correction of a small result would be subnormal, and so zero on some devices.
+    let raise = if sum < 0.0 { 128 } else { 0 };
+    let raised = rounded * power_of_two(raise);
+    if rounded.is_finite() { (raised + raised * lost) * power_of_two(-raise) } else { rounded }
+}
+
+fn power_of_two(n: i64) -> f64 {
+    f64::from_bits(((n + 1023) as u64) << 52)
 }

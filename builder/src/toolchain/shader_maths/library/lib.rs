@@ -57,7 +57,7 @@ from_libm! { (x: f32) -> f32:
     acosf acoshf asinhf atanf atanhf coshf erff erfcf expm1f j0f j1f lgammaf log10f log1pf sinhf y0f
     y1f
 }
-from_libm! { (x: f64, y: f64) -> f64: atan2 hypot pow remainder }
+from_libm! { (x: f64, y: f64) -> f64: atan2 hypot remainder }
 from_libm! { (x: f32, y: f32) -> f32: atan2f remainderf }
 from_libm! { (x: f64, n: i32) -> f64: ldexp scalbn }
 from_libm! { (x: f32, n: i32) -> f32: ldexpf scalbnf }
@@ -83,6 +83,7 @@ export! {
     sincos(x: f64, sin: &mut f64, cos: &mut f64) -> () = (*sin, *cos) = double::sincos(x);
     sin(x: f64) -> f64 = double::sincos(x).0;
     cos(x: f64) -> f64 = double::sincos(x).1;
+    pow(x: f64, y: f64) -> f64 = double::pow(x, y);
     tan(x: f64) -> f64 = double::tan(x);
     rsqrtf(x: f32) -> f32 = hardware::rsqrt(x);
     rsqrt(x: f64) -> f64 = 1.0 / libm::sqrt(x);
