@@ -7,7 +7,7 @@ use core::marker::PhantomData;
 
 use warpsmith_image::abi::ParamKind;
 
-use super::{Barrier, Tile, shared_address};
+use super::{Barrier, Tile, arch, shared_address};
 use crate::param::{Param, SafeParam};
 use crate::position::ThreadPosition;
 use crate::{AnyBits, Plain, Shared};
@@ -107,18 +107,34 @@ impl<T: AnyBits, const ROWS: usize, const COLS: usize> Source<'_, T, ROWS, COLS>
         to: &Shared<Tile<T, ROWS, COLS>>,
         barrier: Barrier<'_>,
     ) {
+        macro_rules! load_to {
+            ($space:literal, $note:literal) => {
+                ptx!(
+                    Tma,
+                    concat!(
+                        "cp.async.bulk.tensor.2d.shared::",
+                        $space,
+                        ".global.mbarrier::complete_tx::bytes [{}], [{}, {{{}, {}}}], [{}];",
+                        $note
+                    ),
+                    in(reg32) shared_address(to),
+                    in(reg64) self.0,
+                    in(reg32) col,
+                    in(reg32) row,
+                    in(reg32) barrier.address,
+                )
+            };
+        }
+        // On `sm_120` the cluster's form is a call into the driver, which takes gigabytes for it.
+        // The block's form needs PTX 8.6, which only code for `sm_100` and later declares; in older
+        // code the host changes the loads that bear this note.
         // SAFETY: the map is for tiles of this type; the rest is the caller's promise.
         unsafe {
-            ptx!(
-                Tma,
-                "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes \
-                 [{}], [{}, {{{}, {}}}], [{}];",
-                in(reg32) shared_address(to),
-                in(reg64) self.0,
-                in(reg32) col,
-                in(reg32) row,
-                in(reg32) barrier.address,
-            )
+            if arch() >= 100 {
+                load_to!("cta", "")
+            } else {
+                load_to!("cluster", " // into this block")
+            }
         }
     }
 

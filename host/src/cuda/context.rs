@@ -92,13 +92,12 @@ impl Context {
 
     #[cold]
     fn failure(&self, call: &str, status: Status) -> Error {
-        if !driver::is_fatal(status) {
+        let Some(advice) = driver::advice_if_fatal(status) else {
             return self.first_fault.get().cloned().unwrap_or_else(|| driver::error(call, status));
-        }
+        };
         let fault = || {
             let message = format!(
-                "cuda:{} is lost to this process after {}, first seen by `{call}`; an `unsafe` or \
-                 foreign kernel is the likely cause, so run the program under compute-sanitizer",
+                "cuda:{} is lost to this process after {}, first seen by `{call}`; {advice}",
                 self.device,
                 driver::describe(status)
             );

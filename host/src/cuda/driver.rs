@@ -19,8 +19,12 @@ pub(super) const SUCCESS: Status = 0;
 pub(super) const OUT_OF_MEMORY: Status = 2;
 const STUB_LIBRARY: Status = 34;
 const NO_DEVICE: Status = 100;
+const ECC_UNCORRECTABLE: Status = 214;
+const NVLINK_UNCORRECTABLE: Status = 220;
 pub(super) const NOT_FOUND: Status = 500;
 pub(super) const NOT_READY: Status = 600;
+const LAUNCH_TIMEOUT: Status = 702;
+const CONTEXT_IS_DESTROYED: Status = 709;
 const CALL_REQUIRES_NEWER_DRIVER: Status = 36;
 
 // SAFETY: the driver's initialisers are fit to run in any process.
@@ -96,9 +100,26 @@ macro_rules! trampolines {
 
 pub(super) use trampolines;
 
-/// Whether `status` means that the context is dead for good.
-pub(super) fn is_fatal(status: Status) -> bool {
-    matches!(status, 214 | 220 | 226 | 700 | 702 | 709 | 710 | 714..=719 | 721)
+/// The cause and the cure, if `status` means that the context is dead for good.
+pub(super) fn advice_if_fatal(status: Status) -> Option<&'static str> {
+    Some(match status {
+        LAUNCH_TIMEOUT => {
+            "the watchdog of a GPU that drives a display stopped a kernel that ran for some \
+             seconds, so split the work into shorter launches, or use a GPU without a display"
+        }
+        CONTEXT_IS_DESTROYED => {
+            "other code has reset the device, as dropping cust's last `Context` does, so keep \
+             that until the program ends"
+        }
+        ECC_UNCORRECTABLE | NVLINK_UNCORRECTABLE => {
+            "the hardware has a fault, so check it with nvidia-smi"
+        }
+        226 | 700 | 710 | 714..=719 | 721 => {
+            "an `unsafe` or foreign kernel is the likely cause, so run the program under \
+             compute-sanitizer"
+        }
+        _ => return None,
+    })
 }
 
 /// The driver's own name and text for `status`.

@@ -62,6 +62,20 @@ pub(crate) fn count() -> Result<usize> {
     Ok(cust::device::Device::num_devices().map_err(query_failed)? as usize)
 }
 
+/// The first device that is new enough for our kernels.
+pub(crate) fn first_supported() -> Result<Option<usize>> {
+    for index in 0..count()? {
+        let device = cust::device::Device::get_device(index as u32).map_err(query_failed)?;
+        let get = |attribute| device.get_attribute(attribute).map_err(query_failed);
+        let level =
+            10 * get(Attribute::ComputeCapabilityMajor)? + get(Attribute::ComputeCapabilityMinor)?;
+        if warpsmith_image::Arch::OLDEST.runs_on(level as u32) {
+            return Ok(Some(index));
+        }
+    }
+    Ok(None)
+}
+
 pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
     let device = cust::device::Device::get_device(index as u32).map_err(query_failed)?;
     let get = |attribute| device.get_attribute(attribute).map(|n| n as u32).map_err(query_failed);
@@ -175,7 +189,7 @@ impl Backend for Cuda {
     }
 
     fn reserve(&'static self, bytes: usize) -> Result<Option<Box<dyn Block>>> {
-        self.properties.virtual_memory.then(|| range::reserve(self, bytes)).transpose()
+        range::reserve(self, bytes)
     }
 
     fn load(&'static self, image: &'static Image) -> Result<Box<dyn Module>> {

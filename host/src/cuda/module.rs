@@ -53,7 +53,8 @@ fn refusal(image: &Image, problem: String) -> Error {
 
 fn compile(cuda: &Cuda, image: &Image, text: &str) -> Result<Handle<CUmodule>> {
     let refuse = |problem| refusal(image, problem);
-    let text = CString::new(text).map_err(|_| refuse("it is damaged; build it again".into()))?;
+    let text = CString::new(&*ptx::for_level(text, cuda.level()))
+        .map_err(|_| refuse("it is damaged; build it again".into()))?;
     // SAFETY: it is text that ends in a NUL.
     unsafe { load_raw(cuda, text.as_bytes_with_nul(), refuse) }
 }
@@ -98,6 +99,14 @@ pub(super) unsafe fn load_raw(
 fn best_code<'i>(cuda: &Cuda, image: &'i Image) -> Result<(Arch, &'i str), String> {
     let ptx = image.ptx.iter().map(|ptx| (ptx.arch, ptx.text.as_str()));
     let level = cuda.level();
+    if !Arch::OLDEST.runs_on(level) {
+        return Err(format!(
+            "{} is sm_{level}, and kernels need {} or later on CUDA; reach it through Vulkan with \
+             WARPSMITH_DEVICE=vulkan, or choose `cpu`",
+            cuda.properties.name,
+            Arch::OLDEST
+        ));
+    }
     ptx.clone().filter(|(arch, _)| arch.runs_on(level)).max_by_key(|code| code.0).ok_or_else(|| {
         let built: Vec<_> = ptx.map(|(arch, _)| arch.to_string()).collect();
         format!(

@@ -1,8 +1,27 @@
-//! Cuts PTX down to one kernel, since the driver compiles all that it is given.
+//! Edits of PTX on its way to the driver.
+
+use std::borrow::Cow;
 
 const ENTRY: &str = ".visible .entry ";
+/// The device crate ends a TMA load with this if it names the cluster only because its version of
+/// PTX has no way to name the block.
+const INTO_OWN_BLOCK: &str = "// into this block";
 
-/// `text` without the entries that are not called `symbol`.
+/// `text` as a card of `level` should get it. From `sm_120` on, a TMA load into the cluster is a call
+/// into the driver, which takes gigabytes for it. Every driver for those cards reads PTX 8.6.
+pub(super) fn for_level(text: &str, level: u32) -> Cow<'_, str> {
+    if level < 120 || !text.contains(INTO_OWN_BLOCK) {
+        return text.into();
+    }
+    let edit = |line: &str| match line.trim_end() {
+        ".version 8.0" => line.replace("8.0", "8.6"),
+        code if code.ends_with(INTO_OWN_BLOCK) => line.replace("::cluster", "::cta"),
+        _ => line.to_owned(),
+    };
+    text.split_inclusive('\n').map(edit).collect()
+}
+
+/// `text` without the entries that are not called `symbol`. The driver compiles all that it is given.
 pub(super) fn with_one_entry(text: &str, symbol: &str) -> String {
     let (mut kept, mut rest) = (String::new(), text);
     while let Some(start) = rest.find(ENTRY) {
@@ -38,6 +57,16 @@ fn body_end(text: &str) -> usize {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn only_local_loads_change_and_only_for_new_cards() {
+        assert!(include_str!("../../../device/src/hardware/tma.rs").contains(INTO_OWN_BLOCK));
+        let load =
+            "cp.async.bulk.tensor.2d.shared::cluster.global [%r1], [%rd1, {%r2, %r3}], [%r4];";
+        let text = format!(".version 8.0\n\t{load} {INTO_OWN_BLOCK}\n\t{load}\n");
+        assert_eq!(for_level(&text, 100), text);
+        assert_eq!(for_level(&text, 120), text.replace("8.0", "8.6").replacen("cluster", "cta", 1));
+    }
 
     #[test]
     fn only_other_entries_are_removed() {

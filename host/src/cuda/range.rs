@@ -12,9 +12,9 @@ use cust::sys::{
 use super::Cuda;
 use super::context::{Context, call};
 use super::memory::location;
-use crate::Result;
 use crate::backend::Block;
 use crate::sync::lock;
+use crate::{ErrorKind, Result};
 
 /// Memory is unmapped only in the pieces in which it was mapped.
 const LARGEST_PIECE: usize = 32 << 20;
@@ -43,7 +43,22 @@ fn physical(context: &Context) -> CUmemAllocationProp {
     }
 }
 
-pub(super) fn reserve(cuda: &'static Cuda, needed: usize) -> Result<Box<dyn Block>> {
+/// A range in which a vector of `needed` bytes can grow, if the driver gives one. Under WSL 2 it may
+/// refuse a large one, or any; the vector then doubles and moves.
+pub(super) fn reserve(cuda: &'static Cuda, needed: usize) -> Result<Option<Box<dyn Block>>> {
+    if !cuda.properties.virtual_memory {
+        return Ok(None);
+    }
+    match new_range(cuda, needed) {
+        Ok(range) => Ok(Some(Box::new(range))),
+        Err(error) if matches!(error.kind(), ErrorKind::OutOfMemory | ErrorKind::Driver { .. }) => {
+            Ok(None)
+        }
+        Err(error) => Err(error),
+    }
+}
+
+fn new_range(cuda: &'static Cuda, needed: usize) -> Result<AddressRange> {
     let (context, total) = (&cuda.context, cuda.properties.total_memory);
     let minimum = CUmemAllocationGranularity_flags::CU_MEM_ALLOC_GRANULARITY_MINIMUM;
     let (mut page, mut address) = (0, 0);
@@ -57,7 +72,7 @@ pub(super) fn reserve(cuda: &'static Cuda, needed: usize) -> Result<Box<dyn Bloc
     // SAFETY: `address` is writable.
     unsafe { call!(context, cuMemAddressReserve(&mut address, bytes, 0, 0, 0)) }?;
     cuda.reserved.fetch_add(bytes, Relaxed);
-    Ok(Box::new(AddressRange { cuda, address, bytes, page, ends: Mutex::default() }))
+    Ok(AddressRange { cuda, address, bytes, page, ends: Mutex::default() })
 }
 
 fn mapped(ends: &[usize]) -> usize {

@@ -3,6 +3,8 @@
 use std::env;
 use std::sync::Mutex;
 
+use warpsmith_image::Arch;
+
 use super::{Device, DeviceKind};
 use crate::backend::Backend;
 use crate::sync::lock;
@@ -15,8 +17,8 @@ struct Provider {
     /// What a machine must have for it, as in "install ...".
     needs: &'static str,
     count: fn() -> Result<usize>,
-    /// Whether its first device may be taken without being named.
-    is_default: fn() -> Result<bool>,
+    /// The device that may be taken without being named.
+    default: fn() -> Result<Option<usize>>,
     open: fn(usize) -> Result<&'static dyn Backend>,
 }
 
@@ -27,7 +29,7 @@ const PROVIDERS: &[Provider] = &[
         kind: DeviceKind::Cuda,
         needs: "NVIDIA's driver",
         count: crate::cuda::count,
-        is_default: || Ok(crate::cuda::count()? > 0),
+        default: crate::cuda::first_supported,
         open: crate::cuda::open,
     },
     #[cfg(feature = "vulkan")]
@@ -35,14 +37,14 @@ const PROVIDERS: &[Provider] = &[
         kind: DeviceKind::Vulkan,
         needs: crate::vulkan::NEEDS,
         count: crate::vulkan::count,
-        is_default: crate::vulkan::has_hardware,
+        default: || Ok(crate::vulkan::has_hardware()?.then_some(0)),
         open: crate::vulkan::open,
     },
     Provider {
         kind: DeviceKind::Cpu,
         needs: "nothing",
         count: || Ok(1),
-        is_default: || Ok(true),
+        default: || Ok(Some(0)),
         open: cpu::open,
     },
     #[cfg(feature = "check")]
@@ -50,7 +52,7 @@ const PROVIDERS: &[Provider] = &[
         kind: DeviceKind::Check,
         needs: "nothing",
         count: || Ok(1),
-        is_default: || Ok(false),
+        default: || Ok(None),
         open: crate::check::open,
     },
 ];
@@ -73,7 +75,8 @@ impl Provider {
 
 impl Device {
     /// The device that `WARPSMITH_DEVICE` names, spelt as for [`open`](Self::open); without that
-    /// variable a CUDA GPU, else a Vulkan GPU that is not a software renderer, else the CPU.
+    /// variable a CUDA GPU of `sm_75` or later, else a Vulkan GPU that is not a software renderer,
+    /// else the CPU.
     ///
     /// A driver that is present but broken is an error, not a reason to take the CPU.
     pub fn best() -> Result<Self> {
@@ -83,8 +86,8 @@ impl Device {
                 .map_err(|error| Error::new(error.kind(), format!("{VARIABLE}: {error}")));
         }
         for provider in PROVIDERS {
-            if (provider.is_default)()? {
-                return provider.device(0);
+            if let Some(index) = (provider.default)()? {
+                return provider.device(index);
             }
         }
         unreachable!("there is always a CPU")
@@ -136,6 +139,9 @@ impl Device {
                 devices.push(provider.device(index)?);
             }
         }
+        let is_too_old = |(major, minor)| !Arch::OLDEST.runs_on(10 * major + minor);
+        devices
+            .sort_by_key(|device| device.properties().compute_capability.is_some_and(is_too_old));
         Ok(devices)
     }
 

@@ -4,6 +4,7 @@ mod borrow;
 mod dlpack;
 mod foreign;
 mod nccl;
+mod other_cards;
 mod with_cudarc;
 
 harness::main!(warpsmith::include_kernels!("interop-kernels"));
