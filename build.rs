@@ -7,8 +7,11 @@ fn main() {
         // Checking takes a quarter of the time, so only this repository's own builds do it.
         println!("cargo::rerun-if-env-changed=WARPSMITH_CHECK_LIBRARY");
         let check = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_some();
-        let library =
-            || warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels").ptxas_check(check);
+        // A program's choice of `half`'s features means nothing to the library, and would rebuild it.
+        let library = || {
+            let kernels = warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels");
+            kernels.may_differ(["half"]).ptxas_check(check)
+        };
         // The products that only CUDA can run have portable stand-ins.
         let matrices = library()
             .arch("sm_75,sm_80,sm_90a")

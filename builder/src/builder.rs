@@ -3,16 +3,18 @@
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
 
+use serde::{Deserialize, Serialize};
+
 use crate::compat::{DebugInfo, EmitOption, NvvmArch};
 
-/// Compiles a kernel crate, and all that it depends on, for NVIDIA GPUs.
+/// Compiles a kernel crate, and all that it depends on, for the GPU.
 ///
 /// ```no_run
 /// use warpsmith_builder::CudaBuilder;
 ///
 /// CudaBuilder::new("kernels").arch("sm_80,sm_90a").fma_contraction(false).build().unwrap();
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[must_use = "nothing is compiled until `build` is called"]
 pub struct CudaBuilder {
     pub(crate) source: Source,
@@ -20,6 +22,7 @@ pub struct CudaBuilder {
     /// Takes the place of `arch` when set.
     pub(crate) architectures: Option<String>,
     pub(crate) features: Vec<String>,
+    pub(crate) may_differ: Vec<String>,
     pub(crate) copy_to: Option<PathBuf>,
     pub(crate) recursion_bytes: Option<u32>,
     pub(crate) ptxas_check: bool,
@@ -59,7 +62,7 @@ pub struct CudaBuilder {
 }
 
 /// How the kernel crate was named.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Hash, Serialize, Deserialize)]
 pub(crate) enum Source {
     Folder(PathBuf),
     Dependency(String),
@@ -74,7 +77,8 @@ impl CudaBuilder {
     }
 
     /// For the kernel crate named `package` among the dependencies of the package being built,
-    /// whether it comes from a path, from git or from a registry.
+    /// whether it comes from a path, from git or from a registry. Of two versions, name one as
+    /// `package@2`.
     ///
     /// A package that is to be published needs this form, as its archive holds no other package.
     pub fn dependency(package: impl Into<String>) -> Self {
@@ -87,6 +91,7 @@ impl CudaBuilder {
             name: None,
             architectures: None,
             features: Vec::new(),
+            may_differ: Vec::new(),
             copy_to: None,
             recursion_bytes: None,
             ptxas_check: true,
@@ -129,9 +134,19 @@ impl CudaBuilder {
         self
     }
 
-    /// Turns on features of the kernel crate, beyond those that `Cargo.toml` asks of it.
+    /// Turns on features of the kernel crate for the GPU alone. Those that cargo turns on for the
+    /// host need no mention.
     pub fn features(mut self, features: impl IntoIterator<Item: Into<String>>) -> Self {
         self.features.extend(features.into_iter().map(Into::into));
+        self
+    }
+
+    /// Lets the GPU compilation differ from the host's in these: a `cfg` by its name, a feature as
+    /// `package/feature`, or a package's version and all its features by the package's name.
+    ///
+    /// The GPU then does not get them from the host.
+    pub fn may_differ(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.may_differ.extend(names.into_iter().map(Into::into));
         self
     }
 

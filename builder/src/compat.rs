@@ -5,6 +5,7 @@ use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
 
+use serde::{Deserialize, Serialize};
 use warpsmith_image::{Arch, ArchVariant};
 
 use crate::CudaBuilder;
@@ -13,7 +14,7 @@ use crate::CudaBuilder;
 pub type CudaBuilderError = crate::Error;
 
 /// The debug information that rust-cuda's `debug` setter asks for.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum DebugInfo {
     /// None.
     None,
@@ -22,7 +23,7 @@ pub enum DebugInfo {
 }
 
 /// The form in which the optimised LLVM module is written beside the PTX.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum EmitOption {
     /// Text.
     LlvmIr,
@@ -68,7 +69,7 @@ impl CudaBuilder {
 macro_rules! architectures {
     ($($name:ident = $level:literal $variant:ident,)*) => {
         /// rust-cuda's name for an architecture.
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
         #[expect(missing_docs, reason = "each name is the whole meaning")]
         pub enum NvvmArch {
             $($name,)*

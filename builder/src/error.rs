@@ -33,6 +33,41 @@ pub enum Error {
          (in Warpsmith's own repository, `cargo xtask setup`)"
     )]
     MissingPiece(&'static str),
+    /// Something that set-up installs is there, but damaged or too old.
+    #[error(
+        "`{path}` cannot be used: {defect}; run `cargo warpsmith setup`, which installs another"
+    )]
+    UnusablePiece {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        defect: String,
+    },
+    /// The Rust that should compile kernels in place of the user's is absent.
+    #[error(
+        "the host is compiled by Rust {host}, and kernels by Rust {wanted}, which is not \
+         installed; run `cargo warpsmith setup`, or set WARPSMITH_RUST=host to use the host's"
+    )]
+    MissingToolchain {
+        /// The release of the user's own compiler.
+        host: String,
+        /// The release to install.
+        wanted: String,
+    },
+    /// The GPU and the host would compile different programs.
+    #[error(
+        "the two compilations of the kernels differ: {what}; make them the same or, if no \
+         kernel's result depends on it, call `.may_differ([\"{exception}\"])` in build.rs"
+    )]
+    Disagreement {
+        /// How they differ.
+        what: String,
+        /// What to give [`may_differ`](crate::CudaBuilder::may_differ) to accept that.
+        exception: String,
+    },
+    /// cargo printed something that this version of Warpsmith cannot read.
+    #[error("cannot read cargo's report: {0}; unset WARPSMITH_RUST, or update Warpsmith")]
+    CargoOutput(serde_json::Error),
     /// rustc is too old.
     #[error("Warpsmith needs Rust {oldest} or later, but rustc is {found}; run `rustup update`")]
     OldCompiler {

@@ -5,10 +5,15 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::SystemTime;
 
-use crate::error::{IoContext, Result};
+use crate::error::{Error, IoContext, Result};
 
 pub fn read(path: &Path) -> Result<String> {
     fs::read_to_string(path).context("read", path)
+}
+
+pub fn read_toml(path: &Path) -> Result<toml::Table> {
+    let invalid = |error| Error::Setting(format!("`{}` is not valid: {error}", path.display()));
+    read(path)?.parse().map_err(invalid)
 }
 
 /// Writes a file unless it has these contents already, since a newer time would cause rebuilds.

@@ -14,8 +14,11 @@ mod compat;
 mod compile;
 mod error;
 mod files;
+mod outputs;
+mod plan;
 #[doc(hidden)]
 pub mod process;
+mod refresh;
 #[doc(hidden)]
 pub mod toolchain;
 

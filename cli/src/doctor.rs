@@ -1,16 +1,18 @@
 //! `cargo warpsmith doctor`.
 
+use std::cell::LazyCell;
 use std::env;
 use std::ffi::{CStr, c_char, c_int};
 use std::fmt::Display;
-use std::process::Command;
 
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Result, bail, ensure};
 use libloading::Library;
-use warpsmith_builder::process;
-use warpsmith_builder::toolchain::{Compiler, Piece};
+use warpsmith_builder::toolchain::{Compiler, LIBLLVM_VARIABLE, Piece, RUST_VARIABLE};
 use warpsmith_host::{Device, DeviceKind, Properties};
-use warpsmith_image::Arch;
+use warpsmith_image::{Arch, HOME_VARIABLE};
+
+use crate::install::LICENSES;
+use crate::setup;
 
 /// The oldest driver that reads the PTX that Warpsmith writes, as CUDA numbers it.
 const OLDEST_DRIVER: c_int = 12_000;
@@ -35,7 +37,11 @@ impl Report {
 /// Prints the state of all that Warpsmith relies on, and fails if something needs mending.
 pub fn run() -> Result<()> {
     let mut report = Report::default();
-    match Compiler::find() {
+    let host = Compiler::host();
+    if let Ok(host) = &host {
+        report.check("rustc", Ok(format!("{} builds the host", host.release)));
+    }
+    match host.and_then(Compiler::for_kernels) {
         Ok(compiler) => check_toolchain(&mut report, &compiler),
         Err(fault) => report.check("rustc", Err::<&str, _>(fault.into())),
     }
@@ -47,7 +53,9 @@ pub fn run() -> Result<()> {
     check_devices(&mut report, DeviceKind::Vulkan);
     let cores = std::thread::available_parallelism().map_err(Into::into);
     report.check("cpu", cores.map(|cores| format!("{cores} cores")));
-    for name in ["WARPSMITH_DEVICE", "WARPSMITH_ARCH", "WARPSMITH_HOME"] {
+    for name in
+        ["WARPSMITH_DEVICE", "WARPSMITH_ARCH", HOME_VARIABLE, RUST_VARIABLE, LIBLLVM_VARIABLE]
+    {
         if let Some(value) = env::var_os(name) {
             println!("set    {name}={}", value.display());
         }
@@ -57,11 +65,21 @@ pub fn run() -> Result<()> {
 }
 
 fn check_toolchain(report: &mut Report, compiler: &Compiler) {
-    report.check("rustc", Ok(&compiler.release));
-    let llvm = compiler.libllvm().map_err(Into::into);
-    report.check("LLVM", llvm.map(|path| format!("{}, {}", compiler.llvm, path.display())));
+    let untested = if compiler.is_tested() { "" } else { ", though Warpsmith is untested with it" };
+    let (release, sysroot) = (&compiler.release, compiler.sysroot.display());
+    report.check("rustc", Ok(format!("{release} builds kernels{untested}, {sysroot}")));
+    report.check(
+        "LLVM",
+        compiler.libllvm().map(|path| path.display().to_string()).map_err(Into::into),
+    );
+    let needs_cuda = LazyCell::new(setup::project_needs_cuda);
     for piece in Piece::ALL {
-        report.check(piece.name(), check_piece(piece, compiler));
+        match check_piece(piece, compiler) {
+            Err(_) if piece.is_nvidias() && !*needs_cuda => {
+                println!("none   {:12} this project is built without CUDA", piece.name());
+            }
+            outcome => report.check(piece.name(), outcome),
+        }
     }
     let sysroot = compiler.gpu_sysroot_path().map_err(Into::into).and_then(|path| {
         ensure!(path.exists(), "not built yet; run `cargo warpsmith setup`");
@@ -71,16 +89,15 @@ fn check_toolchain(report: &mut Report, compiler: &Compiler) {
 }
 
 fn check_piece(piece: Piece, compiler: &Compiler) -> Result<String> {
-    let path = piece.find(compiler)?.context("not installed; run `cargo warpsmith setup`")?;
-    if !matches!(piece, Piece::Ptxas | Piece::Nvdisasm) {
-        return Ok(path.display().to_string());
+    let path = piece.require(compiler)?;
+    let is_program = matches!(piece, Piece::Ptxas | Piece::Nvdisasm);
+    let release = is_program.then(|| Piece::release_of(&path).ok()).flatten();
+    let mut facts = Vec::from_iter(release.into_iter().chain([path.display().to_string()]));
+    let entry = piece.cache_entry(compiler)?;
+    if path.starts_with(&entry) && entry.join(LICENSES).exists() {
+        facts.push(format!("licence in {}", entry.join(LICENSES).display()));
     }
-    let version = process::output(Command::new(&path).arg("--version")).with_context(|| {
-        let entry = piece.cache_entry(compiler).unwrap_or_default();
-        format!("it does not run; delete `{}`, then run `cargo warpsmith setup`", entry.display())
-    })?;
-    let release = version.split("release ").nth(1).and_then(|rest| rest.split(',').next());
-    Ok(format!("{}, {}", release.unwrap_or("unknown release"), path.display()))
+    Ok(facts.join(", "))
 }
 
 fn check_driver(report: &mut Report, driver: &Driver) {

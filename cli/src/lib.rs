@@ -6,6 +6,7 @@ pub mod build_ptx;
 #[cfg(feature = "doctor")]
 pub mod doctor;
 pub mod inspect;
+mod install;
 mod kernel_crate;
 pub mod new;
 pub mod progress;

@@ -18,7 +18,7 @@ enum Command {
     /// Start a project that has a kernel, a test and a README
     New(new::Args),
     /// Install what compiling for the GPU needs into the user's cache
-    Setup,
+    Setup(setup::Args),
     /// Check the compiler, the installed pieces, the driver and the devices
     Doctor,
     /// Write a kernel crate's PTX, for launchers other than Warpsmith
@@ -31,7 +31,7 @@ fn main() -> ExitCode {
     let Cargo::Warpsmith(command) = Cargo::parse();
     report(match command {
         Command::New(args) => args.run(),
-        Command::Setup => setup::run().map(|()| setup::announce_ready()),
+        Command::Setup(args) => args.run().map(|()| setup::announce_ready()),
         Command::Doctor => doctor::run(),
         Command::BuildPtx(args) => args.run(&Usual { dir: "kernels".into(), features: &[] }),
         Command::Inspect(args) => args.run(&Usual { dir: "kernels".into(), features: &[] }),

@@ -18,6 +18,8 @@ const FILES: &[(&str, &str)] = &[
     ("kernels/src/lib.rs", include_str!("../template/kernels-lib.rs.in")),
 ];
 const CONFIG: &str = include_str!("../template/config.toml.in");
+const WITHOUT_CUDA: &str =
+    r#", default-features = false, features = ["check", "library", "vulkan"]"#;
 
 /// The arguments of `new`.
 #[derive(clap::Args)]
@@ -30,6 +32,9 @@ pub struct Args {
     /// Take Warpsmith's crates from the checkout in this folder
     #[arg(long, value_name = "DIR")]
     path: Option<PathBuf>,
+    /// Build for Vulkan and the CPU alone, which needs nothing of NVIDIA's
+    #[arg(long)]
+    no_cuda: bool,
 }
 
 impl Args {
@@ -37,9 +42,9 @@ impl Args {
     pub fn run(&self) -> Result<()> {
         let dir = &self.name;
         let mut values = vec![
-            ("{{warpsmith}}", self.source("")?),
-            ("{{builder}}", self.source("builder")?),
-            ("{{device}}", self.source("device")?),
+            ("{{warpsmith}}", self.dependency("", if self.no_cuda { WITHOUT_CUDA } else { "" })?),
+            ("{{builder}}", self.dependency("builder", "")?),
+            ("{{device}}", self.dependency("device", "")?),
         ];
         let name = dir.file_name().context("give the project a name")?.to_string_lossy();
         ensure!(
@@ -57,21 +62,30 @@ impl Args {
             let fill = |text: String, (key, value): &(&str, String)| text.replace(key, value);
             write(&dir.join(path), &values.iter().fold(template.to_string(), fill))?;
         }
-        configure(&root)?;
+        if !self.no_cuda {
+            configure(&root)?;
+        }
         progress::status("Created", format!("`{name}` in {}", dir.display()));
 
-        setup::run().context("the project is ready, but run `cargo warpsmith setup` for it")?;
+        let setup = setup::Args { no_cuda: self.no_cuda, no_toolkit: false };
+        setup.install().context("the project is ready, but run `cargo warpsmith setup` for it")?;
         progress::status("Next", format!("`cargo run` in {}", dir.display()));
         Ok(())
     }
 
-    /// Where the crate that lies in `folder` of Warpsmith's repository comes from.
-    fn source(&self, folder: &str) -> Result<String> {
+    /// The dependency on the crate that lies in `folder` of Warpsmith's repository, with `more` keys.
+    fn dependency(&self, folder: &str, more: &str) -> Result<String> {
+        let table = |key, value: &str| format!("{{ {key} = {}{more} }}", Value::from(value));
         if let Some(url) = &self.git {
-            return Ok(format!("{{ git = {} }}", Value::from(url.as_str())));
+            return Ok(table("git", url));
         }
         let Some(checkout) = &self.path else {
-            return Ok(Value::from(env!("CARGO_PKG_VERSION")).to_string());
+            let version = env!("CARGO_PKG_VERSION");
+            return Ok(if more.is_empty() {
+                format!("{version:?}")
+            } else {
+                table("version", version)
+            });
         };
         ensure!(
             checkout.join("builder/Cargo.toml").exists(),
@@ -79,7 +93,7 @@ impl Args {
             checkout.display()
         );
         let path = fs::canonicalize(checkout.join(folder))?.display().to_string();
-        Ok(format!("{{ path = {} }}", Value::from(path)))
+        Ok(table("path", &path))
     }
 }
 

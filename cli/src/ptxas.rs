@@ -29,7 +29,7 @@ impl Cubin {
     pub fn assemble(ptx: &str, arch: Arch) -> Result<Self> {
         let dir = TempDir::new().context("cannot make a temporary folder")?;
         fs::write(dir.path().join("kernels.ptx"), ptx)?;
-        let mut ptxas = Command::new(Piece::Ptxas.require(&Compiler::find()?)?);
+        let mut ptxas = Command::new(Compiler::find()?.ptxas_for(&[arch])?);
         ptxas.args(["--verbose", "--generate-line-info", "kernels.ptx", "-o", "kernels.cubin"]);
         let output = ptxas.arg(format!("--gpu-name={arch}")).current_dir(&dir).output();
         let output = output.context("cannot run ptxas")?;

@@ -4,6 +4,7 @@ use core::marker::{Freeze, PhantomData};
 
 use warpsmith_image::abi::{KernelOptions, ParamKind, Text};
 pub use warpsmith_image::abi::{KernelRecord, ParamInfo};
+use warpsmith_image::layout::TypeInfo;
 
 /// Classifies a type. Where one of its own constants does not apply, that of [`Otherwise`] does.
 pub struct Type<T>(PhantomData<T>);
@@ -40,7 +41,7 @@ pub const fn param<T>(name: &'static str, is_pointer: bool, is_read_only: bool) 
     let (size, align) = (size_of::<T>() as u32, align_of::<T>() as u32);
     ParamInfo {
         name: Text::new(name),
-        layout: 0,
+        ty: const { &TypeInfo::opaque::<T>("") },
         size,
         align,
         pointee_align: 1,
@@ -59,6 +60,8 @@ pub const fn record(
         entry,
         name: Text::new(name),
         instance: Text::new(path),
+        package: Text::new(""),
+        cfgs: Text::new(""),
         params: params.as_ptr(),
         param_count: params.len(),
         fingerprint: 0,

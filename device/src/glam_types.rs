@@ -2,7 +2,7 @@
 
 use glam::*;
 
-use crate::plain::layout_hash;
+use crate::plain::opaque;
 use crate::{AnyBits, Plain};
 
 macro_rules! plain {
@@ -10,7 +10,7 @@ macro_rules! plain {
         $(
             // SAFETY: it holds only numbers.
             unsafe impl Plain for $name {
-                const LAYOUT: u64 = layout_hash::<Self>(stringify!($name), &[]);
+                opaque!(stringify!($name));
                 const PADDED: bool = false;
             }
             // SAFETY: any bits are numbers, and the assertion shows that there is no padding.
@@ -20,7 +20,7 @@ macro_rules! plain {
         $(
             // SAFETY: it holds only numbers and padding.
             unsafe impl Plain for $padded {
-                const LAYOUT: u64 = layout_hash::<Self>(stringify!($padded), &[]);
+                opaque!(stringify!($padded));
             }
         )*
     };

@@ -15,6 +15,10 @@ pub(crate) const MARKER: &str = "::__Kernel";
 /// `run` takes each argument once, as the type that `PARAMS` describes.
 pub unsafe trait Kernel: 'static {
     const NAME: &'static str;
+    /// The name and version of the package that defines it.
+    const PACKAGE: &'static str;
+    /// The `cfg`s that that package was compiled with, one to a line.
+    const CFGS: &'static str;
     const PARAMS: &'static [ParamInfo];
     const FINGERPRINT: u64;
     const OPTIONS: KernelOptions;
@@ -106,6 +110,8 @@ mod gpu {
                     entry: entry::<K>,
                     name: Text::new(K::NAME),
                     instance: Text::new(instance),
+                    package: Text::new(K::PACKAGE),
+                    cfgs: Text::new(K::CFGS),
                     params: K::PARAMS.as_ptr(),
                     param_count: K::PARAMS.len(),
                     fingerprint: K::FINGERPRINT,

@@ -18,7 +18,7 @@
 #![cfg_attr(
     target_arch = "nvptx64",
     allow(internal_features),
-    feature(asm_experimental_arch, const_type_name, link_llvm_intrinsics, repr_simd, rustc_attrs)
+    feature(asm_experimental_arch, const_type_name, repr_simd, rustc_attrs)
 )]
 
 #[cfg(not(target_arch = "nvptx64"))]
@@ -104,10 +104,11 @@ pub mod prelude {
 #[doc(hidden)]
 pub mod __private {
     pub use warpsmith_image::abi::{KernelOptions, KernelRecord, ParamInfo, ParamKind, Text};
+    pub use warpsmith_image::layout::{FieldInfo, TypeInfo, VariantInfo};
+    pub use warpsmith_macros::include_image;
 
     pub use crate::kernel::*;
     pub use crate::param::{RawSlice, Safe, SafeParam, Slot, Unsafe, describe};
-    pub use crate::plain::layout_hash;
     pub use crate::position::ThreadPosition;
     pub use crate::shared_memory::{Lease, Site};
 

@@ -3,6 +3,8 @@
 use core::marker::PhantomData;
 use core::mem::{MaybeUninit, offset_of};
 
+use warpsmith_image::layout::{FieldInfo, TypeInfo, VariantInfo};
+
 /// Data that can be copied to a device as bytes: numbers, and arrays, tuples, structs and enums of
 /// them. Use `#[derive(Clone, Copy, Plain)]`.
 ///
@@ -13,9 +15,15 @@ use core::mem::{MaybeUninit, offset_of};
     note = "put `#[derive(Clone, Copy, Plain)]` on your own structs and enums; references and pointers mean nothing on a device"
 )]
 pub unsafe trait Plain: Copy + Send + Sync + 'static {
-    /// A hash of the layout, by which the two compilations are compared.
+    /// The layout, by which the two compilations are compared.
     #[doc(hidden)]
-    const LAYOUT: u64 = layout_hash::<Self>("", &[]);
+    const __TYPE: &'static TypeInfo = &TypeInfo::opaque::<Self>("_");
+    /// Some value, from which an enum around this type makes one of each variant.
+    #[doc(hidden)]
+    const __SAMPLE: Option<Self> = None;
+    /// A hash of the layout.
+    #[doc(hidden)]
+    const LAYOUT: u64 = Self::__TYPE.digest;
     /// Whether some of its bytes may be undefined.
     #[doc(hidden)]
     const PADDED: bool = size_of::<Self>() > 0;
@@ -61,25 +69,17 @@ pub unsafe trait AnyBits: Plain {
     }
 }
 
-/// Hashes a type's size and alignment with what its definition adds.
-#[doc(hidden)]
-pub const fn layout_hash<T>(tag: &str, parts: &[u64]) -> u64 {
-    const fn mix(hash: u64, word: u64) -> u64 {
-        (hash.rotate_left(23) ^ word).wrapping_mul(0x9e37_79b9_7f4a_7c15)
-    }
-    let mut hash = mix(mix(1, size_of::<T>() as u64), align_of::<T>() as u64);
-    let mut i = 0;
-    while i < tag.len() {
-        hash = mix(hash, tag.as_bytes()[i] as u64);
-        i += 1;
-    }
-    i = 0;
-    while i < parts.len() {
-        hash = mix(hash, parts[i]);
-        i += 1;
-    }
-    hash
+/// The hidden constants of `Plain` for a type that has no parts to name, and of which zero is a value.
+macro_rules! opaque {
+    ($name:expr) => {
+        const __TYPE: &'static $crate::__private::TypeInfo =
+            &$crate::__private::TypeInfo::opaque::<Self>($name);
+        // SAFETY: zero is a value.
+        const __SAMPLE: Option<Self> = Some(unsafe { core::mem::zeroed() });
+    };
 }
+#[cfg(any(feature = "bytemuck", feature = "glam", feature = "half"))]
+pub(crate) use opaque;
 
 /// A value whose bytes are all initialised, with room to view them as 32-bit words.
 #[repr(C)]
@@ -129,7 +129,7 @@ macro_rules! scalars {
     (@plain $($ty:ty,)*) => {$(
         // SAFETY: a scalar holds no pointer.
         unsafe impl Plain for $ty {
-            const LAYOUT: u64 = layout_hash::<Self>(stringify!($ty), &[]);
+            opaque!(stringify!($ty));
             const PADDED: bool = false;
         }
     )*};
@@ -139,18 +139,43 @@ scalars!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f6
 scalars!(half::f16, half::bf16;);
 
 // SAFETY: it holds nothing.
-unsafe impl<T: ?Sized + Send + Sync + 'static> Plain for PhantomData<T> {}
+unsafe impl<T: ?Sized + Send + Sync + 'static> Plain for PhantomData<T> {
+    opaque!("PhantomData");
+}
 // SAFETY: it has no bits.
 unsafe impl<T: ?Sized + Send + Sync + 'static> AnyBits for PhantomData<T> {}
 
 // SAFETY: it holds a tag and plain data.
 unsafe impl<T: Plain> Plain for Option<T> {
-    const LAYOUT: u64 = layout_hash::<Self>("Option", &[T::LAYOUT]);
+    const __TYPE: &'static TypeInfo = &TypeInfo::new::<Self>(
+        "Option",
+        &[],
+        const {
+            let offset = match &Some(T::__SAMPLE) {
+                // SAFETY: it is a part of the whole.
+                Some(whole @ Some(value)) => unsafe { FieldInfo::offset_in(whole, value) },
+                _ => 0,
+            };
+            &[FieldInfo::new("Some.0", offset, T::__TYPE)]
+        },
+        const {
+            &[
+                VariantInfo::new::<Self>("None", Some(None)),
+                VariantInfo::new("Some", Some(T::__SAMPLE)),
+            ]
+        },
+    );
+    const __SAMPLE: Option<Self> = Some(None);
 }
 
 // SAFETY: it holds only plain data.
 unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
-    const LAYOUT: u64 = layout_hash::<Self>("array", &[T::LAYOUT]);
+    const __TYPE: &'static TypeInfo =
+        &TypeInfo::new::<Self>("array", &[], const { &[FieldInfo::new("[0]", 0, T::__TYPE)] }, &[]);
+    const __SAMPLE: Option<Self> = match T::__SAMPLE {
+        Some(element) => Some([element; N]),
+        None => None,
+    };
     const PADDED: bool = T::PADDED;
 }
 
@@ -169,8 +194,16 @@ macro_rules! tuples {
     ($(($($name:ident $index:tt),*))*) => {$(
         // SAFETY: it holds only plain data.
         unsafe impl<$($name: Plain),*> Plain for ($($name,)*) {
-            const LAYOUT: u64 =
-                layout_hash::<Self>("tuple", &[$($name::LAYOUT, offset_of!(Self, $index) as u64),*]);
+            const __TYPE: &'static TypeInfo = &TypeInfo::new::<Self>(
+                "tuple",
+                &[],
+                const { &[$(FieldInfo::new(stringify!($index), offset_of!(Self, $index), $name::__TYPE)),*] },
+                &[],
+            );
+            const __SAMPLE: Option<Self> = match true $(&& $name::__SAMPLE.is_some())* {
+                true => Some(($($name::__SAMPLE.unwrap(),)*)),
+                false => None,
+            };
             const PADDED: bool = size_of::<Self>() != 0 $(+ size_of::<$name>())* $(|| $name::PADDED)*;
         }
 

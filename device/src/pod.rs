@@ -15,6 +15,7 @@ pub struct PlainPod<T>(pub T);
 
 // SAFETY: a `Pod` holds no pointer and no interior mutability.
 unsafe impl<T: Pod + Send + Sync> Plain for PlainPod<T> {
+    crate::plain::opaque!("PlainPod");
     const PADDED: bool = false;
 }
 // SAFETY: a `Pod` allows every bit pattern, and has no padding.

@@ -1,5 +1,7 @@
 //! Layouts that are the same in kernel code, in the link step and on the host.
 
+use super::layout::TypeInfo;
+
 /// A string in a record that the link step reads.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
@@ -52,8 +54,8 @@ pub enum ParamKind {
 pub struct ParamInfo {
     /// The name in the source.
     pub name: Text,
-    /// A hash of the layout of the value, or of the elements that it points to.
-    pub layout: u64,
+    /// The layout of the value, or of the elements that it points to.
+    pub ty: &'static TypeInfo,
     /// Bytes in the raw value.
     pub size: u32,
     /// Alignment of the raw value.
@@ -136,6 +138,10 @@ pub struct KernelRecord {
     pub name: Text,
     /// Its path with generic arguments, by which the host finds it.
     pub instance: Text,
+    /// The name and version of the package that defines it.
+    pub package: Text,
+    /// The `cfg`s that that package was compiled with, one to a line.
+    pub cfgs: Text,
     /// The first of `param_count` parameters.
     pub params: *const ParamInfo,
     /// How many parameters there are, zero-sized ones included.

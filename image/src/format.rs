@@ -1,12 +1,13 @@
 //! A compiled kernel crate, as the builder stores it and the host loads it.
 
+use std::collections::BTreeSet;
 use std::fmt;
 use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::PanicSite;
 use crate::abi::{KernelOptions, ParamKind};
+use crate::{PanicSite, Type};
 
 const MAGIC: &[u8; 8] = b"WARPSMTH";
 const VERSION: u32 = 1;
@@ -14,8 +15,16 @@ const VERSION: u32 = 1;
 /// A compiled kernel crate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Image {
-    /// The kernel crate's package name.
+    /// The name that `include_kernels!` takes.
     pub name: String,
+    /// The kernel crate's package, with its version and source.
+    pub package: String,
+    /// The kernel crate, as Rust paths spell it.
+    pub root_crate: String,
+    /// It, and all the crates that it was compiled with.
+    pub crates: BTreeSet<String>,
+    /// The `cfg`s that may differ from the host's, whole or by name.
+    pub may_differ: BTreeSet<String>,
     /// Every kernel instance.
     pub kernels: Vec<Kernel>,
     /// The places that can panic, which a fault names by index.
@@ -37,6 +46,10 @@ pub struct Kernel {
     pub instance: String,
     /// The name of its entry in the code.
     pub symbol: String,
+    /// The name and version of the package that defines it.
+    pub package: String,
+    /// The `cfg`s that that package was compiled with, one to a line.
+    pub cfgs: String,
     /// A hash of its source.
     pub fingerprint: u64,
     /// What its attribute asks for.
@@ -78,8 +91,8 @@ impl Kernel {
 pub struct Param {
     /// The name in the source.
     pub name: String,
-    /// A hash of the layout of the value, or of the elements that it points to.
-    pub layout: u64,
+    /// The layout of the value, or of the elements that it points to.
+    pub ty: Type,
     /// Bytes in the raw value.
     pub size: u32,
     /// Alignment of the raw value.
@@ -174,7 +187,7 @@ pub enum DecodeError {
     )]
     Version(u32),
     /// They were cut or changed.
-    #[error("the image is damaged ({0}); build it again")]
+    #[error("the image is damaged ({0}); run `cargo clean -p` on the package that includes it")]
     Damaged(postcard::Error),
 }
 

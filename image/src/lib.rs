@@ -10,15 +10,24 @@ pub mod abi;
 mod checkable;
 #[cfg(feature = "format")]
 mod format;
+#[cfg(feature = "format")]
+mod home;
 pub mod intrinsics;
+pub mod layout;
 #[cfg(feature = "format")]
 mod site;
 #[cfg(feature = "format")]
 pub mod spirv;
+#[cfg(feature = "format")]
+mod types;
 
 #[cfg(feature = "format")]
 pub use checkable::{Checkable, CheckableFile};
 #[cfg(feature = "format")]
 pub use format::*;
 #[cfg(feature = "format")]
+pub use home::{HOME_VARIABLE, home};
+#[cfg(feature = "format")]
 pub use site::{PanicSite, Placeholder};
+#[cfg(feature = "format")]
+pub use types::Type;

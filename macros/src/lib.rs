@@ -5,7 +5,10 @@ mod closure;
 mod constant;
 mod cuda_std;
 mod fn_bound;
+mod include_image;
 mod kernel;
+mod layout;
+mod origin;
 mod plain;
 mod support;
 
@@ -62,6 +65,14 @@ pub fn constant(options: TokenStream, item: TokenStream) -> TokenStream {
 #[proc_macro_derive(Plain)]
 pub fn derive_plain(item: TokenStream) -> TokenStream {
     syn::parse(item).and_then(plain::expand).unwrap_or_else(syn::Error::into_compile_error).into()
+}
+
+/// The bytes of the image of this name, for `include_kernels!`.
+#[doc(hidden)]
+#[proc_macro]
+pub fn include_image(name: TokenStream) -> TokenStream {
+    let expanded = syn::parse(name).and_then(include_image::expand);
+    expanded.unwrap_or_else(syn::Error::into_compile_error).into()
 }
 
 /// Makes an `unsafe fn` a PTX entry of the same name, as rust-cuda does. Its parameters must be

@@ -1,39 +1,21 @@
 //! `#[derive(Plain)]`.
 
 use proc_macro2::TokenStream;
-use quote::{ToTokens, quote, quote_spanned};
+use quote::{ToTokens, quote};
 use syn::punctuated::Punctuated;
-use syn::spanned::Spanned;
 use syn::{Data, DeriveInput, Field, Fields, Generics, Meta, Token, parse_quote};
 
-use crate::support::{Errors, device_crate, fingerprint};
+use crate::layout;
+use crate::support::{Errors, device_crate};
 
 pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
     validate(&input)?;
     let (device, name) = (device_crate(), &input.ident);
-    let name_text = name.to_string();
-    let layout = |field: &Field| {
-        let ty = &field.ty;
-        quote_spanned!(ty.span()=> <#ty as #device::Plain>::LAYOUT)
-    };
-    let (fields, parts): (Vec<&Field>, Vec<TokenStream>) = match &input.data {
-        Data::Struct(data) => {
-            let offsets = data
-                .fields
-                .members()
-                .map(|member| quote!(::core::mem::offset_of!(Self, #member) as u64));
-            (data.fields.iter().collect(), data.fields.iter().map(layout).chain(offsets).collect())
-        }
+    let (fields, layout): (Vec<&Field>, _) = match &input.data {
+        Data::Struct(data) => (data.fields.iter().collect(), layout::of_struct(name, &data.fields)),
         Data::Enum(data) => {
-            let fields: Vec<_> = data.variants.iter().flat_map(|variant| &variant.fields).collect();
-            let variants = fingerprint(&data.variants);
-            // The same text can name other numbers in the other compilation.
-            let tags = data.variants.iter().filter_map(|variant| variant.discriminant.as_ref());
-            let repr = tag_type(&input);
-            let tags = tags.map(|(_, tag)| quote!(::core::convert::identity::<#repr>(#tag) as u64));
-            let parts = fields.iter().copied().map(layout).chain([quote!(#variants)]).chain(tags);
-            let parts = parts.collect();
-            (fields, parts)
+            let fields = data.variants.iter().flat_map(|variant| &variant.fields);
+            (fields.collect(), layout::of_enum(name, data, &tag_type(&input)))
         }
         Data::Union(_) => unreachable!("validation refuses unions"),
     };
@@ -62,11 +44,12 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         _ => quote!(true),
     };
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
-    // The impl is sound because `LAYOUT` compiles only if every field is plain.
+    // The impl is sound because `__TYPE` compiles only if every field is plain.
     Ok(quote! {
         #[automatically_derived]
+        #[allow(deprecated, unreachable_code, unreachable_patterns)]
         unsafe impl #impl_generics #device::Plain for #name #arguments #bounds {
-            const LAYOUT: u64 = #device::__private::layout_hash::<Self>(#name_text, &[#(#parts),*]);
+            #layout
             const PADDED: bool = #padded;
         }
         #any_bits

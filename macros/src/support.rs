@@ -1,9 +1,10 @@
 //! What the macros share.
 
-use std::hash::{DefaultHasher, Hasher};
+use std::hash::Hasher;
 
+use fnv::FnvHasher;
 use proc_macro_crate::{FoundCrate, crate_name};
-use proc_macro2::{Span, TokenStream, TokenTree};
+use proc_macro2::{Delimiter, Span, TokenStream, TokenTree};
 use quote::{ToTokens, quote};
 use syn::parse::Parse;
 use syn::visit_mut::VisitMut;
@@ -39,20 +40,26 @@ pub fn device_crate() -> TokenStream {
         .unwrap_or_else(|| quote!(::warpsmith_device))
 }
 
-/// A hash of source text that ignores spacing.
+/// A hash of source text that ignores spacing, and is the same under every compiler.
 pub fn fingerprint(source: impl ToTokens) -> u64 {
-    fn feed(hasher: &mut DefaultHasher, tokens: TokenStream) {
+    fn feed(hasher: &mut FnvHasher, tokens: TokenStream) {
         for token in tokens {
-            if let TokenTree::Group(group) = token {
-                hasher.write_u8(group.delimiter() as u8);
-                feed(hasher, group.stream());
-            } else {
-                hasher.write(token.to_string().as_bytes());
+            match token {
+                // Compilers differ in where they put invisible groups.
+                TokenTree::Group(group) if group.delimiter() == Delimiter::None => {
+                    feed(hasher, group.stream());
+                    continue;
+                }
+                TokenTree::Group(group) => {
+                    hasher.write_u8(group.delimiter() as u8);
+                    feed(hasher, group.stream());
+                }
+                token => hasher.write(token.to_string().as_bytes()),
             }
             hasher.write_u8(0xff);
         }
     }
-    let mut hasher = DefaultHasher::new();
+    let mut hasher = FnvHasher::default();
     feed(&mut hasher, source.into_token_stream());
     hasher.finish()
 }

@@ -1,11 +1,10 @@
 //! The files and environment variables that a compilation read.
 
 use std::collections::BTreeSet;
+use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
-use crate::error::Result;
+use crate::error::{IoContext, Result};
 use crate::files;
 
 #[derive(Default)]
@@ -14,37 +13,31 @@ pub struct Inputs {
     pub variables: BTreeSet<String>,
 }
 
-/// The parts of cargo's JSON messages that lead to inputs.
-#[derive(Deserialize)]
-struct Message {
-    package_id: String,
-    /// Of a compiled crate.
-    manifest_path: Option<PathBuf>,
-    #[serde(default)]
-    filenames: Vec<PathBuf>,
-    /// Of a build script that ran.
-    out_dir: Option<PathBuf>,
-}
-
 impl Inputs {
-    /// Gathers the inputs of `archive` from cargo's `messages` and the records beside them.
-    pub fn read(messages: &str, archive: &Path) -> Result<Self> {
-        // cargo's summary covers the sources of every local crate, and what their build scripts
-        // ask to watch.
+    /// Adds the sources of every local crate in `archive`, and what their build scripts ask to
+    /// watch. cargo lists them beside it, as a Makefile rule with paths from the root.
+    pub fn add_files_of(&mut self, archive: &Path) -> Result<()> {
         let summary = files::read(&archive.with_extension("d"))?;
-        let mut inputs = Self { files: prerequisites(&summary).collect(), ..Self::default() };
+        let rule = summary.lines().next().unwrap_or_default().replace("\\ ", "\0");
+        let paths = rule.split(' ').skip(1).map(|path| path.replace('\0', " "));
+        self.files.extend(paths.map(|path| Path::new("/").join(path)));
+        Ok(())
+    }
 
-        for message in messages.lines().flat_map(serde_json::from_str::<Message>) {
-            if message.package_id.starts_with("path+") {
-                inputs.files.extend(message.manifest_path);
-            }
-            let dep_info = message.filenames.first().and_then(|file| dep_info_of(file));
-            let script_output = message.out_dir.map(|dir| dir.with_file_name("output"));
-            for record in dep_info.iter().chain(&script_output).flat_map(|path| files::read(path)) {
-                inputs.variables.extend(record.lines().filter_map(variable).map(Into::into));
-            }
-        }
-        Ok(inputs)
+    /// Adds the variables that rustc read for `libNAME.*`, and listed in `NAME.d` beside it.
+    pub fn add_variables_of(&mut self, library: &Path) -> Result<()> {
+        let stem = library.file_stem().unwrap_or_default().to_string_lossy();
+        let name = stem.strip_prefix("lib").unwrap_or(&stem);
+        let dep_info = files::read(&library.with_file_name(format!("{name}.d")))?;
+        let read = dep_info.lines().filter_map(|line| line.strip_prefix("# env-dep:"));
+        self.variables.extend(read.filter_map(|entry| entry.split('=').next()).map(Into::into));
+        Ok(())
+    }
+
+    /// Leaves out what the build itself made, which would always look new.
+    pub fn forget_own(&mut self, work_dir: &Path) {
+        self.files.retain(|file| !file.starts_with(work_dir));
+        self.variables.retain(|name| name != "OUT_DIR" && !name.starts_with("CARGO_"));
     }
 
     /// Has cargo run the build script again when one of the inputs changes.
@@ -58,23 +51,30 @@ impl Inputs {
     }
 }
 
-/// The files that a Makefile rule depends on, which cargo gives relative to the root.
-fn prerequisites(rule: &str) -> impl Iterator<Item = PathBuf> {
-    let rule = rule.lines().next().unwrap_or_default().replace("\\ ", "\0");
-    let paths = rule.split(' ').skip(1).map(|path| Path::new("/").join(path.replace('\0', " ")));
-    Vec::from_iter(paths).into_iter()
-}
+/// The variables that each package's build script watches, as a file for each.
+///
+/// cargo shows a script's output only when the script runs, so it is kept for the runs after that.
+pub struct ScriptVariables(pub PathBuf);
 
-/// `deps/name-hash.d` for `deps/libname-hash.rlib`.
-fn dep_info_of(library: &Path) -> Option<PathBuf> {
-    let stem = library.file_stem()?.to_str()?.strip_prefix("lib")?;
-    Some(library.with_file_name(format!("{stem}.d")))
-}
+impl ScriptVariables {
+    /// Takes a line of the form `[package version] output`.
+    pub fn note(&self, line: &str) -> Result<()> {
+        let watched = || {
+            let (package, output) = line.strip_prefix('[')?.split_once("] cargo:")?;
+            let name = output.trim_start_matches(':').strip_prefix("rerun-if-env-changed=")?;
+            Some((package.split(' ').next()?, name.trim()))
+        };
+        watched().map_or(Ok(()), |(package, name)| {
+            files::write(&self.0.join(package).join(files::hash(name)), name)
+        })
+    }
 
-/// The variable that a line of rustc's dep-info, or of a build script's output, depends on.
-fn variable(line: &str) -> Option<&str> {
-    let prefixes = ["# env-dep:", "cargo:rerun-if-env-changed=", "cargo::rerun-if-env-changed="];
-    let name = prefixes.iter().find_map(|prefix| line.strip_prefix(prefix))?.split('=').next()?;
-    // cargo sets these afresh for each crate.
-    (name != "OUT_DIR" && !name.starts_with("CARGO_")).then_some(name)
+    pub fn of(&self, package: &str) -> Result<Vec<String>> {
+        let dir = self.0.join(package);
+        if !dir.exists() {
+            return Ok(Vec::new());
+        }
+        let entries = fs::read_dir(&dir).context("read", &dir)?;
+        entries.map(|entry| files::read(&entry.context("read", &dir)?.path())).collect()
+    }
 }

@@ -1,9 +1,12 @@
 //! The generated package that cargo builds in place of the kernel crate.
 
 use std::fs::File;
+use std::hash::Hash;
 use std::path::{Path, PathBuf};
 
-use super::{Job, Workspace};
+use toml::Table;
+
+use super::Workspace;
 use crate::error::Result;
 use crate::files;
 
@@ -18,10 +21,20 @@ pub struct Shim {
 }
 
 impl Shim {
-    pub fn write(job: &Job, workspace: Option<&Workspace>, rustflags: &Path) -> Result<Self> {
-        let (kernels, checks) = (job.kernel.spec(), job.debug_assertions);
-        let identity = files::hash((kernels.to_string(), checks, job.cargo_args, rustflags));
-        let name = format!("{}_{identity}", job.kernel.package.replace('-', "_"));
+    /// Writes one in a new folder under `parent`. The first of `dependencies` is the crate that
+    /// it stands for, and `rest` is whatever else makes its build differ from another's.
+    pub fn write(
+        parent: &Path,
+        stands_for: &str,
+        dependencies: Vec<Table>,
+        workspace: Option<&Workspace>,
+        checks: bool,
+        rest: impl Hash,
+    ) -> Result<Self> {
+        let keys = ["kernels".into()].into_iter().chain((1..).map(|n| format!("dependency{n}")));
+        let dependencies = Table::from_iter(keys.zip(dependencies.into_iter().map(Into::into)));
+        let identity = files::hash((dependencies.to_string(), checks, rest));
+        let name = format!("{}_{identity}", stands_for.replace('-', "_"));
         let package = name.as_str();
         let patches = workspace.map(Workspace::patches).transpose()?.unwrap_or_default();
 
@@ -34,9 +47,6 @@ impl Shim {
             [lib]
             path = "lib.rs"
             crate-type = ["staticlib"]
-
-            [dependencies]
-            kernels = kernels
 
             [workspace]
 
@@ -58,9 +68,10 @@ impl Shim {
             overflow-checks = false
             codegen-units = 16
         };
+        manifest.insert("dependencies".into(), dependencies.into());
         manifest.insert("patch".into(), patches.into());
 
-        let dir = job.invocation.work_dir.join("shims").join(&name);
+        let dir = parent.join(&name);
         let lock = files::lock(&dir.join("lock"))?;
         files::write(&dir.join("Cargo.toml"), manifest.to_string())?;
         files::write(&dir.join("lib.rs"), "#![no_std]\nextern crate kernels;\n")?;

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use toml::{Table, Value};
 
-use super::{Invocation, KernelCrate, manifest};
+use super::{Invocation, Package};
 use crate::error::Result;
 use crate::{files, process};
 
@@ -16,30 +16,34 @@ pub struct Workspace {
 
 impl Workspace {
     /// The workspace of the package in or above `dir`, if cargo recognises one.
-    pub fn around(dir: &Path) -> Option<Self> {
+    fn around(dir: &Path) -> Option<Self> {
         let args = ["locate-project", "--workspace", "--message-format=plain"];
         let manifest = process::output(process::cargo().args(args).current_dir(dir)).ok()?;
         let root = Path::new(manifest.trim_end()).parent()?.to_owned();
         Some(Self { lock: files::read(&root.join("Cargo.lock")).ok(), root })
     }
 
-    /// The workspace being built; or, for a kernel crate that its lock file does not cover, the
-    /// crate's own if that has one.
-    pub fn choose(invocation: &Invocation, kernel: &KernelCrate) -> Option<Self> {
-        let named = invocation.manifest_path.as_deref().and_then(Path::parent);
+    /// The workspace being built.
+    pub fn outer(invocation: &Invocation) -> Option<Self> {
+        let named = invocation.arguments.manifest_path.as_deref().and_then(Path::parent);
         let outer = Self::around(named.unwrap_or(&invocation.current_dir));
-        let outer = match &invocation.script {
+        match &invocation.script {
             // `cargo install` builds a package that has nothing to do with the current folder.
             Some(script) => outer
                 .filter(|outer| outer.locks(&script.package))
                 .or_else(|| Self::around(&script.manifest_dir)),
             None => outer.or_else(|| Self::around(invocation.current_dir.parent()?)),
-        };
-        if outer.as_ref().is_some_and(|outer| outer.locks(&kernel.package)) {
+        }
+    }
+
+    /// `outer`; or, for a kernel crate that its lock file does not cover, the crate's own workspace
+    /// if that has one.
+    pub fn for_kernel(outer: Option<Self>, kernel: &Package) -> Option<Self> {
+        if outer.as_ref().is_some_and(|outer| outer.locks(&kernel.name)) {
             return outer;
         }
-        let own = kernel.dir().and_then(Self::around);
-        own.filter(|own| own.locks(&kernel.package)).or(outer)
+        let own = kernel.folder().and_then(Self::around);
+        own.filter(|own| own.locks(&kernel.name)).or(outer)
     }
 
     fn locks(&self, package: &str) -> bool {
@@ -47,20 +51,22 @@ impl Workspace {
         self.lock.as_ref().is_some_and(|lock| lock.lines().any(|found| found == line))
     }
 
-    pub fn manifest_path(&self) -> PathBuf {
+    fn manifest_path(&self) -> PathBuf {
         self.root.join("Cargo.toml")
     }
 
     /// Its `[patch]` table, with paths that hold from anywhere.
     pub fn patches(&self) -> Result<Table> {
         let Some(Value::Table(mut patches)) =
-            manifest::read(&self.manifest_path())?.remove("patch")
+            files::read_toml(&self.manifest_path())?.remove("patch")
         else {
             return Ok(Table::new());
         };
         for source in patches.iter_mut().filter_map(|(_, source)| source.as_table_mut()) {
             for spec in source.iter_mut().filter_map(|(_, spec)| spec.as_table_mut()) {
-                manifest::anchor_path(spec, &self.root);
+                if let Some(Value::String(path)) = spec.get_mut("path") {
+                    *path = self.root.join(&path).display().to_string();
+                }
             }
         }
         Ok(patches)
@@ -68,7 +74,8 @@ impl Workspace {
 
     /// The files that these facts came from.
     pub fn files(&self) -> impl Iterator<Item = PathBuf> {
-        let lock = self.lock.as_ref().map(|_| self.root.join("Cargo.lock"));
-        lock.into_iter().chain([self.manifest_path()])
+        [self.root.join("Cargo.lock"), self.manifest_path()]
+            .into_iter()
+            .filter(|file| file.exists())
     }
 }

@@ -1,27 +1,21 @@
 //! The user's cache, whose entries are whole or absent.
 
-use std::env;
 use std::fs::{self, File};
 use std::path::{self, Path, PathBuf};
 
+use warpsmith_image::{HOME_VARIABLE, home};
+
 use crate::error::{Error, IoContext, Result};
 use crate::files;
-
-/// Names the cache's folder.
-pub const HOME_VARIABLE: &str = "WARPSMITH_HOME";
 
 /// The layout's version, which is the first folder inside the cache.
 const FORMAT: &str = "v1";
 
 /// The folder that holds the entries.
 pub fn root() -> Result<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = variable(HOME_VARIABLE)
-        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("warpsmith")))
-        .or_else(|| Some(env::home_dir()?.join(".cache/warpsmith")))
-        .ok_or_else(|| {
-            Error::Setting(format!("there is no home folder for the cache; set {HOME_VARIABLE}"))
-        })?;
+    let home = home().ok_or_else(|| {
+        Error::Setting(format!("there is no home folder for the cache; set {HOME_VARIABLE}"))
+    })?;
     // Build scripts run in many folders, so a relative path would name many caches.
     if home.is_relative() {
         let absolute = path::absolute(&home).context("resolve", &home)?;

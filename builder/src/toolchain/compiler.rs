@@ -18,20 +18,28 @@ pub const LIBLLVM_VARIABLE: &str = "WARPSMITH_LIBLLVM";
 pub struct Compiler {
     /// The program.
     pub program: PathBuf,
+    /// The cargo that goes with it.
+    pub cargo: PathBuf,
     /// Such as `1.95.0` or `1.97.0-nightly`.
     pub release: String,
     /// The commit that it was built from, or `unknown`.
     pub commit: String,
-    /// The version of its LLVM.
-    pub llvm: String,
     /// The folder of its own libraries.
     pub sysroot: PathBuf,
 }
 
 impl Compiler {
-    /// Finds the compiler that cargo would use.
+    /// Finds the compiler of kernels.
     pub fn find() -> Result<Self> {
-        let program = PathBuf::from(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()));
+        Self::host()?.for_kernels()
+    }
+
+    /// Finds the compiler that cargo would use.
+    pub fn host() -> Result<Self> {
+        Self::at(env::var_os("RUSTC").unwrap_or_else(|| "rustc".into()).into())
+    }
+
+    pub(crate) fn at(program: PathBuf) -> Result<Self> {
         let version = process::output(Command::new(&program).arg("-vV"))?;
         let field = |name: &str| {
             let value = version.lines().find_map(|line| line.strip_prefix(name));
@@ -44,9 +52,9 @@ impl Compiler {
         let sysroot = process::output(Command::new(&program).args(["--print", "sysroot"]))?;
         Ok(Self {
             program,
+            cargo: process::cargo().get_program().into(),
             release,
             commit: field("commit-hash: "),
-            llvm: field("LLVM version: "),
             sysroot: sysroot.trim_end().into(),
         })
     }
@@ -78,7 +86,7 @@ impl Compiler {
     }
 }
 
-fn major_minor(release: &str) -> Option<(u32, u32)> {
+pub(super) fn major_minor(release: &str) -> Option<(u32, u32)> {
     let mut parts = release.split('.').map(str::parse);
     Some((parts.next()?.ok()?, parts.next()?.ok()?))
 }

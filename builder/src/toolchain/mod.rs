@@ -4,11 +4,14 @@
 pub mod cache;
 mod compiler;
 mod pieces;
+mod ptxas;
 mod shader_maths;
 mod sysroot;
+mod tested;
 
 pub use compiler::{Compiler, LIBLLVM_VARIABLE};
 pub use pieces::Piece;
+pub use tested::RUST_VARIABLE;
 
 /// rustc's name for NVIDIA GPUs.
 pub const TARGET: &str = "nvptx64-nvidia-cuda";

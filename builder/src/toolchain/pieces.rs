@@ -1,10 +1,16 @@
 //! Where to find the things that set-up installs.
 
-use std::env;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::{env, fs};
 
+use super::compiler::major_minor;
 use super::{Compiler, cache};
 use crate::error::{Error, Result};
+use crate::process;
+
+/// The first release whose ptxas reads the PTX that Warpsmith writes.
+const OLDEST_CUDA: &str = "12.0";
 
 /// Something that does not come with a Rust toolchain.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -55,20 +61,72 @@ impl Piece {
         Ok(cache::root()?.join(format!("{}-{version}", self.name())))
     }
 
-    /// Looks in the cache, then in the Rust toolchain or in each CUDA toolkit.
-    pub fn find(self, compiler: &Compiler) -> Result<Option<PathBuf>> {
+    /// Whether it is NVIDIA's, and needed only for CUDA.
+    pub fn is_nvidias(self) -> bool {
+        self != Self::RustSource
+    }
+
+    /// Each copy that exists: in the cache, then in the Rust toolchain or in each CUDA toolkit.
+    pub(super) fn copies(self, compiler: &Compiler) -> Result<Vec<PathBuf>> {
         let mut roots = vec![self.cache_entry(compiler)?];
         match self {
             Self::RustSource => roots.push(compiler.sysroot.clone()),
             _ => roots.extend(cuda_toolkits()),
         }
-        Ok(roots.iter().map(|root| root.join(self.relative_path())).find(|path| path.exists()))
+        let paths = roots.iter().map(|root| root.join(self.relative_path()));
+        Ok(paths.filter(|path| path.exists()).collect())
     }
 
-    /// Finds the piece, or says how to install it.
-    pub fn require(self, compiler: &Compiler) -> Result<PathBuf> {
-        self.find(compiler)?.ok_or(Error::MissingPiece(self.name()))
+    /// Says why the copy at `path` cannot be used, if it cannot.
+    pub fn check(self, path: &Path) -> Result<(), String> {
+        let is_whole = match self {
+            Self::RustSource => path.join("core/src/lib.rs").exists(),
+            Self::Libdevice => fs::read(path).is_ok_and(|bytes| is_whole_bitcode(&bytes)),
+            Self::Ptxas | Self::Nvdisasm => return Self::release_of(path).map(drop),
+        };
+        if is_whole { Ok(()) } else { Err("it is damaged".into()) }
     }
+
+    /// The CUDA release of one of NVIDIA's programs, if that runs and is recent enough.
+    pub fn release_of(program: &Path) -> Result<String, String> {
+        let version = process::output(Command::new(program).arg("--version")).unwrap_or_default();
+        let release = version.split("release ").nth(1).and_then(|rest| rest.split(',').next());
+        let release = release.ok_or("it does not run, so it may be damaged")?;
+        if major_minor(release) < major_minor(OLDEST_CUDA) {
+            return Err(format!(
+                "it is from CUDA {release}, and the oldest that works is {OLDEST_CUDA}"
+            ));
+        }
+        Ok(release.to_owned())
+    }
+
+    /// The first copy that can be used.
+    pub fn find(self, compiler: &Compiler) -> Result<Option<PathBuf>> {
+        Ok(self.copies(compiler)?.into_iter().find(|path| self.check(path).is_ok()))
+    }
+
+    /// Finds the piece, or says what is wrong and how to install it.
+    pub fn require(self, compiler: &Compiler) -> Result<PathBuf> {
+        let mut error = None;
+        for path in self.copies(compiler)? {
+            match self.check(&path) {
+                Ok(()) => return Ok(path),
+                Err(defect) => error = error.or(Some(Error::UnusablePiece { path, defect })),
+            }
+        }
+        Err(error.unwrap_or(Error::MissingPiece(self.name())))
+    }
+}
+
+/// After its magic number, bitcode is blocks that each have a word of header and one of length.
+fn is_whole_bitcode(bytes: &[u8]) -> bool {
+    let Some(blocks) = bytes.strip_prefix(b"BC\xc0\xde") else { return false };
+    let mut words = blocks.as_chunks::<4>().0;
+    while let [_header, length, rest @ ..] = words {
+        let Some(next) = rest.get(u32::from_le_bytes(*length) as usize..) else { return false };
+        words = next;
+    }
+    !blocks.is_empty()
 }
 
 fn cuda_toolkits() -> impl Iterator<Item = PathBuf> {

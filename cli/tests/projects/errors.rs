@@ -51,6 +51,14 @@ fn bad_settings_are_named() {
         let output = fails(project.run().env("WARPSMITH_ARCH", arch));
         assert_has(&output, &["in WARPSMITH_ARCH", arch, message]);
     }
+    for (variable, value, phrases) in [
+        ("WARPSMITH_ARCH", "sm_80,sm_101", ["has no sm_101", "choose from sm_75, "]),
+        ("WARPSMITH_LIBLLVM", "libLLVM.so", ["WARPSMITH_LIBLLVM is", "absolute path"]),
+        ("WARPSMITH_RUST", "newest", ["WARPSMITH_RUST is `newest`", "`host`"]),
+        ("WARPSMITH_RUST", "1.95.77", ["Rust 1.95.77, which is not installed", "warpsmith setup"]),
+    ] {
+        assert_has(&fails(project.run().env(variable, value)), &phrases);
+    }
     let output = fails(project.run().env("WARPSMITH_HOME", "relative"));
     assert_has(&output, &["set WARPSMITH_HOME to an absolute"]);
 
@@ -81,11 +89,43 @@ fn a_missing_piece_names_the_set_up_command() {
 }
 
 #[test]
+fn a_damaged_or_old_piece_is_not_used() {
+    let (project, compiler) = (Project::empty("damaged"), Compiler::find().unwrap());
+    for piece in [Piece::Libdevice, Piece::Ptxas] {
+        let whole = piece.require(&compiler).unwrap();
+        let script = "head -c 300000 \"$0\" > cut && chmod +x cut";
+        succeeds(&mut project.command("sh", &["-c", script, whole.to_str().unwrap()]));
+        assert_has(&piece.check(&project.root.join("cut")).unwrap_err(), &["damaged"]);
+    }
+    let old = project.script("ptxas", "echo Cuda compilation tools, release 11.8, V11.8.89");
+    assert_has(&Piece::Ptxas.check(&old).unwrap_err(), &["CUDA 11.8", "oldest that works is 12.0"]);
+}
+
+#[test]
 fn an_old_compiler_gets_one_message() {
     let project = Project::empty("old");
-    let script = "printf '#!/bin/sh\\necho release: 1.80.1\\n' > rustc && chmod +x rustc";
-    succeeds(&mut project.command("sh", &["-c", script]));
-    let output = fails(project.warpsmith(&["setup"]).env("RUSTC", project.root.join("rustc")));
+    let rustc = project.script("rustc", "echo release: 1.80.1");
+    let output = fails(project.warpsmith(&["setup"]).env("RUSTC", rustc));
     assert_has(&output, &["or later, but rustc is 1.80.1; run `rustup update`"]);
     assert_eq!(output.lines().count(), 1);
+}
+
+#[test]
+fn beside_a_newer_compiler_rustup_is_asked_for_a_tested_one() {
+    let project = Project::empty("newer");
+    let rustc = project.script("rustc", "echo release: 1.200.0");
+    project.script("rustup", "echo \"asked: $*\"; exit 1");
+    let run = |command| {
+        let mut tool = project.warpsmith(&[command]);
+        fails(
+            tool.env("RUSTC", &rustc)
+                .env("PATH", &project.root)
+                .env("WARPSMITH_HOME", &project.root),
+        )
+    };
+    assert_has(
+        &run("doctor"),
+        &["1.200.0 builds the host", "kernels by Rust 1.96.0, which is not"],
+    );
+    assert_has(&run("setup"), &["asked: toolchain install 1.96.0", "WARPSMITH_RUST=host"]);
 }

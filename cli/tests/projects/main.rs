@@ -2,7 +2,9 @@
 
 mod commands;
 mod errors;
+mod features;
 mod packages;
+mod programs;
 mod project;
 mod rebuilds;
 mod settings;

@@ -59,13 +59,15 @@ fn a_new_project_builds_offline_from_the_packages_inside_a_workspace() {
     project.write("Cargo.toml", "[workspace]\nresolver = '3'\n[profile.dev]\ndebug = false\n");
     succeeds(&mut project.warpsmith(&["new", "apps/demo"]));
     vendor(&project);
+    let guard = "#[allow(unexpected_cfgs)] mod guard { const _: () = assert!(cfg!(shared)); }";
+    project.append("apps/demo/kernels/src/lib.rs", guard);
 
     let cargo = |args: &[&str]| {
         let mut cargo = project.cargo(&[args, &["--offline", "--package=demo"]].concat());
         cargo.env("CARGO_HOME", project.root.with_file_name("nothing downloaded"));
         cargo.env("CARGO_TARGET_DIR", project.root.with_file_name("élsewhere"));
-        // No GPU is this processor, so the flags must not reach its compilation.
-        cargo.env("RUSTFLAGS", "-Ctarget-cpu=native --deny=warnings");
+        // No GPU is this processor, so only the `cfg` may reach its compilation.
+        cargo.env("RUSTFLAGS", "-Ctarget-cpu=native --deny=warnings --cfg shared");
         succeeds(&mut cargo)
     };
     assert_has(&cargo(&["run"]), &["[12.0, 24.0, 36.0] on "]);

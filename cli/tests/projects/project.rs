@@ -1,6 +1,5 @@
 //! A project in a folder of its own, and running cargo in it.
 
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
 use std::{env, fs};
@@ -30,7 +29,7 @@ pub fn shared_target() -> PathBuf {
 pub struct Project {
     pub root: PathBuf,
     name: &'static str,
-    temporary: TempDir,
+    _temporary: TempDir,
 }
 
 impl Project {
@@ -39,7 +38,7 @@ impl Project {
         let temporary = TempDir::new().unwrap();
         let root = temporary.path().canonicalize().unwrap().join("my prøjects").join(name);
         fs::create_dir_all(&root).unwrap();
-        Self { root, name, temporary }
+        Self { root, name, _temporary: temporary }
     }
 
     /// A program that prints its own PTX, built by `CudaBuilder::new("kernels")` and `setters`.
@@ -80,7 +79,7 @@ impl Project {
     }
 
     pub fn set_value(&self, expression: &str) {
-        let source = format!("#![no_std]\nconst VALUE: u32 = {expression};{KERNEL}");
+        let source = format!("#![no_std]\npub const VALUE: u32 = {expression};{KERNEL}");
         self.write("kernels/src/lib.rs", &source);
     }
 
@@ -98,6 +97,16 @@ impl Project {
         self.write(path, &(self.read(path) + text));
     }
 
+    /// Makes a shell script, unless it exists.
+    pub fn script(&self, path: &str, text: &str) -> PathBuf {
+        // Written by another process: a file that this one holds open for writing, even in a thread
+        // that is just forking, cannot be run.
+        let write =
+            "[ -e \"$0\" ] || { printf '#!/bin/sh\\n%s\\n' \"$1\" > \"$0\"; chmod +x \"$0\"; }";
+        succeeds(&mut self.command("sh", &["-c", write, path, text]));
+        self.root.join(path)
+    }
+
     /// `program`, run in the project as from a user's shell.
     pub fn command(&self, program: &str, args: &[&str]) -> Command {
         let mut command = Command::new(program);
@@ -109,7 +118,7 @@ impl Project {
     }
 
     pub fn cargo(&self, args: &[&str]) -> Command {
-        self.command(env!("CARGO"), args)
+        self.command(&env::var("CARGO").unwrap_or(env!("CARGO").into()), args)
     }
 
     pub fn warpsmith(&self, args: &[&str]) -> Command {
@@ -123,15 +132,8 @@ impl Project {
     /// Runs `command`, and returns its output with how often it compiled the kernel crate for
     /// the GPU.
     pub fn counting(&self, command: &mut Command) -> (String, usize) {
-        let (rustc, log) = (self.temporary.path().join("rustc"), self.temporary.path().join("log"));
-        if !rustc.exists() {
-            // Written by another process: a file that this one holds open for writing, even in a
-            // thread that is just forking, cannot be run.
-            let script = "#!/bin/sh\necho \"$*\" >> \"${0%/*}/log\"\nexec rustc \"$@\"\n";
-            let write = ["-c", "printf %s \"$1\" > \"$0\"", rustc.to_str().unwrap(), script];
-            succeeds(Command::new("sh").args(write));
-            fs::set_permissions(&rustc, fs::Permissions::from_mode(0o755)).unwrap();
-        }
+        let rustc = self.script("../rustc", "echo \"$*\" >> \"${0%/*}/log\"\nexec rustc \"$@\"");
+        let log = rustc.with_file_name("log");
         fs::write(&log, "").unwrap();
         let output = succeeds(command.env("RUSTC", rustc));
         let kernels = format!("--crate-name {}_kernels ", self.name);

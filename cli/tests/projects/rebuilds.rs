@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::project::{Project, assert_has, assert_marks, succeeds};
+use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
 
 #[test]
 fn only_an_edit_to_the_kernels_compiles_them() {
@@ -78,6 +78,9 @@ fn an_option_or_an_architecture_makes_new_ptx() {
     let (ptx, compilations) = project.counting(&mut project.run());
     assert!(!ptx.contains(".loc\t"));
     assert_eq!(compilations, 0, "only the link step depends on this option");
+
+    let not_llvm = project.root.join("build.rs");
+    assert_has(&fails(project.run().env("WARPSMITH_LIBLLVM", not_llvm)), &["LLVM", "build.rs"]);
 
     project.set_builder(r#"new("kernels").arch("sm_90, sm_86")"#);
     let ptx = succeeds(&mut project.run());

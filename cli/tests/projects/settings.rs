@@ -1,4 +1,4 @@
-//! The GPU build follows the outer project's features, patches and layout, but not its flags.
+//! The GPU build follows the outer project's features, patches and layout, but not its flags for the processor.
 
 use crate::project::{KERNEL, Project, assert_has, assert_marks, succeeds};
 

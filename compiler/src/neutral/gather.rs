@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use warpsmith_llvm::{Context, Linkage, Module, TargetMachine, Value, ValueKind};
+use warpsmith_llvm::{Builder, Context, Linkage, Module, TargetMachine, Value, ValueKind};
 
 use super::archive::Archive;
 use crate::ir::names;
@@ -53,7 +53,26 @@ pub fn gather(context: Context, archive: &[u8], machine: &TargetMachine) -> Resu
             _ => global.set_linkage(Linkage::Internal),
         }
     }
+    resolve_llvm_imports(&module);
     Ok(module)
+}
+
+/// rustc means to forbid imports of `llvm.*`, so kernel code imports `warpsmith.llvm.*`.
+fn resolve_llvm_imports(module: &Module) {
+    for import in module.functions() {
+        let Some(name) = import.name().strip_prefix("warpsmith.llvm.").map(|n| format!("llvm.{n}"))
+        else {
+            continue;
+        };
+        // A new call has the intrinsic's attributes, and none of an unknown function's.
+        for call in import.calls() {
+            call.replace_with(Builder::before(call).call_named(
+                &name,
+                call.ty(),
+                &call.arguments(),
+            ));
+        }
+    }
 }
 
 /// Sets linkages so that LLVM's linker takes the roots, and otherwise only what is needed.

@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 use std::mem::offset_of;
 
 use warpsmith_image::abi::{KernelOptions, KernelRecord, ParamInfo, ParamKind};
-use warpsmith_image::{Kernel, Param};
+use warpsmith_image::layout::{FieldInfo, SAMPLE_BYTES, TypeInfo, VariantInfo};
+use warpsmith_image::{Kernel, Param, Type};
 use warpsmith_llvm::{Layout, Module, Value};
 
 use crate::error::rejected;
@@ -23,7 +24,7 @@ pub struct Body {
 
 /// Removes the records. Each instance comes once, in order of name, with its bare name as symbol.
 pub fn take(module: &Module, options: &Options) -> Result<Vec<(Kernel, Body)>> {
-    let mut found: BTreeMap<String, (Kernel, Body)> = BTreeMap::new();
+    let mut found: BTreeMap<_, (Kernel, Body)> = BTreeMap::new();
     for root in module.variables().into_iter().filter(|v| v.section() == gather::KERNELS) {
         root.set_immutable(true);
         let record = Cursor { layout: module.layout(), base: root, offset: 0 }.follow(0);
@@ -32,7 +33,8 @@ pub fn take(module: &Module, options: &Options) -> Result<Vec<(Kernel, Body)>> {
         if options.foreign_abi {
             kernel.options.flags |= KernelOptions::FOREIGN_ABI;
         }
-        if let Some((twin, _)) = found.get(&kernel.instance)
+        let key = (kernel.instance.clone(), kernel.package.clone());
+        if let Some((twin, _)) = found.get(&key)
             && (twin.fingerprint, &twin.params) != (kernel.fingerprint, &kernel.params)
         {
             return Err(rejected!(
@@ -41,7 +43,7 @@ pub fn take(module: &Module, options: &Options) -> Result<Vec<(Kernel, Body)>> {
                 kernel.instance
             ));
         }
-        found.entry(kernel.instance.clone()).or_insert((kernel, body));
+        found.entry(key).or_insert((kernel, body));
         root.delete_global();
     }
     Ok(found.into_values().collect())
@@ -58,6 +60,8 @@ fn kernel(record: Cursor) -> Option<(Kernel, Body)> {
     let kernel = Kernel {
         instance: record.text(offset_of!(KernelRecord, instance))?,
         symbol: record.text(offset_of!(KernelRecord, name))?,
+        package: record.text(offset_of!(KernelRecord, package))?,
+        cfgs: record.text(offset_of!(KernelRecord, cfgs))?,
         fingerprint: record.u64(offset_of!(KernelRecord, fingerprint))?,
         options: kernel_options(record.at(offset_of!(KernelRecord, options)))?,
         params,
@@ -78,12 +82,37 @@ fn param(info: Cursor) -> Option<Param> {
     let kind = info.u32(offset_of!(ParamInfo, kind))?;
     Some(Param {
         name: info.text(offset_of!(ParamInfo, name))?,
-        layout: info.u64(offset_of!(ParamInfo, layout))?,
+        ty: plain_type(info.follow(offset_of!(ParamInfo, ty))?)?,
         size: info.u32(offset_of!(ParamInfo, size))?,
         align: info.u32(offset_of!(ParamInfo, align))?,
         kind: [Value, Constant, Read, Exclusive, Aliased]
             .into_iter()
             .find(|&k| k as u32 == kind)?,
+    })
+}
+
+fn plain_type(info: Cursor) -> Option<Type> {
+    let size = info.u64(offset_of!(TypeInfo, size))?;
+    let field = |field: Cursor| {
+        let ty = plain_type(field.follow(offset_of!(FieldInfo, ty))?)?;
+        Some((
+            field.text(offset_of!(FieldInfo, name))?,
+            field.u64(offset_of!(FieldInfo, offset))?,
+            ty,
+        ))
+    };
+    let variant = |variant: Cursor| {
+        let sample =
+            variant.bytes(offset_of!(VariantInfo, sample), size.min(SAMPLE_BYTES as u64))?;
+        Some((variant.text(offset_of!(VariantInfo, name))?, sample))
+    };
+    Some(Type {
+        name: info.text(offset_of!(TypeInfo, name))?,
+        size,
+        align: info.u64(offset_of!(TypeInfo, align))?,
+        digest: info.u64(offset_of!(TypeInfo, digest))?,
+        fields: info.list(offset_of!(TypeInfo, fields), size_of::<FieldInfo>(), field)?,
+        variants: info.list(offset_of!(TypeInfo, variants), size_of::<VariantInfo>(), variant)?,
     })
 }
 
@@ -124,12 +153,25 @@ impl Cursor {
         self.layout.read_int(self.base, (self.offset + offset) as u64, 8)
     }
 
+    fn bytes(self, offset: usize, len: u64) -> Option<Vec<u8>> {
+        self.layout.read_bytes(self.base, (self.offset + offset) as u64, len)
+    }
+
     fn text(self, offset: usize) -> Option<String> {
         match self.u64(offset + 8)? {
             0 => Some(String::new()),
-            len => {
-                String::from_utf8(self.layout.read_bytes(self.follow(offset)?.base, 0, len)?).ok()
-            }
+            len => String::from_utf8(self.follow(offset)?.bytes(0, len)?).ok(),
         }
+    }
+
+    /// Reads each item of a `List`, whose items have `size` bytes.
+    fn list<T>(
+        self,
+        offset: usize,
+        size: usize,
+        item: impl Fn(Self) -> Option<T>,
+    ) -> Option<Vec<T>> {
+        let indices = 0..self.u64(offset + 8)? as usize;
+        indices.map(|index| item(self.follow(offset)?.at(index * size))).collect()
     }
 }

@@ -20,7 +20,7 @@ pub fn compile(source: &str) -> Compiled {
     let folder = tempfile::tempdir().unwrap();
     let support = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/link/fixtures/support.rs");
     let preamble = format!(
-        "#![no_std] #![feature(asm_experimental_arch, link_llvm_intrinsics)] #![allow(warnings, arithmetic_overflow)] \
+        "#![no_std] #![feature(asm_experimental_arch)] #![allow(warnings, arithmetic_overflow)] \
          extern crate self as warpsmith_image; extern crate alloc; \
          #[macro_use] #[path = {support:?}] mod support; use support::*; use abi::code;"
     );

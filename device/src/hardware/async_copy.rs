@@ -78,7 +78,7 @@ fn is_global<T>(pointer: *const T) -> bool {
     #[cfg(target_arch = "nvptx64")]
     {
         unsafe extern "C" {
-            #[link_name = "llvm.nvvm.isspacep.global"]
+            #[link_name = "warpsmith.llvm.nvvm.isspacep.global"]
             safe fn in_global_space(pointer: *const u8) -> bool;
         }
         in_global_space(pointer.cast())

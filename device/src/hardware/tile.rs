@@ -1,5 +1,7 @@
 use core::mem::transmute_copy;
 
+use warpsmith_image::layout::TypeInfo;
+
 use crate::{AnyBits, Plain, Shared};
 
 /// `ROWS` by `COLS` elements in shared memory, laid out as [`tma`](super::tma) and the tensor cores
@@ -13,7 +15,8 @@ pub struct Tile<T, const ROWS: usize, const COLS: usize>([[T; COLS]; ROWS]);
 
 // SAFETY: it holds only plain data.
 unsafe impl<T: Plain, const ROWS: usize, const COLS: usize> Plain for Tile<T, ROWS, COLS> {
-    const LAYOUT: u64 = crate::plain::layout_hash::<Self>("Tile", &[T::LAYOUT, COLS as u64]);
+    const __TYPE: &'static TypeInfo =
+        &TypeInfo::new::<Self>("Tile", &[T::LAYOUT, COLS as u64], &[], &[]);
 }
 
 // SAFETY: any bits are valid for the elements, and only they are written.

@@ -18,6 +18,8 @@ pub struct KernelInfo {
     /// Its path with generic arguments, which names it in an image.
     pub instance: fn() -> &'static str,
     pub id: fn() -> core::any::TypeId,
+    pub package: &'static str,
+    pub cfgs: &'static str,
     pub params: &'static [ParamInfo],
     pub fingerprint: u64,
     pub options: KernelOptions,
@@ -32,6 +34,8 @@ impl KernelInfo {
                 name: K::NAME,
                 instance: instance_name::<K>,
                 id: core::any::TypeId::of::<K>,
+                package: K::PACKAGE,
+                cfgs: K::CFGS,
                 params: K::PARAMS,
                 fingerprint: K::FINGERPRINT,
                 options: K::OPTIONS,

@@ -31,7 +31,7 @@ functions! {
     /// `e` to the power `x`.
     exp(x) = "__nv_fast_expf", x.exp();
     /// 2 to the power `x`; a subnormal result is 0.
-    exp2(x) = "llvm.nvvm.ex2.approx.ftz.f32", x.exp2();
+    exp2(x) = "warpsmith.llvm.nvvm.ex2.approx.ftz.f32", x.exp2();
     /// The natural logarithm.
     ln(x) = "__nv_fast_logf", x.ln();
     /// The logarithm to base 2.
@@ -43,7 +43,7 @@ functions! {
     /// `x / y`, for `y` of size 2^-126 to 2^126.
     div(x, y) = "__nv_fast_fdividef", x / y;
     /// The square root; a subnormal `x` counts as 0.
-    sqrt(x) = "llvm.nvvm.sqrt.approx.ftz.f", x.sqrt();
+    sqrt(x) = "warpsmith.llvm.nvvm.sqrt.approx.ftz.f", x.sqrt();
     /// `1 / sqrt(x)`; a subnormal `x` counts as 0.
-    rsqrt(x) = "llvm.nvvm.rsqrt.approx.ftz.f", x.sqrt().recip();
+    rsqrt(x) = "warpsmith.llvm.nvvm.rsqrt.approx.ftz.f", x.sqrt().recip();
 }

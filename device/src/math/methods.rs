@@ -20,13 +20,13 @@ macro_rules! methods {
         #[allow(missing_docs)]
         impl $ty {
             imported! { $ty:
-                floor() = concat!("llvm.floor.", stringify!($ty));
-                ceil() = concat!("llvm.ceil.", stringify!($ty));
-                trunc() = concat!("llvm.trunc.", stringify!($ty));
-                round() = concat!("llvm.round.", stringify!($ty));
-                round_ties_even() = concat!("llvm.roundeven.", stringify!($ty));
-                sqrt() = concat!("llvm.sqrt.", stringify!($ty));
-                mul_add(a, b) = concat!("llvm.fma.", stringify!($ty));
+                floor() = concat!("warpsmith.llvm.floor.", stringify!($ty));
+                ceil() = concat!("warpsmith.llvm.ceil.", stringify!($ty));
+                trunc() = concat!("warpsmith.llvm.trunc.", stringify!($ty));
+                round() = concat!("warpsmith.llvm.round.", stringify!($ty));
+                round_ties_even() = concat!("warpsmith.llvm.roundeven.", stringify!($ty));
+                sqrt() = concat!("warpsmith.llvm.sqrt.", stringify!($ty));
+                mul_add(a, b) = concat!("warpsmith.llvm.fma.", stringify!($ty));
                 powf(n) = concat!("__nv_pow", $suffix);
                 exp() = concat!("__nv_exp", $suffix);
                 exp2() = concat!("__nv_exp2", $suffix);

@@ -16,7 +16,7 @@ macro_rules! pair {
 
         // SAFETY: it is a `u32`.
         unsafe impl Plain for $name {
-            const LAYOUT: u64 = crate::plain::layout_hash::<Self>(stringify!($name), &[]);
+            crate::plain::opaque!(stringify!($name));
             const PADDED: bool = false;
         }
         // SAFETY: as above.

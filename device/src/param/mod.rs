@@ -69,7 +69,7 @@ pub const fn describe<'k, P: Param<'k>>(name: &'static str) -> ParamInfo {
     let by_value = matches!(P::KIND, ParamKind::Value | ParamKind::Constant);
     ParamInfo {
         name: Text::new(name),
-        layout: P::Data::LAYOUT,
+        ty: P::Data::__TYPE,
         size: size_of::<P::Raw>() as u32,
         align: align_of::<P::Raw>() as u32,
         pointee_align: if by_value { 1 } else { align_of::<P::Data>() as u32 },

@@ -63,8 +63,8 @@ fn lay_out(params: &[ParamInfo]) -> Vec<Slot> {
     for param in params.iter().filter(|param| param.size > 0) {
         let (size, is_float) = match param.kind {
             ParamKind::Value | ParamKind::Constant => {
-                let is_float = FLOATS.contains(&param.layout);
-                (param.size, (is_float || INTEGERS.contains(&param.layout)).then_some(is_float))
+                let is_float = FLOATS.contains(&param.ty.digest);
+                (param.size, (is_float || INTEGERS.contains(&param.ty.digest)).then_some(is_float))
             }
             _ => (8, Some(false)),
         };

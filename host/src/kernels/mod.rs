@@ -3,6 +3,8 @@
 mod compare;
 mod dims;
 mod footprint;
+mod images;
+mod instance;
 mod origin;
 mod registry;
 

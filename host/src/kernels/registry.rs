@@ -1,35 +1,31 @@
-//! A device's images, and the kernels that have been found in them.
+//! The kernels that have been found in a device's images.
 
+use std::sync::atomic::AtomicBool;
+use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Mutex, OnceLock};
+use std::{iter, ptr};
 
 use warpsmith_device::Call;
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::{Image, Kernel};
+use warpsmith_image::Kernel;
 
-use super::{Footprint, Kernels, compare, dims};
-use crate::backend::{Backend, Dims, Function, Module};
+use super::images::{Entry, Images};
+use super::{Footprint, Kernels, dims, instance};
+use crate::backend::{Backend, Dims, Function};
 use crate::sync::lock;
-use crate::{Device, Error, ErrorKind, Result};
+use crate::{Device, Result};
 
 const BUCKET_BITS: u32 = 9;
 
-type Load = fn(&'static dyn Backend, &'static Image) -> Result<Box<dyn Module>>;
 type Link = OnceLock<&'static Resolved>;
 
 pub(crate) struct Registry {
     backend: &'static dyn Backend,
     /// A hash table that only grows, so that a launch reads it without a lock.
     resolved: [Link; 1 << BUCKET_BITS],
-    /// Loaded images come before those that wait for their first use.
-    images: Mutex<Vec<Entry>>,
+    images: Mutex<Images>,
     /// Images to load on first use; under their own lock, so that offering never waits for a load.
     offered: Mutex<Vec<Kernels>>,
-}
-
-struct Entry {
-    bytes: &'static [u8],
-    image: &'static Image,
-    module: Option<Box<dyn Module>>,
 }
 
 /// A kernel that has been checked against its image.
@@ -47,6 +43,10 @@ pub(crate) struct Resolved {
     /// What the GPU compilation found out about it, if an image has it.
     compiled: Option<&'static Kernel>,
     footprint: OnceLock<Footprint>,
+    /// Its canonical name.
+    name: String,
+    /// Cleared when another image with this kernel is loaded, so that the choice is made again.
+    is_current: AtomicBool,
     next: Link,
 }
 
@@ -72,6 +72,8 @@ impl Resolved {
             best_threads,
             compiled,
             footprint: OnceLock::new(),
+            name: instance::canonical((info.instance)()),
+            is_current: AtomicBool::new(true),
             next,
         };
         Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
@@ -108,25 +110,31 @@ impl Registry {
 
     pub(crate) fn load(&self, kernels: Kernels) -> Result<()> {
         let mut images = lock(&self.images);
-        let index = decode(&mut images, kernels)?;
-        if let Err(error) = self.module(&mut images[index], Backend::load) {
-            images.remove(index);
-            return Err(error);
+        let index = images.add(kernels)?;
+        if index == 0 && images.0[0].module.is_some() {
+            return Ok(());
         }
-        images.sort_by_key(|entry| entry.module.is_none());
+        let mut entry = images.0.remove(index);
+        entry.module(self.backend, Backend::load)?;
+        for kernel in self.resolved.iter().flat_map(chain) {
+            if !ptr::eq(kernel.image, entry.bytes) && entry.kernels.contains_key(&kernel.name) {
+                kernel.is_current.store(false, Relaxed);
+            }
+        }
+        images.0.insert(0, entry);
         Ok(())
     }
 
     pub(crate) fn register(&self, kernels: Kernels) {
         let mut offered = lock(&self.offered);
-        if !offered.iter().any(|known| std::ptr::eq(known.0, kernels.0)) {
+        if !offered.iter().any(|known| ptr::eq(known.0, kernels.0)) {
             offered.push(kernels);
         }
     }
 
     pub(crate) fn loaded_names(&self) -> Vec<&'static str> {
         let images = lock(&self.images);
-        images.iter().filter(|entry| entry.module.is_some()).map(|e| &*e.image.name).collect()
+        images.0.iter().filter(|entry| entry.module.is_some()).map(|e| &*e.image.name).collect()
     }
 
     #[inline]
@@ -134,13 +142,18 @@ impl Registry {
         self.lookup(info).or_else(|_| self.resolve(info))
     }
 
+    #[inline]
+    fn bucket(&self, info: &'static KernelInfo) -> &Link {
+        let hash = (ptr::from_ref(info).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
+        &self.resolved[(hash >> (64 - BUCKET_BITS)) as usize]
+    }
+
     /// The kernel, or else the empty link at which it belongs.
     #[inline]
     fn lookup(&self, info: &'static KernelInfo) -> Result<&'static Resolved, &Link> {
-        let hash = (std::ptr::from_ref(info).addr() as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15);
-        let mut link = &self.resolved[(hash >> (64 - BUCKET_BITS)) as usize];
+        let mut link = self.bucket(info);
         while let Some(&kernel) = link.get() {
-            if std::ptr::eq(kernel.info, info) {
+            if ptr::eq(kernel.info, info) && kernel.is_current.load(Relaxed) {
                 return Ok(kernel);
             }
             link = &kernel.next;
@@ -156,7 +169,25 @@ impl Registry {
             Ok(kernel) => return Ok(kernel),
             Err(link) => link,
         };
-        Resolved::insert(link, info, self.function(&mut images, info)?)
+        let (name, offered) = (instance::canonical((info.instance)()), lock(&self.offered).clone());
+        let Some(entry) = images.choose(info, &name, offered)? else {
+            // What every GPU would refuse does not pass on the CPU.
+            let function =
+                self.backend.host_function(info).filter(|_| !images.should_have(info, &name));
+            let function = function.ok_or_else(|| images.not_found((info.instance)()))?;
+            return Resolved::insert(
+                link,
+                info,
+                Found { function, lean: None, image: &[], compiled: None },
+            );
+        };
+        let is_same =
+            |kernel: &&Resolved| ptr::eq(kernel.info, info) && ptr::eq(kernel.image, entry.bytes);
+        if let Some(kernel) = chain(self.bucket(info)).find(is_same) {
+            kernel.is_current.store(true, Relaxed);
+            return Ok(kernel);
+        }
+        Resolved::insert(link, info, self.functions(entry, info, &name)?)
     }
 
     /// Adds a kernel that is in no image.
@@ -172,79 +203,21 @@ impl Registry {
             .map(drop)
     }
 
-    fn function(&self, images: &mut Vec<Entry>, info: &'static KernelInfo) -> Result<Found> {
-        let instance = (info.instance)();
-        let mut offered = lock(&self.offered).clone().into_iter();
-        let mut mismatch = None;
-        for index in 0.. {
-            while index == images.len()
-                && let Some(kernels) = offered.next()
-            {
-                decode(images, kernels)?;
-            }
-            let Some(entry) = images.get_mut(index) else { break };
-            let (image, bytes) = (entry.image, entry.bytes);
-            let entry_of = |lean| {
-                image
-                    .kernels
-                    .iter()
-                    .find(|kernel| kernel.instance == instance && kernel.is_lean() == lean)
-            };
-            if let Some(kernel) = entry_of(false) {
-                match compare::check(info, kernel, &image.name) {
-                    Ok(()) => {
-                        let module = self.module(entry, Backend::load_on_demand)?;
-                        let lean = entry_of(true).filter(|_| module.has_lean_entries());
-                        return Ok(Found {
-                            function: module.function(info, kernel)?,
-                            image: bytes,
-                            compiled: Some(kernel),
-                            lean: lean.map(|lean| module.function(info, lean)).transpose()?,
-                        });
-                    }
-                    Err(error) => mismatch = Some(error),
-                }
-            }
-        }
-        if let Some(error) = mismatch {
-            return Err(error);
-        }
-        let function = self.backend.host_function(info);
-        let function = function.ok_or_else(|| not_found(images, instance))?;
-        Ok(Found { function, lean: None, image: &[], compiled: None })
-    }
-
-    fn module<'e>(&self, entry: &'e mut Entry, load: Load) -> Result<&'e dyn Module> {
-        let module = match entry.module.take() {
-            Some(module) => module,
-            None => {
-                crate::trace::span!("load", entry.image.name);
-                load(self.backend, entry.image)?
-            }
-        };
-        Ok(&**entry.module.insert(module))
+    fn functions(&self, entry: &mut Entry, info: &'static KernelInfo, name: &str) -> Result<Found> {
+        let ([general, lean], image) =
+            ([false, true].map(|lean| entry.kernel(info, name, lean)), entry.bytes);
+        let module = entry.module(self.backend, Backend::load_on_demand)?;
+        let lean = lean.filter(|_| module.has_lean_entries());
+        Ok(Found {
+            function: module.function(info, general.expect("the image was chosen for it"))?,
+            image,
+            compiled: general,
+            lean: lean.map(|lean| module.function(info, lean)).transpose()?,
+        })
     }
 }
 
-/// The index of the image's entry, which is added if it is new.
-fn decode(images: &mut Vec<Entry>, Kernels(bytes): Kernels) -> Result<usize> {
-    let is_same = |entry: &Entry| std::ptr::eq(entry.bytes, bytes) || entry.bytes == bytes;
-    if let Some(index) = images.iter().position(is_same) {
-        return Ok(index);
-    }
-    let image = Image::decode(bytes)
-        .map_err(|error| Error::new(ErrorKind::Image, format!("cannot load kernels: {error}")))?;
-    images.push(Entry { bytes, image: Box::leak(Box::new(image)), module: None });
-    Ok(images.len() - 1)
-}
-
-fn not_found(images: &[Entry], instance: &str) -> Error {
-    let names: Vec<_> = images.iter().map(|entry| format!("`{}`", entry.image.name)).collect();
-    let loaded = if names.is_empty() { "none".to_owned() } else { names.join(", ") };
-    let message = format!(
-        "cannot launch `{instance}`: no loaded image has it (loaded: {loaded}); call \
-         `device.load(include_kernels!(..))` for its crate and, if it is generic, list this \
-         instance with `instantiate!` in a kernel crate"
-    );
-    Error::new(ErrorKind::Image, message)
+/// The kernels in one bucket.
+fn chain(first: &Link) -> impl Iterator<Item = &'static Resolved> {
+    iter::successors(first.get().copied(), |kernel| kernel.next.get().copied())
 }

@@ -3,7 +3,7 @@
 use std::hash::{DefaultHasher, Hash, Hasher};
 use std::io::ErrorKind::NotFound;
 use std::path::{Path, PathBuf};
-use std::{env, fs, process, thread};
+use std::{fs, process, thread};
 
 use super::trial::Candidate;
 use crate::{Device, Error, Result};
@@ -11,12 +11,8 @@ use crate::{Device, Error, Result};
 const FORMAT: &str = "warpsmith tuning, format 1\n";
 
 pub(super) fn default_folder() -> Result<PathBuf> {
-    let variable = |name| env::var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-    let home = variable("WARPSMITH_HOME")
-        .or_else(|| Some(variable("XDG_CACHE_HOME")?.join("warpsmith")))
-        .or_else(|| Some(env::home_dir()?.join(".cache/warpsmith")));
     let cure = "there is no home folder to keep tuning results in; set WARPSMITH_HOME";
-    home.map(|home| home.join("tuning")).ok_or_else(|| Error::invalid(cure))
+    warpsmith_image::home().map(|home| home.join("tuning")).ok_or_else(|| Error::invalid(cure))
 }
 
 pub(super) struct File {

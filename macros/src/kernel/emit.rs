@@ -5,6 +5,7 @@ use syn::{Ident, ItemFn, Visibility};
 
 use super::options::Options;
 use super::signature::{Param, Signature};
+use crate::origin;
 use crate::support::{device_crate, fingerprint, phantom};
 
 /// On the host the kernel's name is its wrapper. On the GPU it gives the record of an instance.
@@ -72,7 +73,7 @@ fn nested(
     let name = &body.sig.ident;
     let (name_text, fingerprint) = (name.unraw().to_string(), fingerprint(body));
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
-    let phantom = phantom(generics);
+    let (phantom, package, cfgs) = (phantom(generics), origin::package(), origin::cfgs());
     let [args, position, f] = ["args", "position", "f"].map(|n| Ident::new(n, Span::mixed_site()));
 
     let safety = if body.sig.unsafety.is_some() { quote!(Unsafe) } else { quote!(Safe) };
@@ -113,6 +114,8 @@ fn nested(
         #[allow(unused_variables, unused_unsafe)]
         unsafe impl #impl_generics #private::Kernel for __Kernel #arguments #bounds {
             const NAME: &'static str = #name_text;
+            const PACKAGE: &'static str = #package;
+            const CFGS: &'static str = #cfgs;
             const PARAMS: &'static [#private::ParamInfo] = &[
                 #(#private::ParamInfo { name: #private::Text::new(#names), ..#slots::INFO }),*
             ];

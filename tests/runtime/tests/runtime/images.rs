@@ -33,16 +33,22 @@ fn add_one(device: &Device) -> Result<Vec<u32>> {
 #[harness::test]
 fn a_stale_image_is_refused_until_the_right_one_is_loaded() -> Result<()> {
     type Edit = fn(&mut Kernel);
-    let edits: [(Edit, &str); 4] = [
-        (|kernel| kernel.fingerprint += 1, "source has changed"),
+    let edits: [(Edit, &str); 7] = [
+        (|kernel| kernel.fingerprint += 1, "source has changed; build the image"),
         (|kernel| kernel.options.max_threads = 32, "options"),
         (|kernel| kernel.params.truncate(1), "1 parameters there and 2 here"),
-        (|kernel| kernel.params[0].layout ^= 1, "`addend` is laid out differently"),
+        (|kernel| kernel.params[0].ty.align = 2, "`u32` has 4 bytes aligned to 2 there"),
+        (|kernel| kernel.params[0].ty.digest ^= 1, "`addend` is laid out differently"),
+        (|kernel| kernel.package += "-old", "-old there"),
+        (
+            |kernel| kernel.cfgs = "fast".into(),
+            "`cfg(fast)` holds in runtime-kernels 0.0.0 only there",
+        ),
     ];
     for (edit, phrase) in edits {
         let device = device().isolated()?;
         device.load(edited(|image| image.kernels.iter_mut().for_each(edit)))?;
-        assert_fails(add_one(&device), ErrorKind::Image, &["::add", phrase, "build the image"]);
+        assert_fails(add_one(&device), ErrorKind::Image, &["::add", phrase]);
         device.load(include_kernels!("kernels"))?;
         assert_eq!(add_one(&device)?, [2]);
     }
@@ -72,23 +78,14 @@ fn a_lazy_image_is_not_looked_at_until_it_is_needed() -> Result<()> {
 }
 
 #[harness::test]
-fn only_the_cpu_runs_an_instance_that_no_image_has() -> Result<()> {
+fn no_device_runs_an_instance_that_no_kernel_crate_names() -> Result<()> {
     let stream = stream()?;
     let mut y = stream.zeros(1)?;
     kernels::add_constant::<1>(&mut y).launch(&stream, 1)?;
     let outcome = kernels::add_constant::<2>(&mut y).launch(&stream, 1);
+    assert_fails(outcome, ErrorKind::Image, &["add_constant<2>", "load", "instantiate!"]);
     if matches!(stream.device().kind(), DeviceKind::Cuda | DeviceKind::Vulkan) {
-        assert_fails(outcome, ErrorKind::Image, &["add_constant<2>", "load", "instantiate!"]);
         assert_fails(add_one(&device().isolated()?), ErrorKind::Image, &["loaded: none"]);
-    } else if stream.device().kind() == DeviceKind::Check {
-        assert_fails(
-            outcome.and_then(|()| stream.synchronize()),
-            ErrorKind::Unsupported,
-            &["add_constant<2>"],
-        );
-    } else {
-        outcome?;
-        assert_eq!(stream.download(&y)?, [3]);
     }
     Ok(())
 }

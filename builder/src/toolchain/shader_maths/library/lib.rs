@@ -1,7 +1,6 @@
 //! The root of the crate that gives shaders their maths, under the names that kernels call.
 
 #![no_std]
-#![feature(link_llvm_intrinsics)]
 
 mod double;
 mod single;
@@ -12,22 +11,22 @@ use core::f32::consts::{LN_2, LOG2_E, LOG10_2};
 mod hardware {
     unsafe extern "C" {
         /// `a * b + c`, fused or not.
-        #[link_name = "llvm.fmuladd.f32"]
+        #[link_name = "warpsmith.llvm.fmuladd.f32"]
         pub safe fn mad(a: f32, b: f32, c: f32) -> f32;
         /// To 2.5 units in the last place, for a divisor that is neither tiny nor huge.
-        #[link_name = "llvm.nvvm.div.approx.f"]
+        #[link_name = "warpsmith.llvm.nvvm.div.approx.f"]
         pub safe fn rough_quotient(a: f32, b: f32) -> f32;
-        #[link_name = "llvm.sqrt.f32"]
+        #[link_name = "warpsmith.llvm.sqrt.f32"]
         pub safe fn sqrt(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.rsqrt.approx.f"]
+        #[link_name = "warpsmith.llvm.nvvm.rsqrt.approx.f"]
         pub safe fn rsqrt(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.ex2.approx.f32"]
+        #[link_name = "warpsmith.llvm.nvvm.ex2.approx.f32"]
         pub safe fn exp2(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.lg2.approx.f"]
+        #[link_name = "warpsmith.llvm.nvvm.lg2.approx.f"]
         pub safe fn log2(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.sin.approx.f"]
+        #[link_name = "warpsmith.llvm.nvvm.sin.approx.f"]
         pub safe fn sin(x: f32) -> f32;
-        #[link_name = "llvm.nvvm.cos.approx.f"]
+        #[link_name = "warpsmith.llvm.nvvm.cos.approx.f"]
         pub safe fn cos(x: f32) -> f32;
     }
 }

@@ -1,0 +1,180 @@
+//! Runs the cargo that compiles for the GPU, and reads its report.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+
+use serde::Deserialize;
+
+use super::features::Features;
+use super::inputs::ScriptVariables;
+use super::shim::{self, Shim};
+use super::unit_graph::Target;
+use super::{Inputs, Job, Package, flags};
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::toolchain::TARGET;
+
+/// The bitcode of a kernel crate and all that it depends on.
+pub struct Built {
+    pub archive: PathBuf,
+    pub crates: BTreeMap<Package, GpuCrate>,
+    pub inputs: Inputs,
+    /// Keeps another build from replacing the archive while it is read.
+    _lock: File,
+}
+
+pub struct GpuCrate {
+    /// As Rust paths spell it.
+    pub name: String,
+    pub features: BTreeSet<String>,
+}
+
+/// The errors of a compilation, as cargo would print them.
+#[derive(Default)]
+pub struct Failure(String);
+
+#[derive(Deserialize)]
+#[serde(tag = "reason", rename_all = "kebab-case")]
+enum Event {
+    CompilerArtifact(Artifact),
+    CompilerMessage {
+        message: Diagnostic,
+    },
+    BuildScriptExecuted {
+        package_id: Package,
+    },
+    #[serde(other)]
+    Other,
+}
+
+#[derive(Deserialize)]
+struct Artifact {
+    package_id: Package,
+    target: Target,
+    features: BTreeSet<String>,
+    filenames: Vec<PathBuf>,
+}
+
+#[derive(Deserialize)]
+struct Diagnostic {
+    level: String,
+    rendered: String,
+}
+
+impl Job<'_> {
+    /// The package that depends on the kernel crate, and on others for the sake of their `features`.
+    pub(super) fn shim(&self, features: &Features) -> Result<Shim> {
+        let of = |package: &Package| {
+            let own = features.iter().filter(|(owner, _)| owner == package);
+            let names = own.map(|(_, name)| name.clone()).collect();
+            package.dependency(&names, self.host.crates.is_empty())
+        };
+        let others = BTreeSet::from_iter(features.iter().map(|(package, _)| package));
+        let others = others.into_iter().filter(|package| *package != self.kernel);
+        let dependencies = [self.kernel].into_iter().chain(others).map(of).collect();
+        let (dir, workspace) =
+            (self.invocation.work_dir.join("shims"), self.host.workspace.as_ref());
+        let rest = (self.cargo_args, flags::list(self)?);
+        Shim::write(&dir, &self.kernel.name, dependencies, workspace, self.debug_assertions, rest)
+    }
+
+    pub(super) fn cargo(&self, shim: &Shim) -> Result<Command> {
+        let mut cargo = self.invocation.cargo(self.compiler, "build", &self.target_dir());
+        cargo.args(["--target", TARGET, "--profile", shim::PROFILE]);
+        cargo.arg("--manifest-path").arg(&shim.manifest).args(self.cargo_args);
+        cargo.env("CARGO_ENCODED_RUSTFLAGS", format!("@{}", flags::write(self)?.display()));
+        cargo.envs([
+            ("RUSTC_BOOTSTRAP", "1"),
+            ("CARGO_INCREMENTAL", "0"),
+            ("CARGO_BUILD_DEP_INFO_BASEDIR", "/"),
+        ]);
+        Ok(cargo)
+    }
+
+    pub(super) fn build(&self, features: &Features) -> Result<Result<Built, Failure>> {
+        let shim = self.shim(features)?;
+        let log = shim.manifest.with_file_name("log");
+        let mut cargo = self.cargo(&shim)?;
+        // Only when it is very verbose does cargo show what build scripts print.
+        cargo.args(["-vv", "--color=never", "--message-format=json", "--ignore-rust-version"]);
+        cargo.stdout(Stdio::piped()).stderr(File::create(&log).context("create", &log)?);
+        let mut child = cargo.spawn().context("run", &self.compiler.cargo)?;
+
+        let variables = ScriptVariables(self.invocation.work_dir.join("variables"));
+        let mut messages = Vec::new();
+        for line in BufReader::new(child.stdout.take().expect("it is piped")).lines() {
+            let line = line.context("read the output of", &self.compiler.cargo)?;
+            if line.starts_with("{\"reason\":") {
+                messages.push(serde_json::from_str(&line).map_err(Error::CargoOutput)?);
+            } else {
+                variables.note(&line)?;
+            }
+        }
+        if !child.wait().context("run", &self.compiler.cargo)?.success() {
+            return Ok(Err(Failure::new(messages, &files::read(&log)?)));
+        }
+        self.read_report(messages, shim, &variables).map(Ok)
+    }
+
+    fn read_report(
+        &self,
+        report: Vec<Event>,
+        shim: Shim,
+        variables: &ScriptVariables,
+    ) -> Result<Built> {
+        let gpu_dir = self.target_dir().join(TARGET);
+        let (mut archive, mut crates, mut inputs) = (None, BTreeMap::new(), Inputs::default());
+        for message in report {
+            match message {
+                Event::CompilerArtifact(found) if found.package_id.name == shim.name => {
+                    archive = found.filenames.into_iter().next();
+                }
+                Event::CompilerArtifact(Artifact { package_id, target, features, filenames }) => {
+                    inputs.files.extend(package_id.folder().map(|dir| dir.join("Cargo.toml")));
+                    if target.is_library() || target.is_macro() {
+                        inputs.add_variables_of(&filenames[0])?;
+                    }
+                    if target.is_library() && filenames[0].starts_with(&gpu_dir) {
+                        crates.insert(package_id, GpuCrate { name: target.name, features });
+                    }
+                }
+                Event::BuildScriptExecuted { package_id } => {
+                    inputs.variables.extend(variables.of(&package_id.name)?);
+                }
+                Event::CompilerMessage { .. } | Event::Other => {}
+            }
+        }
+        let archive = archive.ok_or(Error::Setting("cargo built no archive".into()))?;
+        inputs.add_files_of(&archive)?;
+        Ok(Built { archive, crates, inputs, _lock: shim.lock })
+    }
+
+    fn target_dir(&self) -> PathBuf {
+        self.invocation.work_dir.join("target")
+    }
+}
+
+impl Failure {
+    fn new(messages: Vec<Event>, log: &str) -> Self {
+        let errors = messages.into_iter().filter_map(|message| match message {
+            Event::CompilerMessage { message } if message.level.starts_with("error") => {
+                Some(message.rendered)
+            }
+            _ => None,
+        });
+        let errors: String = errors.collect();
+        // Before cargo's own error, the log lists each command that it ran.
+        let own = log.find("\nerror").map_or(log, |start| &log[start..]);
+        Self(if errors.is_empty() { own.to_owned() } else { errors })
+    }
+}
+
+impl fmt::Display for Failure {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str(&self.0)
+    }
+}

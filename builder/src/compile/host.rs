@@ -1,0 +1,187 @@
+//! How cargo compiles the kernel crate for the host, which the GPU compilation follows.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use super::shim::Shim;
+use super::unit_graph::{Unit, UnitGraph};
+use super::{BuildScript, Invocation, Package, Workspace};
+use crate::builder::Source;
+use crate::error::{Error, Result};
+use crate::toolchain::Compiler;
+use crate::{files, process};
+
+/// Their features only add items, or serve the host.
+const OUR_PACKAGES: [&str; 2] = ["warpsmith-device", "warpsmith-image"];
+
+pub struct HostBuild {
+    /// Absent for a dependency that this run of cargo has no use for.
+    pub kernel: Option<Package>,
+    /// The kernel crate and what it links. Empty if the host does not compile it.
+    pub crates: BTreeMap<Package, Crate>,
+    /// Whether the program can run kernels on CUDA.
+    pub has_cuda: bool,
+    pub workspace: Option<Workspace>,
+}
+
+#[derive(Hash)]
+pub struct Crate {
+    /// Its root module.
+    pub root: PathBuf,
+    pub features: BTreeSet<String>,
+}
+
+impl HostBuild {
+    /// Asks cargo. The search ends at the packages that `may_differ` names.
+    pub fn find(
+        invocation: &Invocation,
+        compiler: &Compiler,
+        source: &Source,
+        may_differ: &[String],
+    ) -> Result<Self> {
+        let folder = match source {
+            Source::Folder(dir) => Some(package_in(dir)?),
+            Source::Dependency(_) => None,
+        };
+        let workspace = Workspace::outer(invocation);
+        let mut host = Self { kernel: folder, crates: BTreeMap::new(), has_cuda: true, workspace };
+        if let Some(script) = &invocation.script {
+            let graph = host.unit_graph(invocation, script, compiler)?;
+            let runtimes = graph.units.iter().filter(|unit| unit.package.name == "warpsmith-host");
+            host.has_cuda = runtimes
+                .map(|unit| unit.features.contains("cuda"))
+                .reduce(|any, next| any || next)
+                .unwrap_or(true);
+            if let Some(index) = find_kernel(&graph, script, source)? {
+                host.take_crates(&graph, index, may_differ);
+            }
+        }
+        if let Some(kernel) = &host.kernel {
+            host.workspace = Workspace::for_kernel(host.workspace, kernel);
+        }
+        Ok(host)
+    }
+
+    /// Tells it from a host build that would need other kernels.
+    pub fn digest(&self) -> String {
+        files::hash((&self.kernel, &self.crates, self.has_cuda))
+    }
+
+    fn take_crates(&mut self, graph: &UnitGraph, kernel: usize, may_differ: &[String]) {
+        let ends = |unit: &Unit| {
+            unit.package.name == "warpsmith-image" || may_differ.contains(&unit.package.name)
+        };
+        for (index, _) in graph.libraries([kernel], ends) {
+            let Unit { package, target, features, .. } = &graph.units[index];
+            if !OUR_PACKAGES.contains(&&*package.name) {
+                let found = Crate { root: target.src_path.clone(), features: features.clone() };
+                self.crates.insert(package.clone(), found);
+            }
+        }
+        self.kernel = Some(graph.units[kernel].package.clone());
+    }
+
+    fn unit_graph(
+        &mut self,
+        invocation: &Invocation,
+        script: &BuildScript,
+        compiler: &Compiler,
+    ) -> Result<UnitGraph> {
+        let (arguments, dir) = (&invocation.arguments, invocation.work_dir.join("host"));
+        let cargo = |command| {
+            let mut cargo = invocation.cargo(compiler, command, &dir);
+            cargo.env("RUSTC", &script.rustc);
+            cargo
+        };
+        if let Some(command) = arguments.like {
+            let mut cargo = cargo(command);
+            cargo.arg("--locked").args(&arguments.choices);
+            if let Some(path) = &arguments.manifest_path {
+                cargo.arg("--manifest-path").arg(path);
+            }
+            return UnitGraph::of(&mut cargo);
+        }
+
+        // `cargo install` and its like build one package, as if another depended on it.
+        if let Some(workspace) = self.workspace.as_mut().filter(|_| arguments.ignores_lock) {
+            workspace.lock = None;
+        }
+        let package = Package::in_folder(&script.package, &script.manifest_dir);
+        let dependencies = vec![package.dependency(&script.features, false)];
+        let shim =
+            Shim::write(&dir, &package.name, dependencies, self.workspace.as_ref(), false, ())?;
+        let mut cargo = cargo("build");
+        cargo.args(["--target", &script.target, "--manifest-path"]).arg(&shim.manifest);
+        let graph = UnitGraph::of(&mut cargo)?;
+        if let Some(workspace) = &mut self.workspace {
+            workspace.lock = Some(files::read(&shim.manifest.with_extension("lock"))?);
+        }
+        Ok(graph)
+    }
+}
+
+/// The unit of the kernel crate: the one nearest to the package of `script`, or else any.
+fn find_kernel(graph: &UnitGraph, script: &BuildScript, source: &Source) -> Result<Option<usize>> {
+    let is_own =
+        |unit: &Unit| unit.package.name == script.package && unit.features == script.features;
+    let own = (0..graph.units.len()).filter(|&index| is_own(&graph.units[index]));
+    let mut near = graph.libraries(own, |_| false);
+    let package = |index: usize| &graph.units[index].package;
+    match source {
+        Source::Folder(dir) => {
+            let dir = fs::canonicalize(dir).ok();
+            near.extend(graph.libraries(graph.roots.iter().copied(), |_| false));
+            let is_there = |&index: &usize| {
+                package(index).folder().is_some_and(|found| fs::canonicalize(found).ok() == dir)
+            };
+            Ok(near.into_iter().map(|(index, _)| index).find(is_there))
+        }
+        Source::Dependency(spec) => {
+            near.retain(|&(index, _)| package(index).matches(spec));
+            match near[..] {
+                [(first, here), (second, there), ..]
+                    if here == there && package(first) != package(second) =>
+                {
+                    Err(Error::Setting(format!(
+                        "`{spec}` could be {} or {}; add `@` and the version to the name",
+                        package(first),
+                        package(second)
+                    )))
+                }
+                [(index, _), ..] => Ok(Some(index)),
+                [] => require_declared(spec, script).map(|()| None),
+            }
+        }
+    }
+}
+
+/// Fails unless `spec` is a dependency that some other run of cargo would build.
+fn require_declared(spec: &str, script: &BuildScript) -> Result<()> {
+    let mut cargo = process::cargo();
+    let json = process::output(cargo.arg("read-manifest").current_dir(&script.manifest_dir))?;
+    let package: serde_json::Value = serde_json::from_str(&json).map_err(Error::CargoOutput)?;
+    let mut dependencies = package["dependencies"].as_array().into_iter().flatten();
+    if dependencies.any(|entry| entry["name"].as_str() == spec.split('@').next()) {
+        return Ok(());
+    }
+    Err(Error::Setting(format!(
+        "`{}` does not depend on a package named `{spec}`; add the kernel crate to its \
+         [dependencies]",
+        script.package
+    )))
+}
+
+/// The package in `dir`. cargo cannot be asked, as it refuses one that lies inside a workspace
+/// without being a member.
+pub fn package_in(dir: &Path) -> Result<Package> {
+    let absolute = fs::canonicalize(dir).ok().filter(|dir| dir.join("Cargo.toml").exists());
+    let absolute = absolute.ok_or_else(|| Error::CratePathDoesntExist(dir.to_owned()))?;
+    let manifest = files::read_toml(&absolute.join("Cargo.toml"))?;
+    let name = manifest.get("package").and_then(|package| package.get("name")?.as_str());
+    let name = name.ok_or_else(|| {
+        let dir = dir.display();
+        Error::Setting(format!("`{dir}` is a workspace; name the kernel crate's own folder"))
+    })?;
+    Ok(Package::in_folder(name, &absolute))
+}

@@ -1,0 +1,184 @@
+//! The cargo that runs this build: where it runs, and what it was told.
+//!
+//! cargo tells a build script neither. Yet its arguments decide the features of every crate, and
+//! its folder is a downloaded package's only way to the user's lock file and vendored sources.
+
+use std::os::unix::process::parent_id;
+use std::path::PathBuf;
+use std::{env, fs};
+
+use lexopt::Arg::{Long, Short, Value};
+use lexopt::{Parser, ValueExt};
+
+use crate::error::{Error, IoContext, Result};
+use crate::process;
+
+/// Options that choose what is built. Those in the second list take a value.
+const CHOICES: [&[&str]; 2] = [
+    &[
+        "workspace",
+        "all",
+        "all-features",
+        "no-default-features",
+        "lib",
+        "bins",
+        "examples",
+        "tests",
+        "benches",
+        "all-targets",
+    ],
+    &["package", "exclude", "features", "target", "bin", "example", "test", "bench"],
+];
+
+pub struct OuterCargo {
+    /// Tells this run of cargo from every other.
+    pub run: String,
+    pub dir: PathBuf,
+    words: Vec<String>,
+}
+
+/// What matters here in cargo's arguments.
+#[derive(Debug, Default, PartialEq)]
+pub struct Arguments {
+    /// `build` or `test`, whichever resolves features as the command does. It is absent for one
+    /// like `install`, which does not build in a workspace.
+    pub like: Option<&'static str>,
+    /// The options that choose packages, targets and features.
+    pub choices: Vec<String>,
+    /// The options that decide where crates come from.
+    pub sources: Vec<String>,
+    pub manifest_path: Option<PathBuf>,
+    pub ignores_lock: bool,
+}
+
+impl OuterCargo {
+    /// The nearest cargo among those of this process's ancestors that it may look at.
+    pub fn find() -> Result<Option<Self>> {
+        let named = env::var_os("CARGO").map(PathBuf::from);
+        let mut id = parent_id().to_string();
+        loop {
+            let process = PathBuf::from("/proc").join(&id);
+            let read = |name| fs::read(process.join(name));
+            let (Ok(stat), Ok(line)) = (read("stat"), read("cmdline")) else { return Ok(None) };
+            let (stat, line) = (String::from_utf8_lossy(&stat), String::from_utf8_lossy(&line));
+            // proc(5): after the name come the state, the parent and, twentieth, the start time.
+            let fields: Vec<_> = stat.rsplit(") ").next().unwrap_or_default().split(' ').collect();
+            let mut words = line.split_terminator('\0').map(String::from);
+            let program = PathBuf::from(words.next().unwrap_or_default());
+            if program.ends_with("cargo") || Some(&program) == named.as_ref() {
+                let dir = process.join("cwd").read_link().context("read", &process)?;
+                let run = format!("{id} {}", fields[19]);
+                return Ok(Some(Self { run, dir, words: words.collect() }));
+            }
+            id = fields[1].to_owned();
+        }
+    }
+
+    pub fn arguments(&self) -> Result<Arguments> {
+        let alias = |name: &str| {
+            let list = process::output(process::cargo().arg("--list").current_dir(&self.dir))?;
+            let words = list.lines().find_map(|line| {
+                line.trim().strip_prefix(name)?.strip_prefix(' ')?.trim().strip_prefix("alias: ")
+            });
+            Ok(words.map(|words| words.split_whitespace().map(String::from).collect()))
+        };
+        let mut arguments = parse(&self.words, alias)?;
+        arguments.manifest_path = arguments.manifest_path.map(|path| self.dir.join(path));
+        Ok(arguments)
+    }
+}
+
+fn parse(
+    words: &[String],
+    alias: impl Fn(&str) -> Result<Option<Vec<String>>>,
+) -> Result<Arguments> {
+    let unreadable = |error| Error::Setting(format!("cannot read cargo's arguments: {error}"));
+    let own = words.iter().take_while(|word| *word != "--");
+    let mut parser = Parser::from_args(own.clone());
+    let (mut found, mut command) = (Arguments::default(), None);
+    let (mut is_locked, mut is_test_profile) = (false, false);
+    while let Some(argument) = parser.next().map_err(unreadable)? {
+        let name = match argument {
+            Value(word) if command.is_none() => {
+                command = Some(word.string().map_err(unreadable)?);
+                continue;
+            }
+            // What follows is for the program.
+            Value(_) if command.as_deref() == Some("run") => break,
+            Value(_) => continue,
+            Short('p') => "package".to_owned(),
+            Short('F') => "features".to_owned(),
+            Short(letter) => letter.to_string(),
+            Long(name) => name.to_owned(),
+        };
+        let mut value = || parser.value().and_then(ValueExt::string).map_err(unreadable);
+        match name.as_str() {
+            _ if CHOICES[0].contains(&&*name) => found.choices.push(format!("--{name}")),
+            _ if CHOICES[1].contains(&&*name) => {
+                found.choices.push(format!("--{name}={}", value()?));
+            }
+            "Z" => found.choices.push(format!("-Z{}", value()?)),
+            "config" => found.sources.push(format!("--config={}", value()?)),
+            "manifest-path" | "m" => found.manifest_path = Some(value()?.into()),
+            "profile" => is_test_profile = value()? == "test",
+            "C" | "j" | "jobs" | "color" | "target-dir" | "message-format" => drop(value()?),
+            "offline" | "frozen" | "locked" => {
+                is_locked |= name != "offline";
+                found.sources.extend((name != "locked").then(|| "--offline".into()));
+            }
+            _ if name.len() > 1 => drop(parser.optional_value()),
+            _ => {}
+        }
+    }
+    found.sources.dedup();
+    let command = command.unwrap_or_default();
+    found.like = match command.as_str() {
+        "test" | "bench" | "fix" => Some("test"),
+        "check" | "rustc" if is_test_profile => Some("test"),
+        "build" | "check" | "run" | "doc" | "rustc" | "rustdoc" => Some("build"),
+        "install" | "package" | "publish" => None,
+        _ => match (alias(&command)?, own.clone().position(|word| *word == command)) {
+            (Some(meaning), Some(at)) => {
+                return parse(&[&words[..at], &meaning, &words[at + 1..]].concat(), alias);
+            }
+            _ => None,
+        },
+    };
+    found.ignores_lock = command == "install" && !is_locked;
+    Ok(found)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn parsed(line: &str) -> Arguments {
+        let words = |line: &str| Vec::from_iter(line.split(' ').map(String::from));
+        let alias = |name: &str| Ok((name == "go").then(|| words("run -qp app --")));
+        parse(&words(line), alias).unwrap()
+    }
+
+    #[test]
+    fn choices_are_read_in_every_spelling() {
+        let found = parsed("--color never test -j4 -qpa --package b -F=k/x name --timings --lib");
+        assert_eq!(found.like, Some("test"));
+        assert_eq!(found.choices, ["--package=a", "--package=b", "--features=k/x", "--lib"]);
+        let found = parsed("--config a=1 check --profile test --frozen --config=b=2");
+        assert_eq!(found.like, Some("test"));
+        assert_eq!(found.sources, ["--config=a=1", "--offline", "--config=b=2"]);
+    }
+
+    #[test]
+    fn the_programs_own_arguments_are_not_cargos() {
+        for line in ["go --features x", "run -p app -- --tests", "run -j 2 -p app input --tests"] {
+            let choices = vec!["--package=app".into()];
+            assert_eq!(parsed(line), Arguments { like: Some("build"), choices, ..<_>::default() });
+        }
+    }
+
+    #[test]
+    fn only_an_unlocked_install_ignores_the_lock() {
+        assert_eq!(parsed("install app"), Arguments { ignores_lock: true, ..<_>::default() });
+        assert_eq!(parsed("install --locked app"), Arguments::default());
+    }
+}

@@ -1,0 +1,129 @@
+//! A package, as cargo's JSON names it.
+
+use std::collections::BTreeSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use percent_encoding::percent_decode_str;
+use serde::Deserialize;
+use toml::Table;
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Deserialize)]
+#[serde(try_from = "String")]
+pub struct Package {
+    pub name: String,
+    /// Empty for a folder that cargo has not looked at yet.
+    pub version: String,
+    source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+enum Source {
+    Folder(PathBuf),
+    /// The address of its index.
+    Registry(String),
+    /// The address, and the branch, tag or revision as a query.
+    Git(String),
+}
+
+impl Package {
+    pub fn in_folder(name: &str, dir: &Path) -> Self {
+        Self { name: name.into(), version: String::new(), source: Source::Folder(dir.into()) }
+    }
+
+    /// Its folder, unless it comes from a registry or from git.
+    pub fn folder(&self) -> Option<&Path> {
+        let Source::Folder(dir) = &self.source else { return None };
+        Some(dir)
+    }
+
+    /// Whether `spec`, which is `name` or `name@version`, names it. The version may be cut short.
+    pub fn matches(&self, spec: &str) -> bool {
+        let (name, version) = spec.split_once('@').unwrap_or((spec, &self.version));
+        name == self.name && format!("{}.", self.version).starts_with(&format!("{version}."))
+    }
+
+    /// An entry of a `[dependencies]` table that names exactly this package.
+    pub fn dependency(&self, features: &BTreeSet<String>, default_features: bool) -> Table {
+        let mut entry = Table::new();
+        let mut set = |key: &str, value: &str| entry.insert(key.into(), value.into());
+        set("package", &self.name);
+        match &self.source {
+            Source::Folder(dir) => set("path", &dir.to_string_lossy()),
+            Source::Registry(index) => {
+                set("version", &format!("={}", self.version));
+                set("registry-index", index)
+            }
+            Source::Git(url) => {
+                let (url, query) = url.split_once('?').unwrap_or((url, ""));
+                if let Some((kind, reference)) = query.split_once('=') {
+                    set(kind, &decode(reference));
+                }
+                set("git", url)
+            }
+        };
+        entry.insert("default-features".into(), default_features.into());
+        entry.insert("features".into(), Vec::from_iter(features.iter().cloned()).into());
+        entry
+    }
+}
+
+/// Reads a package ID specification: `kind+url#name@version`, with no name if the URL ends in it.
+impl TryFrom<String> for Package {
+    type Error = String;
+
+    fn try_from(id: String) -> Result<Self, String> {
+        let parse = || {
+            let (source, fragment) = id.rsplit_once('#')?;
+            let (kind, url) = source.split_once('+')?;
+            let last_segment = url.split('?').next()?.rsplit('/').next()?;
+            let (name, version) = fragment.split_once('@').unwrap_or((last_segment, fragment));
+            let source = match kind {
+                "path" => Source::Folder(decode(url.strip_prefix("file://")?).into()),
+                "registry" => Source::Registry(url.into()),
+                "sparse" => Source::Registry(source.into()),
+                "git" => Source::Git(url.into()),
+                _ => return None,
+            };
+            Some(Self { name: name.into(), version: version.into(), source })
+        };
+        parse().ok_or_else(|| format!("`{id}` is not a package ID"))
+    }
+}
+
+impl fmt::Display for Package {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "`{}` {}", self.name, self.version)?;
+        match &self.source {
+            Source::Folder(dir) => write!(f, " in {}", dir.display()),
+            Source::Registry(_) => Ok(()),
+            Source::Git(url) => write!(f, " from {url}"),
+        }
+    }
+}
+
+fn decode(text: &str) -> String {
+    percent_decode_str(text).decode_utf8_lossy().into_owned()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_kind_of_source_becomes_a_dependency() {
+        for (id, wanted) in [
+            ("path+file:///my%20pr%C3%B8ject/k#1.0.0", "path = '/my prøject/k'"),
+            ("path+file:///a#k@1.0.0", "path = '/a'"),
+            ("git+ssh://h/k?branch=a%2Fb#1.0.0", "git = 'ssh://h/k'\nbranch = 'a/b'"),
+            ("registry+file:///i#k@1.0.0", "registry-index = 'file:///i'\nversion = '=1.0.0'"),
+            ("sparse+http://h/#k@1.0.0", "registry-index = 'sparse+http://h/'\nversion = '=1.0.0'"),
+        ] {
+            let package = Package::try_from(id.to_owned()).unwrap();
+            let rest = "package = 'k'\ndefault-features = false\nfeatures = []";
+            let wanted: Table = format!("{wanted}\n{rest}").parse().unwrap();
+            assert_eq!(package.dependency(&BTreeSet::new(), false), wanted);
+            assert!(package.matches("k") && package.matches("k@1.0") && !package.matches("k@1.1"));
+        }
+    }
+}

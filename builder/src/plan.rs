@@ -1,0 +1,133 @@
+//! From a builder's settings to bitcode, and to the compiler's options for it.
+
+use std::collections::BTreeSet;
+use std::env;
+
+use warpsmith_compiler::Options;
+use warpsmith_image::{Arch, Image};
+
+use crate::CudaBuilder;
+use crate::compat::DebugInfo;
+use crate::compile::{Built, HostBuild, Invocation, Job};
+use crate::error::{Error, IoContext, Result};
+use crate::files;
+use crate::toolchain::{Compiler, Piece};
+
+/// Overrides the architectures that the build script asks for.
+pub const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
+
+/// A build, with what cargo and the machine say about it.
+pub struct Plan<'a> {
+    builder: &'a CudaBuilder,
+    invocation: &'a Invocation,
+    compiler: Compiler,
+    pub host: HostBuild,
+}
+
+/// A kernel crate that rustc has compiled.
+pub struct Bitcode {
+    pub built: Built,
+    pub options: Options,
+    /// The parts of its image that the compiler does not fill in.
+    label: Image,
+}
+
+impl<'a> Plan<'a> {
+    pub fn new(builder: &'a CudaBuilder, invocation: &'a Invocation) -> Result<Self> {
+        if builder.optix {
+            return Err(Error::Setting("OptiX is not supported; remove `optix(true)`".into()));
+        }
+        let compiler = match &invocation.script {
+            Some(script) => Compiler::at(script.rustc.clone())?.for_kernels()?,
+            None => Compiler::find()?,
+        };
+        let host = HostBuild::find(invocation, &compiler, &builder.source, &builder.may_differ)?;
+        Ok(Self { builder, invocation, compiler, host })
+    }
+
+    /// Runs rustc, unless this run of cargo has no use for the kernel crate. `arch` overrides every
+    /// other setting.
+    pub fn compile(&self, arch: Option<Arch>) -> Result<Option<Bitcode>> {
+        let Self { builder, invocation, compiler, host } = self;
+        let Some(kernel) = &host.kernel else { return Ok(None) };
+        let architectures = self.architectures(arch)?;
+        let job = Job {
+            invocation,
+            compiler,
+            host,
+            kernel,
+            features: &builder.features,
+            exceptions: &builder.may_differ,
+            arch: architectures[0],
+            debug_assertions: !builder.release,
+            cargo_args: &builder.build_args,
+        };
+        let options = self.options(architectures)?;
+        let (built, may_differ) = job.run()?;
+        let label = Image {
+            name: builder.name.as_ref().unwrap_or(&kernel.name).clone(),
+            package: kernel.to_string(),
+            root_crate: kernel.name.replace('-', "_"),
+            crates: BTreeSet::from_iter(built.crates.values().map(|found| found.name.clone())),
+            may_differ,
+            ..Image::default()
+        };
+        Ok(Some(Bitcode { built, options, label }))
+    }
+
+    fn options(&self, architectures: Vec<Arch>) -> Result<Options> {
+        let (builder, compiler) = (self.builder, &self.compiler);
+        let defaults = Options::new(compiler.libllvm()?);
+        let has_ptx = self.host.has_cuda || builder.copy_to.is_some();
+        let checks_ptx = has_ptx && builder.ptxas_check;
+        Ok(Options {
+            libdevice: has_ptx.then(|| Piece::Libdevice.require(compiler)).transpose()?,
+            ptxas: checks_ptx.then(|| compiler.ptxas_for(&architectures)).transpose()?,
+            shader_maths: compiler.shader_maths()?,
+            architectures: if has_ptx { architectures } else { Vec::new() },
+            fma: builder.fma_contraction,
+            ftz: builder.ftz,
+            fast_div: builder.fast_div,
+            fast_sqrt: builder.fast_sqrt,
+            line_info: builder.generate_line_info || builder.debug == DebugInfo::LineTables,
+            override_libm: builder.override_libm,
+            recursion_bytes: builder.recursion_bytes.unwrap_or(defaults.recursion_bytes),
+            ..defaults
+        })
+    }
+
+    /// At least one, the oldest first.
+    fn architectures(&self, arch: Option<Arch>) -> Result<Vec<Arch>> {
+        let (origin, text) = match (arch, env::var(ARCH_VARIABLE), &self.builder.architectures) {
+            (Some(arch), ..) => ("--arch", arch.to_string()),
+            (_, Ok(text), _) if !text.is_empty() => (ARCH_VARIABLE, text),
+            (.., Some(text)) => ("`arch`", text.clone()),
+            (.., None) => ("`arch`", self.builder.arch.to_string()),
+        };
+        let parse = |name: &str| match name.trim().parse::<Arch>() {
+            Ok(arch) if arch.level >= Arch::OLDEST.level => Ok(arch),
+            Ok(arch) => Err(format!("{arch} is too old; the oldest supported is {}", Arch::OLDEST)),
+            Err(error) => Err(error.to_string()),
+        };
+        let all: Result<BTreeSet<_>, _> = text.split(',').map(parse).collect();
+        all.map(Vec::from_iter).map_err(|error| Error::Setting(format!("in {origin}: {error}")))
+    }
+}
+
+impl Bitcode {
+    /// A digest of all that `builder` makes its image from.
+    pub fn digest(&self, builder: &CudaBuilder) -> Result<String> {
+        // This program holds the compiler, so it is an input too.
+        let program = env::current_exe().context("find", "the running program")?;
+        let files = [&self.built.archive, &program, &self.options.libllvm];
+        let versions: Result<Vec<_>> = files.into_iter().map(|file| files::version(file)).collect();
+        Ok(files::hash((versions?, format!("{:?}", (builder, &self.options, &self.label)))))
+    }
+
+    pub fn link(&self, options: &Options) -> Result<Image> {
+        let image = warpsmith_compiler::compile(&self.built.archive, options)
+            .map_err(|error| Error::Link(error.into()))?;
+        let Image { name, package, root_crate, crates, may_differ, .. } = self.label.clone();
+        Ok(Image { name, package, root_crate, crates, may_differ, ..image })
+    }
+}
