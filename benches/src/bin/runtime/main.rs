@@ -38,7 +38,7 @@ fn main() -> Result<()> {
         Bench { suite: Suite::new("runtime"), peers: Peers::load("runtime")?, stream, handle };
 
     type Case = fn(&Bench, &str) -> Result<()>;
-    let cases: [(&str, Case); 9] = [
+    let cases: [(&str, Case); 10] = [
         ("launch_2000_host_time", launches::launch),
         ("replay_100_launches", launches::replay),
         ("grow_8GiB_by_2MiB", memory::grow),
@@ -47,6 +47,7 @@ fn main() -> Result<()> {
         ("pinned_download_256MiB", memory::download),
         ("scale_10000_buffers", scaling::buffers),
         ("scale_100_streams", scaling::streams),
+        ("scale_2000_new_streams", scaling::new_streams),
         ("scale_1000_recorded_launches", scaling::recorded_launches),
     ];
     let mut wanted = cases.into_iter().filter(|(name, _)| bench.suite.wants(name));

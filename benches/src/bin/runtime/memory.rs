@@ -90,37 +90,37 @@ pub fn pipeline(Bench { suite, peers, stream, handle }: &Bench, case: &str) -> R
     ensure_equal(case, &ours.read()?, &theirs.read()?)
 }
 
-pub fn upload(Bench { suite, peers, stream, handle }: &Bench, case: &str) -> Result<()> {
-    // SAFETY: that is its signature.
-    let copy = unsafe { peers.get::<Copy>("copy") }?;
+pub fn upload(bench: &Bench, case: &str) -> Result<()> {
+    let stream = &bench.stream;
     let input = PinnedBuffer::from_slice(stream.device(), &words(LEN))?;
     let (mut ours, mut theirs) = (stream.zeros(LEN)?, stream.zeros(LEN)?);
+    compare_copies(bench, case, input.as_slice(), [ours.as_mut_slice(), theirs.as_mut_slice()])
+}
+
+pub fn download(bench: &Bench, case: &str) -> Result<()> {
+    let input = bench.stream.upload(&words(LEN))?;
+    let output = || PinnedBuffer::zeros(bench.stream.device(), LEN);
+    let (mut ours, mut theirs) = (output()?, output()?);
+    compare_copies(bench, case, input.as_slice(), [ours.as_mut_slice(), theirs.as_mut_slice()])
+}
+
+/// All three have `LEN` words.
+fn compare_copies(
+    Bench { suite, peers, stream, handle }: &Bench,
+    case: &str,
+    input: DeviceSlice<'_, u32>,
+    [mut ours, mut theirs]: [DeviceSliceMut<'_, u32>; 2],
+) -> Result<()> {
+    // SAFETY: that is its signature.
+    let copy = unsafe { peers.get::<Copy>("copy") }?;
     // SAFETY: both have `LEN` words, and the timing waits for the copy.
     let mut peer =
         || status(unsafe { copy(*handle, input.as_ptr(), theirs.as_mut_ptr(), 4 * LEN) });
     suite.compare(
         case,
         "cudaMemcpyAsync",
-        || device_ms(stream, || stream.copy(&input, &mut ours)),
+        || device_ms(stream, || stream.copy(input, &mut ours)),
         || device_ms(stream, &mut peer),
     )?;
     ensure_equal(case, &stream.download(&ours)?, &stream.download(&theirs)?)
-}
-
-pub fn download(Bench { suite, peers, stream, handle }: &Bench, case: &str) -> Result<()> {
-    // SAFETY: that is its signature.
-    let copy = unsafe { peers.get::<Copy>("copy") }?;
-    let input = stream.upload(&words(LEN))?;
-    let output = || PinnedBuffer::zeros(stream.device(), LEN);
-    let (mut ours, mut theirs) = (output()?, output()?);
-    // SAFETY: both have `LEN` words, and the timing waits for the copy.
-    let mut peer =
-        || status(unsafe { copy(*handle, input.as_ptr(), theirs.as_mut_ptr(), 4 * LEN) });
-    suite.compare(
-        case,
-        "cudaMemcpyAsync",
-        || device_ms(stream, || stream.copy(&input, &mut ours)),
-        || device_ms(stream, &mut peer),
-    )?;
-    ensure_equal(case, &ours.read()?, &theirs.read()?)
 }

@@ -73,6 +73,27 @@ pub fn streams(bench: &Bench, case: &str) -> Result<()> {
     })
 }
 
+/// Each operation launches on a new stream and drops it. All of them add to one buffer, and the
+/// host waits only at the end of each chain of `count`.
+pub fn new_streams(bench: &Bench, case: &str) -> Result<()> {
+    compare(bench, case, OPERATIONS, |stream, count| {
+        let (one, mut total) = (stream.filled(1, 1)?, stream.zeros(1)?);
+        Ok(Box::new(move || {
+            let mut sum = 0;
+            let millis = wall_ms(|| {
+                for _ in 0..OPERATIONS / count {
+                    for _ in 0..count {
+                        scale_add(1, &one, &mut total).launch(&stream.device().stream()?, 1)?;
+                    }
+                    sum = stream.download(&total)?[0];
+                }
+                anyhow::Ok(())
+            })?;
+            Ok((millis, sum))
+        }))
+    })
+}
+
 /// Each operation is a launch that is recorded, compiled and replayed once.
 pub fn recorded_launches(bench: &Bench, case: &str) -> Result<()> {
     compare(bench, case, 1000, |stream, count| {
