@@ -211,8 +211,11 @@ pub(crate) trait Queue: Any + Send {
     /// Frees a block from [`Queue::allocate`] on this device, after the work queued so far.
     fn free(&mut self, block: Box<dyn Block>);
 
-    /// A launch comes with a `slot`, to which it reports a panic.
-    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()>;
+    /// The launch reports a panic to `slot`.
+    unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()>;
+
+    /// Runs a copy or a fill.
+    unsafe fn transfer(&mut self, command: &Command<'_>) -> Result<()>;
 
     /// Is done with `from` when it returns.
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()>;

@@ -6,7 +6,7 @@ use std::thread;
 use crate::{Error, ErrorKind, Result};
 
 /// Locks `mutex`. No user code runs under our locks, so poison never means a broken invariant.
-#[inline]
+#[inline(always)]
 pub(crate) fn lock<T: ?Sized>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }

@@ -94,7 +94,7 @@ impl<'a> Call<'a> {
     ///
     /// # Safety
     /// It is valid for that parameter, or the argument was rejected.
-    #[inline]
+    #[inline(always)]
     pub unsafe fn push<R: Copy>(&mut self, raw: R) {
         // Written in place, because `extend_from_slice` costs a launch several calls of `memmove`.
         let len = self.bytes.len();
@@ -110,21 +110,24 @@ impl<'a> Call<'a> {
     }
 
     /// Notes that the argument being bound uses `region`, and gives it as the kernel will see it.
-    #[inline]
+    #[inline(always)]
     pub fn add_use<T>(&mut self, region: Region<'a>, access: Access) -> RawSlice<T> {
         let Region { memory, address, len } = region;
         let (bytes, param) = (len * size_of::<T>(), self.bound as u32);
-        self.uses.push(Use {
-            memory,
-            address,
-            bytes,
-            param,
-            access,
-            has_gaps: false,
-            overwrites: false,
-        });
+        let used =
+            Use { memory, address, bytes, param, access, has_gaps: false, overwrites: false };
+        // As in `push`, so that the optimiser can see where it goes.
+        let count = self.uses.len();
+        if count == self.uses.capacity() {
+            self.uses.reserve(1);
+        }
+        // SAFETY: there is room for it.
+        unsafe {
+            self.uses.as_mut_ptr().add(count).write(used);
+            self.uses.set_len(count + 1);
+        }
         // Only zero-sized elements can be this many, and indices must have room to step.
-        if len > isize::MAX as usize {
+        if size_of::<T>() == 0 && len > isize::MAX as usize {
             self.reject(std::format!("it has {len} elements; pass at most {}", isize::MAX));
         }
         // A Rust slice is never null, though an empty buffer's address may be.

@@ -49,7 +49,7 @@ impl KernelInfo {
 /// # Safety
 /// As for [`Kernel::is_lean`].
 unsafe fn is_lean<K: Kernel>(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool {
-    (K::OPTIONS.lean_axes()..3).all(|axis| grid[axis] == 1 && block[axis] == 1)
+    (const { K::OPTIONS.lean_axes() }..3).all(|axis| grid[axis] == 1 && block[axis] == 1)
         // SAFETY: the caller's promise.
         && unsafe { K::is_lean(packed, ThreadPosition::first(grid, block)) }
 }

@@ -99,10 +99,18 @@ impl Queue for CpuQueue {
         self.push(move || drop((block, chore)));
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
-        let (cpu, command, slot) = (self.cpu, command.clone().into_owned(), slot.cloned());
+    unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()> {
+        let (cpu, slots) = (self.cpu, [slot.clone()]);
+        let command = Command::Launch(launch.clone()).into_owned();
         // SAFETY: the caller's duty lasts until the job is done.
-        self.push(move || unsafe { execute(cpu, &command, &mut slot.as_slice().iter()) });
+        self.push(move || unsafe { execute(cpu, &command, &mut slots.iter()) });
+        Ok(())
+    }
+
+    unsafe fn transfer(&mut self, command: &Command<'_>) -> Result<()> {
+        let (cpu, command) = (self.cpu, command.clone().into_owned());
+        // SAFETY: the caller's duty lasts until the job is done.
+        self.push(move || unsafe { execute(cpu, &command, &mut [].iter()) });
         Ok(())
     }
 

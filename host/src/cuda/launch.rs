@@ -123,7 +123,7 @@ impl CudaFunction {
     }
 
     /// Gives `action` the array of pointers to the launch's parameters, the hidden ones included.
-    #[inline]
+    #[inline(always)]
     pub(super) fn with_params<T>(
         &self,
         launch: &Launch<'_>,
@@ -149,7 +149,7 @@ impl CudaFunction {
     /// # Safety
     /// `launch` is of this function with valid arguments, `stream` is live, and `state` is the
     /// address of a fresh launch state.
-    #[inline]
+    #[inline(always)]
     pub(super) unsafe fn launch(
         &self,
         launch: &Launch<'_>,
@@ -165,7 +165,7 @@ impl CudaFunction {
         let config = ptr::from_ref(&config).cast();
         // SAFETY: the configuration has the driver's layout, and `params` has a pointer for each of
         // the entry's parameters.
-        self.with_params(launch, state, |params| unsafe {
+        self.with_params(launch, state, move |params| unsafe {
             let extra = ptr::null_mut();
             // Asking the driver for the context costs a launch dearly. Under another context, a
             // launch on a stream that names its own either works or queues nothing.
@@ -179,13 +179,15 @@ impl CudaFunction {
         })
     }
 
-    #[inline]
+    #[inline(always)]
     fn allow_shared(&self, dynamic_bytes: u32) -> Result<()> {
-        if dynamic_bytes + self.static_shared_bytes <= DEFAULT_SHARED_BYTES
-            || self.has_large_shared.load(Ordering::Acquire)
-        {
-            return Ok(());
-        }
+        let is_allowed = dynamic_bytes + self.static_shared_bytes <= DEFAULT_SHARED_BYTES
+            || self.has_large_shared.load(Ordering::Acquire);
+        if is_allowed { Ok(()) } else { self.allow_all_shared() }
+    }
+
+    #[cold]
+    fn allow_all_shared(&self) -> Result<()> {
         let most = (self.cuda.properties.max_shared_bytes - self.static_shared_bytes) as i32;
         let attribute = CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES;
         // SAFETY: the function is loaded.

@@ -13,9 +13,10 @@ use super::driver::SUCCESS;
 use super::event::CudaEvent;
 use super::free_list::FreeList;
 use super::graph::CudaGraph;
+use super::launch::CudaFunction;
 use super::memory::DeviceBlock;
 use super::{Cuda, command, symbols};
-use crate::backend::{Backend, Block, Command, Fence, Graph, Purpose, Queue, Rows, own};
+use crate::backend::{Backend, Block, Command, Fence, Graph, Launch, Purpose, Queue, Rows, own};
 use crate::failure::PanicSlot;
 use crate::sync::lock;
 use crate::{Priority, Result};
@@ -113,10 +114,14 @@ impl Queue for CudaQueue {
         }
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
-        let state = slot.map_or(0, PanicSlot::state);
+    unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()> {
         // SAFETY: the stream is live; the rest is the caller's duty.
-        unsafe { command::run(&self.cuda.context, command, self.handle(), state) }
+        unsafe { own::<CudaFunction>(launch.function).launch(launch, self.handle(), slot.state()) }
+    }
+
+    unsafe fn transfer(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: the stream is live, and a transfer has no state; the rest is the caller's duty.
+        unsafe { command::run(&self.cuda.context, command, self.handle(), 0) }
     }
 
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {

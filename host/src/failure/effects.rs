@@ -1,5 +1,6 @@
 //! What operations do to the data, as far as failures care.
 
+use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
 
@@ -75,22 +76,33 @@ impl Area {
 }
 
 impl Effects {
-    #[inline]
+    /// Makes room first, so that the effect is written in place and not copied there.
+    #[inline(always)]
+    fn push(&mut self, effect: impl FnOnce() -> Effect) {
+        self.list.extend(iter::once_with(effect));
+    }
+
+    #[inline(always)]
     fn area(&mut self, health: &Arc<Health>, Range { start, end }: Range<u64>) -> Area {
-        let mut recent = self.memories.iter().enumerate().rev().take(RECENT_MEMORIES);
-        let known = recent.find(|(_, known)| Arc::ptr_eq(known, health)).map(|(index, _)| index);
-        let memory = known.unwrap_or_else(|| {
-            self.memories.push(Arc::clone(health));
-            self.memories.len() - 1
-        });
+        let mut recent = self.memories.iter().rev().take(RECENT_MEMORIES);
+        let memory = match recent.position(|known| Arc::ptr_eq(known, health)) {
+            Some(back) => self.memories.len() - 1 - back,
+            None => self.hold(health),
+        };
         Area { memory, start, end }
+    }
+
+    #[inline(never)]
+    fn hold(&mut self, health: &Arc<Health>) -> usize {
+        self.memories.push(Arc::clone(health));
+        self.memories.len() - 1
     }
 
     fn area_of(&mut self, span: Span<'_>) -> Area {
         self.area(&span.memory.health, span.range())
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand(&mut self, health: &Arc<Health>, range: Range<u64>, role: Role) {
         if role != Role::Read {
             health.put_at_risk();
@@ -98,7 +110,7 @@ impl Effects {
         self.operand_at_no_risk(health, range, role);
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn operand_at_no_risk(
         &mut self,
         health: &Arc<Health>,
@@ -106,17 +118,19 @@ impl Effects {
         role: Role,
     ) {
         let area = self.area(health, range);
-        self.list.push(Effect::Operand(area, role));
+        self.push(|| Effect::Operand(area, role));
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn launch<'a>(
         &mut self,
         serial: u64,
         operands: impl Iterator<Item = (Span<'a>, Role)>,
     ) {
-        operands.for_each(|(span, role)| self.operand(&span.memory.health, span.range(), role));
-        self.list.push(Effect::Launch(serial));
+        for (span, role) in operands {
+            self.operand(&span.memory.health, span.range(), role);
+        }
+        self.push(|| Effect::Launch(serial));
     }
 
     /// A fill of one span, or a copy from the first of two to the second.

@@ -12,6 +12,7 @@ use super::{Effects, Health, PanicSlot, Progress, Role, Segment, SlotPool, seria
 use crate::Result;
 use crate::backend::Queue;
 use crate::memory::Span;
+use crate::sync::lock;
 
 pub(crate) struct Journal {
     work: Work,
@@ -133,10 +134,8 @@ impl Journal {
 
     /// Ends a segment with the operation at `position`.
     pub(crate) fn seal(&mut self, position: u64) -> Arc<Segment> {
-        let mut work = mem::take(&mut self.work);
-        // The next is likely to be as long.
-        self.work.effects.list.reserve(work.effects.list.len());
-        self.work.slots.reserve(work.slots.len());
+        let empty = lock(&self.progress.empty_work).take().unwrap_or_default();
+        let mut work = mem::replace(&mut self.work, empty);
         work.after.extend(self.last.take().filter(|last| !last.is_settled()));
         self.progress.seal(position);
         Arc::clone(self.last.insert(Segment::new(Arc::clone(&self.progress), position, work)))

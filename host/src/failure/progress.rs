@@ -3,6 +3,7 @@
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use super::segment::Work;
 use super::{Failure, serials};
 use crate::Result;
 use crate::sync::lock;
@@ -17,6 +18,8 @@ pub(crate) struct Progress {
     settled: AtomicU64,
     /// Oldest first.
     reports: Mutex<Vec<Report>>,
+    /// The lists of a settled segment, so that a later one need not grow its own.
+    pub(super) empty_work: Mutex<Option<Work>>,
 }
 
 struct Report {
@@ -31,8 +34,8 @@ struct Report {
 
 impl Progress {
     pub(crate) fn new() -> Self {
-        let (sealed, settled, reports) = Default::default();
-        Self { id: serials(1), sealed, settled, reports }
+        let (sealed, settled, reports, empty_work) = Default::default();
+        Self { id: serials(1), sealed, settled, reports, empty_work }
     }
 
     /// The work up to this position has ended, and its failures have followed the data.

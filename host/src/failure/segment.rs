@@ -10,6 +10,9 @@ use super::{Effects, Failure, PanicSlot, Progress, serials};
 use crate::Result;
 use crate::sync::lock;
 
+/// Longer lists are not kept for reuse.
+const MOST_KEPT_EFFECTS: usize = 2048;
+
 /// Held to settle or to forecast, so that a forecast sees no segment half settled. Nothing under it
 /// waits for a device.
 static SETTLING: Mutex<()> = Mutex::new(());
@@ -36,6 +39,15 @@ pub(super) struct Work {
     pub(super) unused: Vec<PanicSlot>,
 }
 
+impl Work {
+    fn clear(&mut self) {
+        PanicSlot::release(self.slots.drain(..).chain(self.unused.drain(..)));
+        self.after.clear();
+        self.effects.memories.clear();
+        self.effects.list.clear();
+    }
+}
+
 impl Segment {
     pub(super) fn new(progress: Arc<Progress>, position: u64, work: Work) -> Arc<Self> {
         let (work, report) = (Mutex::new(Some(work)), OnceLock::new());
@@ -58,9 +70,12 @@ impl Segment {
         let _settling = lock(&SETTLING);
         for segment in unsettled([Arc::clone(self)]) {
             let Self { position, progress, work, report, .. } = &*segment;
-            let Some(Work { effects, slots, unused, .. }) = lock(work).take() else { continue };
-            Pass::Settle { progress, position: *position }.run(&effects, &slots);
-            PanicSlot::release(slots.into_iter().chain(unused));
+            let Some(mut work) = lock(work).take() else { continue };
+            Pass::Settle { progress, position: *position }.run(&work.effects, &work.slots);
+            work.clear();
+            if work.effects.list.capacity() <= MOST_KEPT_EFFECTS {
+                *lock(&progress.empty_work) = Some(work);
+            }
             report.get_or_init(|| progress.settle(*position));
         }
     }

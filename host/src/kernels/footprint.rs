@@ -43,11 +43,29 @@ impl Footprint {
         &'a self,
         call: &'a Call<'_>,
     ) -> impl Iterator<Item = (Span<'a>, Role)> + Clone {
-        let arguments = call.uses().iter().map(|used| {
+        let statics = self.statics.iter().map(|&span| (span, Role::of(span.access, false)));
+        // SAFETY: the caller's promise.
+        unsafe { Self::arguments(call) }.chain(statics)
+    }
+
+    /// The [`operands`](Self::operands) of a kernel that uses no statics.
+    ///
+    /// # Safety
+    /// As for those.
+    #[inline(always)]
+    pub(crate) unsafe fn arguments<'a>(
+        call: &'a Call<'_>,
+    ) -> impl Iterator<Item = (Span<'a>, Role)> + Clone {
+        call.uses().iter().map(|used| {
             // SAFETY: `prepare` has looked at each handle.
             (unsafe { Span::of_checked_use(used) }, Role::of(used.access, used.overwrites))
-        });
-        arguments.chain(self.statics.iter().map(|&span| (span, Role::of(span.access, false))))
+        })
+    }
+
+    /// Whether it has no statics, and never pauses.
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.statics.is_empty() && !self.pauses
     }
 }
 

@@ -46,28 +46,25 @@ impl Timeline {
         let (position, settled) = (state.position + 1, self.settled());
         state.position = position;
         // If one tracker has another owner, the stamps made before it are simply made again.
-        let owns_all = touches.clone().all(|touch| {
-            let is_owned = touch.tracker.is_owned_by(self);
-            if is_owned {
-                touch.tracker.stamp_owned(touch.access, touch.stamp(position), settled);
+        for touch in touches.clone() {
+            if !touch.tracker.is_owned_by(self) {
+                drop(state);
+                return self.submit_shared(touches, work);
             }
-            is_owned
-        });
-        if owns_all {
-            let outcome = work(&mut state);
-            self.unlock(state);
-            return outcome;
+            touch.tracker.stamp_owned(touch.access, touch.stamp(position), settled);
         }
-        drop(state);
-        self.submit_shared(touches.collect(), work)
+        let outcome = work(&mut state);
+        self.unlock(state);
+        outcome
     }
 
     #[inline(never)]
-    fn submit_shared<T>(
+    fn submit_shared<'t, T>(
         self: &Arc<Self>,
-        mut touches: SmallVec<[Touch<'_>; 8]>,
+        touches: impl Iterator<Item = Touch<'t>>,
         work: impl FnOnce(&mut State) -> Result<T>,
     ) -> Result<T> {
+        let mut touches = SmallVec::<[_; 8]>::from_iter(touches);
         touches.sort_unstable_by_key(|touch| std::ptr::from_ref(touch.tracker));
         let mut held = SmallVec::<[_; 8]>::new();
         let mut conflicts = SmallVec::<[_; 4]>::new();

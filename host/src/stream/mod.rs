@@ -2,6 +2,7 @@
 
 pub(crate) mod enqueue;
 mod event;
+mod launch;
 mod lend;
 mod pending;
 mod transfer;
@@ -10,8 +11,6 @@ use std::any::Any;
 use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
-
-use warpsmith_device::{Call, Launcher, Shape};
 
 pub use enqueue::Enqueue;
 pub(crate) use enqueue::Target;
@@ -24,7 +23,7 @@ use crate::failure::PanicSlot;
 use crate::memory::Span;
 use crate::order::Timeline;
 use crate::trace::span;
-use crate::{Device, Error, Result, callback, kernels};
+use crate::{Device, Error, Result, callback};
 
 /// A queue of work that runs in order, while the host goes on.
 ///
@@ -162,31 +161,6 @@ impl Stream {
     }
 }
 
-impl Launcher for Stream {
-    type Error = Error;
-
-    fn submit(&self, call: &Call<'_>, shape: Shape) -> Result<()> {
-        span!("launch", call.kernel().name);
-        let Some((launch, footprint)) = kernels::prepare(self.device(), call, shape)? else {
-            return Ok(());
-        };
-        // SAFETY: `prepare` has accepted the call.
-        let (command, operands) = (Command::Launch(launch), unsafe { footprint.operands(call) });
-        self.timeline.submit(operands.clone().map(|(span, _)| span.touch()), |state| {
-            let (queue, journal) = state.parts();
-            // SAFETY: a call lists all that it uses, and `prepare` has checked it. The trackers
-            // order that memory, and keep it allocated until the work is done.
-            journal.launch(queue, operands, |queue, slot| unsafe {
-                queue.run(&command, Some(slot))
-            })?;
-            if footprint.pauses {
-                state.journal.guard_wait(state.position);
-            }
-            Ok(())
-        })
-    }
-}
-
 impl Target for Stream {
     fn stream(&self) -> &Stream {
         self
@@ -199,7 +173,7 @@ impl Target for Stream {
     unsafe fn enqueue(&self, command: Command<'_>, spans: &[Span<'_>]) -> Result<()> {
         self.timeline.submit(spans.iter().map(|span| span.touch()), |state| {
             // SAFETY: the trackers order the spans, and keep them allocated until the work is done.
-            unsafe { state.queue().run(&command, None) }?;
+            unsafe { state.queue().transfer(&command) }?;
             state.journal.effects().transfer(&command, spans);
             Ok(())
         })

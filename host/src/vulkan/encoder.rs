@@ -80,7 +80,7 @@ impl Encoder {
     }
 
     /// # Safety
-    /// As for [`Queue::run`](crate::backend::Queue::run), when the buffer runs; and `state` is the
+    /// As for [`Queue::launch`](crate::backend::Queue::launch), when the buffer runs; and `state` is the
     /// address of a launch state that lives until then.
     pub(super) unsafe fn encode(&mut self, command: &Command<'_>, state: u64) -> Result<()> {
         self.commands += 1;

@@ -9,7 +9,7 @@ use super::gpu::Gpu;
 use super::memory::{Buffer, Residence};
 use super::recording::VulkanGraph;
 use super::submitter::Submitter;
-use crate::backend::{Block, Command, Fence, Graph, Purpose, Queue, Rows, own};
+use crate::backend::{Block, Command, Fence, Graph, Launch, Purpose, Queue, Rows, own};
 use crate::failure::PanicSlot;
 use crate::{Priority, Result};
 
@@ -41,10 +41,15 @@ impl Queue for VulkanQueue {
         });
     }
 
-    unsafe fn run(&mut self, command: &Command<'_>, slot: Option<&PanicSlot>) -> Result<()> {
-        let launch_state = slot.map_or(0, PanicSlot::state);
+    unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()> {
+        let command = Command::Launch(launch.clone());
         // SAFETY: a slot's state is never freed; the rest is the caller's duty.
-        self.submitter.with(|state| unsafe { state.encoder()?.encode(command, launch_state) })
+        self.submitter.with(|state| unsafe { state.encoder()?.encode(&command, slot.state()) })
+    }
+
+    unsafe fn transfer(&mut self, command: &Command<'_>) -> Result<()> {
+        // SAFETY: a transfer has no state; the rest is the caller's duty.
+        self.submitter.with(|state| unsafe { state.encoder()?.encode(command, 0) })
     }
 
     unsafe fn upload(&mut self, from: &[MaybeUninit<u8>], to: u64) -> Result<()> {
@@ -68,7 +73,7 @@ impl Queue for VulkanQueue {
             // SAFETY: the staging buffer holds a part, and is idle after the wait, which fails only
             // on a lost device.
             unsafe {
-                self.run(&Command::Copy(Rows::one(from, staging.address(), part.len())), None)?;
+                self.transfer(&Command::Copy(Rows::one(from, staging.address(), part.len())))?;
                 self.mark(Purpose::Wait)?.wait()?;
                 staging.host().copy_to_nonoverlapping(part.as_mut_ptr().cast(), part.len());
             }
