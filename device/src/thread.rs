@@ -55,8 +55,8 @@ pub fn indices(len: usize) -> impl Iterator<Item = usize> {
 }
 
 /// Lets other threads run for about `nanoseconds`. Call it in each turn of a loop that waits for
-/// another thread. It ends this thread if one of the launch's has panicked, or if the launch's
-/// inputs have failed, since the wait might then never end.
+/// another thread. It ends this thread if one of the launch's has panicked, or on a GPU if
+/// the launch's inputs have failed, since the wait might then never end.
 #[inline(always)]
 pub fn pause(nanoseconds: u32) {
     let state = sys::launch_state();

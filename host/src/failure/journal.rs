@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::thread::{self, ThreadId};
 
 use super::effects::Effect;
+use super::pool::Supply;
 use super::segment::Work;
-use super::slots::Supply;
 use super::{Effects, Health, PanicSlot, Progress, Role, Segment, SlotPool, serials, watchdog};
 use crate::Result;
 use crate::backend::Queue;

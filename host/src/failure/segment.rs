@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock};
 use smallvec::SmallVec;
 
 use super::settle::{Forecast, Pass};
-use super::{Effects, Failure, PanicSlot, Progress, serials};
+use super::{Effects, Failure, PanicSlot, Progress, pool, serials};
 use crate::Result;
 use crate::sync::lock;
 
@@ -41,7 +41,7 @@ pub(super) struct Work {
 
 impl Work {
     fn clear(&mut self) {
-        PanicSlot::release(self.slots.drain(..).chain(self.unused.drain(..)));
+        pool::release(self.slots.drain(..).chain(self.unused.drain(..)));
         self.after.clear();
         self.effects.memories.clear();
         self.effects.list.clear();
