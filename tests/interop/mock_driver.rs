@@ -77,6 +77,7 @@ driver! {
     cuStreamCreateWithPriority(stream: &mut usize) { *stream = calloc(1, 1) }
     cuStreamDestroy_v2() {}
     cuStreamIsCapturing(_: usize, status: &mut u32) { *status = 0 }
+    cuStreamQuery() {}
     cuStreamSynchronize() {}
     cuStreamWaitEvent() {}
     cuLaunchHostFunc(_: usize, run: extern "C" fn(usize), data: usize) { run(data) }

@@ -8,7 +8,7 @@ use cust::sys::{CUevent, CUevent_flags, CUstream};
 
 use super::context::{Handle, call};
 use super::driver::NOT_READY;
-use super::queue::RawStream;
+use super::raw_stream::RawStream;
 use super::{Cuda, symbols};
 use crate::backend::{Fence, Purpose, own};
 use crate::sync::lock;

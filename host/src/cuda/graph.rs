@@ -9,7 +9,7 @@ use cust::sys::{
 
 use super::context::{Context, Handle, call};
 use super::launch::CudaFunction;
-use super::queue::RawStream;
+use super::raw_stream::RawStream;
 use super::{CAPTURE, command};
 use crate::backend::{Command, Dims, Graph, Launch, STATE_BYTES, own};
 use crate::sync::lock;

@@ -5,8 +5,8 @@ use std::ffi::c_void;
 
 use super::Cuda;
 use super::context::call;
-use super::queue::{CudaQueue, RawStream};
-use crate::backend::own;
+use super::queue::CudaQueue;
+use super::raw_stream::RawStream;
 use crate::{Device, Error, ErrorKind, Result, Stream};
 
 /// The device's primary `CUcontext`, which this also makes the calling thread's current one. It
@@ -19,7 +19,9 @@ pub fn context_handle(device: &Device) -> Result<*mut c_void> {
 /// default stream. Work on our buffers should be queued on it inside [`Stream::lend`].
 pub fn stream_handle(stream: &Stream) -> Result<*mut c_void> {
     backend(stream.device())?.context.bind()?;
-    Ok(own::<CudaQueue>(stream.timeline.lock().queue()).handle().cast())
+    let mut state = stream.timeline.lock();
+    let queue = (state.queue() as &mut dyn Any).downcast_mut::<CudaQueue>();
+    Ok(queue.expect("the device is a CUDA device").stream.expose().cast())
 }
 
 /// A stream that queues its work on another library's `CUstream`; null is the legacy default

@@ -12,7 +12,7 @@ use cust::sys::{
 
 use super::Cuda;
 use super::context::{Context, Handle, call};
-use super::queue::RawStream;
+use super::raw_stream::RawStream;
 use crate::backend::Block;
 use crate::sync::lock;
 use crate::{Error, ErrorKind, Priority, Result};

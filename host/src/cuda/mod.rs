@@ -18,6 +18,7 @@ mod module;
 mod ptx;
 mod queue;
 mod range;
+mod raw_stream;
 mod signature;
 mod symbols;
 mod tensor_map;
@@ -46,6 +47,8 @@ struct Cuda {
     free_lists: free_list::FreeLists,
     pinned: memory::PinnedCache,
     events: event::EventCache,
+    /// By priority.
+    streams: [raw_stream::StreamCache; 2],
     /// The launchable kernels, which a launch's tag names by index.
     kernels: Mutex<Vec<module::Named>>,
     /// The device addresses that vectors have reserved, in bytes.
@@ -125,6 +128,7 @@ pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
         free_lists: Default::default(),
         pinned: Default::default(),
         events: Default::default(),
+        streams: Default::default(),
         kernels: Default::default(),
         reserved: Default::default(),
     })))
@@ -177,7 +181,7 @@ impl Backend for Cuda {
     }
 
     fn queue(&'static self, priority: Priority) -> Result<Box<dyn Queue>> {
-        let stream = queue::RawStream::new(&self.context, priority)?;
+        let stream = raw_stream::RawStream::cached(self, priority)?;
         Ok(Box::new(queue::CudaQueue::new(self, stream)))
     }
 

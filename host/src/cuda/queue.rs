@@ -3,70 +3,27 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
-use std::ptr;
 use std::sync::{Arc, Mutex};
 
-use cust::sys::{CUpointer_attribute, CUstream, CUstream_flags, CUstreamCaptureStatus};
+use cust::sys::{CUpointer_attribute, CUstream, CUstreamCaptureStatus};
 
-use super::context::{Context, Handle, call};
+use super::context::call;
 use super::driver::SUCCESS;
 use super::event::CudaEvent;
 use super::free_list::FreeList;
 use super::graph::CudaGraph;
 use super::launch::CudaFunction;
 use super::memory::DeviceBlock;
+use super::raw_stream::RawStream;
 use super::{Cuda, command, symbols};
+use crate::Result;
 use crate::backend::{Backend, Block, Command, Fence, Graph, Launch, Purpose, Queue, Rows, own};
 use crate::failure::PanicSlot;
 use crate::sync::lock;
-use crate::{Priority, Result};
-
-/// A stream's handle: ours to destroy, or kept alive by its owner.
-pub(super) struct RawStream {
-    context: &'static Context,
-    raw: Handle<CUstream>,
-    owner: Option<Box<dyn Send + Sync>>,
-}
-
-impl RawStream {
-    pub(super) fn new(context: &'static Context, priority: Priority) -> Result<Self> {
-        let (mut raw, mut lowest, mut highest) = (ptr::null_mut(), 0, 0);
-        let flags = CUstream_flags::CU_STREAM_NON_BLOCKING as u32;
-        // SAFETY: all three are writable.
-        unsafe {
-            call!(context, cuCtxGetStreamPriorityRange(&mut lowest, &mut highest))?;
-            let priority = if priority == Priority::High { highest } else { 0 };
-            call!(context, cuStreamCreateWithPriority(&mut raw, flags, priority))?;
-        }
-        Ok(Self { context, raw: Handle(raw), owner: None })
-    }
-
-    pub(super) fn borrowed(
-        context: &'static Context,
-        raw: CUstream,
-        owner: Box<dyn Send + Sync>,
-    ) -> Self {
-        Self { context, raw: Handle(raw), owner: Some(owner) }
-    }
-
-    #[inline]
-    pub(super) fn handle(&self) -> CUstream {
-        self.raw.0
-    }
-}
-
-impl Drop for RawStream {
-    fn drop(&mut self) {
-        if self.owner.is_none() {
-            // SAFETY: the stream is ours, and the driver lets its work finish.
-            let _ = unsafe { call!(self.context, cuStreamDestroy_v2(self.raw.0)) };
-        }
-    }
-}
 
 pub(super) struct CudaQueue {
     cuda: &'static Cuda,
-    stream: RawStream,
+    pub(super) stream: RawStream,
     free_list: Arc<Mutex<FreeList>>,
 }
 
@@ -76,7 +33,7 @@ impl CudaQueue {
     }
 
     #[inline]
-    pub(super) fn handle(&self) -> CUstream {
+    fn handle(&self) -> CUstream {
         self.stream.handle()
     }
 

@@ -25,12 +25,6 @@ impl Point {
         Ok(())
     }
 
-    /// As `wait`, and reports a failure in that work.
-    pub(crate) fn synchronize(&self) -> Result<()> {
-        self.wait()?;
-        self.segment.report()
-    }
-
     /// Settles the work before, and tells so, if the stream has got here.
     pub(crate) fn try_settle(&self) -> Result<bool> {
         let is_done = self.segment.is_settled() || self.fence.is_done()?;

@@ -5,6 +5,7 @@ use std::mem;
 use std::sync::{Arc, Mutex, MutexGuard};
 
 use super::{Point, State, Timeline};
+use crate::Result;
 use crate::backend::Purpose;
 use crate::sync::lock;
 
@@ -66,6 +67,16 @@ impl Timeline {
             state.checkpoints.pop_front_if(|point| point.segment.is_settled());
         }
         None
+    }
+
+    /// Blocks until all that is queued has ended, and gives the settled point behind it.
+    pub(crate) fn finish(&self) -> Result<Arc<Point>> {
+        let point = self.mark(Purpose::Wait)?;
+        // The earlier work is settled while the device does the later.
+        let checkpoints = self.lock().checkpoints.clone();
+        let is_due = |c: &&Arc<Point>| c.position() < point.position() && !c.segment.is_settled();
+        checkpoints.iter().filter(is_due).try_for_each(|checkpoint| checkpoint.wait())?;
+        point.wait().map(|()| point)
     }
 
     /// Lets go of the queue and the threads, when the program has dropped the stream. What buffers

@@ -29,7 +29,8 @@ impl Event {
     /// Blocks until the work before it is done, and fails as the stream's
     /// [`synchronize`](crate::Stream::synchronize) would have at that place.
     pub fn synchronize(&self) -> Result<()> {
-        self.point.synchronize()
+        self.point.wait()?;
+        self.point.segment.report()
     }
 
     /// Like [`synchronize`](Self::synchronize), but fails with

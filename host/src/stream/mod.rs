@@ -91,7 +91,7 @@ impl Stream {
     /// reports each panic once, here or by a download of its data.
     pub fn synchronize(&self) -> Result<()> {
         span!("synchronize", self.device());
-        self.timeline.mark(Purpose::Wait)?.synchronize()
+        self.timeline.finish()?.segment.report()
     }
 
     /// Like [`synchronize`](Self::synchronize), but fails with

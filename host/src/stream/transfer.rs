@@ -34,7 +34,7 @@ impl Stream {
         // A large upload waits for the stream, which it must not do while it holds the stream's lock.
         if to.bytes > 1 << 20 {
             self.timeline.submit([to.touch()].into_iter(), |_| Ok(()))?;
-            self.timeline.mark(Purpose::Wait)?.wait()?;
+            self.timeline.finish()?;
         }
         self.timeline.submit([to.touch()].into_iter(), |state| {
             // SAFETY: the span is as long as `from`, and its tracker orders it.
@@ -136,7 +136,7 @@ impl Stream {
         let from = Span::new::<T>(from, Access::Read).on(self.device(), "download")?;
         // The long wait comes first and holds no lock; and after a panic `to` stays untouched.
         let verdict = self.check(from)?;
-        self.timeline.mark(Purpose::Wait)?.wait()?;
+        self.timeline.finish()?;
         self.timeline.progress.hear(verdict.get())?;
         if from.bytes == 0 {
             return Ok(());
