@@ -55,7 +55,8 @@ pub struct Properties {
     pub max_grid: [u32; 3],
     /// The most shared memory for a block, static and dynamic together, in bytes.
     pub max_shared_bytes: u32,
-    /// Whether a large [`DeviceVec`](crate::DeviceVec) grows without copying.
+    /// Whether a large [`DeviceVec`](crate::DeviceVec) grows without copying, as long as the driver
+    /// has addresses to reserve for it.
     pub virtual_memory: bool,
     /// Whether a thread may spin until another, which has started, gets on. Where this is not
     /// promised, threads meet only at barriers.

@@ -78,10 +78,10 @@ fn votes_and_matches(stream: &Stream) -> Result<()> {
 #[harness::test]
 fn floats_match_by_their_bits(stream: &Stream) -> Result<()> {
     let values = [0.0, -0.0, f32::NAN, 0.25, f32::NAN, 0.5];
-    assert_eq!(
-        in_one_block(stream, &values, |x, out| match_floats(x, out))?,
-        [1, 2, 20, 8, 20, 32]
-    );
+    let expected = per_lane(&values, warp_size(stream), |lanes, lane| {
+        mask_where(lanes, |value| value.to_bits() == lanes[lane].to_bits())
+    });
+    assert_eq!(in_one_block(stream, &values, |x, out| match_floats(x, out))?, expected);
     Ok(())
 }
 
@@ -121,7 +121,7 @@ fn integer_reductions(stream: &Stream) -> Result<()> {
 fn reductions_and_scans_keep_the_order(stream: &Stream) -> Result<()> {
     let values = random(75, |rng| (rng.u32(..) | 1, rng.u32(..)));
     let fold = |values: &[Affine]| values.iter().copied().fold((1, 0), compose);
-    for width in [1, 2, 8, warp_size(stream)] {
+    for width in [1, 2, 4, warp_size(stream)] {
         let expected = per_lane(&values, width, |lanes, lane| [fold(lanes), fold(&lanes[..=lane])]);
         assert_eq!(in_one_block(stream, &values, |x, out| in_order(x, width, out))?, expected);
     }
