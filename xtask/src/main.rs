@@ -1,5 +1,6 @@
 //! `cargo xtask`: the tasks of Warpsmith's own repository.
 
+mod assemble;
 mod bundle;
 mod generated;
 mod performance;
@@ -31,6 +32,8 @@ enum Task {
     },
     /// Run all the tests and examples that this machine can run
     Test(test::Args),
+    /// Assemble the library and the hardware tests for other NVIDIA cards
+    Assemble(assemble::Args),
     /// Write a kernel crate's PTX; by default, that of Warpsmith's own kernels
     BuildPtx(build_ptx::Args),
     /// Show each kernel's registers, memory, occupancy and remaining bounds checks
@@ -53,6 +56,7 @@ fn main() -> ExitCode {
         }
         Task::Run { name, args } => run_example(&name, &args),
         Task::Test(args) => test::run(args),
+        Task::Assemble(args) => args.run(),
         Task::BuildPtx(args) => args.run(&library()),
         Task::Inspect(args) => args.run(&library()),
         Task::Bundle(args) => args.run(),

@@ -46,7 +46,7 @@ pub fn validate(selection: &[&str], is_required: bool) -> Result<()> {
 }
 
 /// The images that today's build scripts wrote. The target folder holds older ones too.
-fn images(selection: &[&str]) -> Result<Vec<PathBuf>> {
+pub fn images(selection: &[&str]) -> Result<Vec<PathBuf>> {
     #[derive(Deserialize)]
     struct Script {
         out_dir: PathBuf,

@@ -30,10 +30,15 @@ pub struct Args {
     require: Vec<String>,
 }
 
+/// The packages and features that the tests are built with, as cargo's arguments.
+pub fn selection(mpi: bool) -> Vec<&'static str> {
+    let features: &[&str] = if mpi { &["--features=interop-examples/mpi"] } else { &[] };
+    [WORKSPACE, features].concat()
+}
+
 /// Runs every step, past failures, and then lists those that failed.
 pub fn run(Args { mpi, require }: Args) -> Result<()> {
-    let features: &[&str] = if mpi { &["--features=interop-examples/mpi"] } else { &[] };
-    let selection = [WORKSPACE, features].concat();
+    let selection = selection(mpi);
     let mut failed = Vec::new();
     let mut step = |name: String, work: &mut dyn FnMut() -> Result<()>| {
         progress::status("Testing", &name);

@@ -2,7 +2,10 @@
 
 #![no_std]
 
+#[cfg(not(feature = "hardware-only"))]
 pub mod epilogues;
 pub mod hardware;
+#[cfg(not(feature = "hardware-only"))]
 pub mod primitives;
+#[cfg(not(feature = "hardware-only"))]
 pub mod tuned;
