@@ -9,7 +9,8 @@ use warpsmith_image::layout::{FieldInfo, TypeInfo, VariantInfo};
 /// them. Use `#[derive(Clone, Copy, Plain)]`.
 ///
 /// # Safety
-/// The type holds no reference, pointer or interior mutability.
+/// The type holds no reference, pointer or interior mutability, and [`PADDED`](Self::PADDED) is
+/// false only if all its bytes are always defined.
 #[diagnostic::on_unimplemented(
     message = "`{Self}` is not plain data, so it cannot go to a device",
     note = "put `#[derive(Clone, Copy, Plain)]` on your own structs and enums; references and pointers mean nothing on a device"
@@ -24,8 +25,7 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     /// A hash of the layout.
     #[doc(hidden)]
     const LAYOUT: u64 = Self::__TYPE.digest;
-    /// Whether some of its bytes may be undefined.
-    #[doc(hidden)]
+    /// Whether some of its bytes may be undefined, as padding is.
     const PADDED: bool = size_of::<Self>() > 0;
 }
 

@@ -73,8 +73,7 @@ pub struct KernelPanic {
 }
 
 impl Error {
-    /// For the crates that extend the runtime.
-    #[doc(hidden)]
+    /// An error of your own operation. `message` should name the cause and the cure.
     #[cold]
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self(Arc::new(Details { kind, message: message.into(), panic: None }))

@@ -145,7 +145,7 @@ impl Launcher for Recorder {
 }
 
 impl Target for Recorder {
-    fn stream(&self) -> &Stream {
+    fn base_stream(&self) -> &Stream {
         &self.stream
     }
 

@@ -47,14 +47,26 @@ pub unsafe fn layer_norm<T: Float>(
     team: u32,
     out: DisjointMatrix<T>,
 ) {
-    let (team, add, count) = (Team::new(team), |a, b| a + b, x.cols() as f32);
+    let (team, share) = (Team::new(team), (x.cols() as f32).recip());
     // SAFETY: the caller's promise.
-    let part = unsafe { Part::load(x, out, team) };
-    let mean = team.reduce(0, part.fold(0.0, add), add) / count;
-    // A second pass, since the mean of the squares cancels badly when the mean is large.
-    let squares = team.reduce(1, part.fold(0.0, |sum, x| sum + (x - mean) * (x - mean)), add);
-    let scale = math::rsqrt(squares / count + epsilon);
-    let result = |x: f32, weight: f32, bias: f32| (x - mean) * scale * weight + bias;
+    let mut part = unsafe { Part::load(x, out, team) };
+    // Offsets from an element do not overflow at a large mean, and are zero in a constant row.
+    let pivot = part.pivot;
+    let offsets = team.reduce(0, part.fold(0.0, |sum, x| sum + (x - pivot)), |a, b| a + b);
+    let rounded_mean = pivot + offsets * share;
+
+    // No `f32` is near enough to a large mean, so the deviations' own mean corrects it.
+    let deviation = |x: f32| x - rounded_mean;
+    part.update(deviation);
+    let add = |(sum, squares): (f32, f32), x: f32| (sum + x, squares + x * x);
+    let own = part.fold_rest(part.fold_held((0.0, 0.0), add), |sums, x| add(sums, deviation(x)));
+    let (sum, squares) = team.reduce(1, own, |a, b| (a.0 + b.0, a.1 + b.1));
+    let correction = sum * share;
+    let scale = math::rsqrt(squares * share - correction * correction + epsilon);
+
+    let shift = correction * scale;
+    let result =
+        |deviation: f32, weight: f32, bias: f32| (deviation * scale - shift) * weight + bias;
     let single = |col: usize, x| {
         // SAFETY: both have an element for each column.
         unsafe { result(x, weight.get_unchecked(col).widen(), bias.get_unchecked(col).widen()) }
@@ -69,7 +81,7 @@ pub unsafe fn layer_norm<T: Float>(
         let (w, s) = (load(weight), load(bias));
         [result(a, w[0], s[0]), result(b, w[1], s[1]), result(c, w[2], s[2]), result(d, w[3], s[3])]
     };
-    part.write(core::convert::identity, run, single);
+    part.write(deviation, run, single);
 }
 
 #[cfg(feature = "primitives")]
@@ -94,8 +106,8 @@ impl Team {
 
     /// Combines the team's values. Each of a kernel's two calls has its own `turn`.
     #[inline(always)]
-    fn reduce(self, turn: usize, value: f32, op: impl Fn(f32, f32) -> f32) -> f32 {
-        let across_lanes = |mut value: f32, lanes: u32| {
+    fn reduce<V: AnyBits>(self, turn: usize, value: V, op: impl Fn(V, V) -> V) -> V {
+        let across_lanes = |mut value: V, lanes: u32| {
             for step in 0..5 {
                 hint::unroll_fully();
                 if 1 << step < warp::size() {
@@ -109,7 +121,7 @@ impl Team {
         if warps <= 1 {
             return value;
         }
-        let slots = &shared![[f32; 32]; 2][turn];
+        let slots = &shared![[V; 32]; 2][turn];
         if warp::lane() == 0 {
             slots[thread::idx().x / warp::size() % 32].set(value);
         }
@@ -141,6 +153,8 @@ struct Part<'k, T> {
     first: u32,
     count: u32,
     held: [[f32; 4]; RUNS],
+    /// The row's first element.
+    pivot: f32,
 }
 
 impl<'k, T: Float> Part<'k, T> {
@@ -165,8 +179,10 @@ impl<'k, T: Float> Part<'k, T> {
         let run = team.rank / GROUP * GROUP * each + team.rank % GROUP;
         let count = each.min(runs.saturating_sub(run).div_ceil(GROUP));
         let (capacity, first, held) = (each << shift, start + 4 * run, [[0.0; 4]; RUNS]);
-        let mut part = Self { row, out, team, start, runs, capacity, first, count, held };
+        let mut part =
+            Self { row, out, team, start, runs, capacity, first, count, held, pivot: 0.0 };
         // All loads start before any is used.
+        let pivot = row.first().copied().unwrap_or(T::narrow(0.0));
         let mut bits = [Run::default(); RUNS];
         for (i, bits) in bits.iter_mut().enumerate() {
             hint::unroll_fully();
@@ -178,7 +194,7 @@ impl<'k, T: Float> Part<'k, T> {
             hint::unroll_fully();
             *held = bits.widen::<T>();
         }
-        part
+        Self { pivot: pivot.widen(), ..part }
     }
 
     #[inline(always)]
@@ -231,7 +247,7 @@ impl<'k, T: Float> Part<'k, T> {
     }
 
     #[inline(always)]
-    fn fold_held(&self, mut value: f32, f: impl Fn(f32, f32) -> f32) -> f32 {
+    fn fold_held<V>(&self, mut value: V, f: impl Fn(V, f32) -> V) -> V {
         for (i, run) in self.held.iter().enumerate() {
             hint::unroll_fully();
             if self.holds(i) {
@@ -242,7 +258,7 @@ impl<'k, T: Float> Part<'k, T> {
     }
 
     #[inline(always)]
-    fn fold_rest(&self, first: f32, f: impl Fn(f32, f32) -> f32) -> f32 {
+    fn fold_rest<V>(&self, first: V, f: impl Fn(V, f32) -> V) -> V {
         self.visit_rest(
             first,
             |value, _, run| f(f(f(f(value, run[0]), run[1]), run[2]), run[3]),

@@ -25,6 +25,11 @@ template <typename T> int reduce(CubCall& c) {
                                   c.stream);
 }
 
+template <typename T> int scan(CubCall& c) {
+    return cub::DeviceScan::ExclusiveSum(c.scratch, c.scratch_bytes, (const T*)c.input, (T*)c.output,
+                                         c.len, c.stream);
+}
+
 template <typename K> int sort_keys(CubCall& c) {
     // Like ours, this form may overwrite its input. An even number of passes ends there.
     cub::DoubleBuffer<K> keys((K*)c.input, (K*)c.output);
@@ -42,10 +47,9 @@ int cub_reduce_u32(CubCall& c) { return reduce<uint32_t>(c); }
 
 int cub_reduce_f32(CubCall& c) { return reduce<float>(c); }
 
-int cub_scan_u32(CubCall& c) {
-    return cub::DeviceScan::ExclusiveSum(c.scratch, c.scratch_bytes, (const uint32_t*)c.input,
-                                         (uint32_t*)c.output, c.len, c.stream);
-}
+int cub_scan_u32(CubCall& c) { return scan<uint32_t>(c); }
+
+int cub_scan_f32(CubCall& c) { return scan<float>(c); }
 
 int cub_select_u32(CubCall& c) {
     return cub::DeviceSelect::If(c.scratch, c.scratch_bytes, (const uint32_t*)c.input,

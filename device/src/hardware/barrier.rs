@@ -100,20 +100,30 @@ impl<'a> Barrier<'a> {
     /// A [`wait`](Self::wait) that calls `last_words` before it ends this thread.
     #[inline(always)]
     pub fn wait_or(self, phase: u32, last_words: impl FnOnce()) {
+        if !self.wait_unless_panicked(phase) {
+            last_words();
+            sys::exit();
+        }
+    }
+
+    /// A [`wait`](Self::wait) that gives `false` in place of ending this thread.
+    #[inline(always)]
+    #[must_use]
+    pub fn wait_unless_panicked(self, phase: u32) -> bool {
         // Looking for a panic is a trip to global memory, which no short wait should pay for.
         const PATIENCE: u32 = 1 << 12;
         if self.try_wait(phase) {
-            return;
+            return true;
         }
         let mut tries = 0u32;
         while !self.try_wait(phase) {
             crate::hint::unroll::<1>();
             tries = tries.wrapping_add(1);
             if tries.is_multiple_of(PATIENCE) && launch_has_panicked() {
-                last_words();
-                sys::exit();
+                return false;
             }
         }
+        true
     }
 
     /// Whether `phase` has ended, after waiting a short while for that.

@@ -12,26 +12,26 @@ use crate::{Shared, hint};
 pub const SIZE: usize = 128;
 
 /// The tiles that `wgmma` reads.
-pub type Square<T> = Shared<Tile<T, 64, 64>>;
+pub type Subtile<T> = Shared<Tile<T, 64, 64>>;
 
 /// A 64 by `64 * WIDTH` matrix of `f32` sums, spread over a warpgroup's registers.
 ///
 /// Lane `l` of warp `w` holds, in `[tile][i]`, row `16 * w + l / 4 + 8 * (i / 2 % 2)` and column
 /// `64 * tile + 8 * (i / 4) + 2 * (l % 4) + i % 2`.
-pub type Sums<const WIDTH: usize> = [[f32; 32]; WIDTH];
+pub type Accumulators<const WIDTH: usize> = [[f32; 32]; WIDTH];
 
-/// One side of a product: `TILES` squares, each giving 64 rows or columns of the result over the
-/// same depth of 64. The depth runs along each tile's rows if `DEPTH_MAJOR`, else down its columns.
+/// One side of a product: `TILES` subtiles, each giving 64 rows or columns of the result over the
+/// same depth of 64. The depth runs along each tile's rows if `K_MAJOR`, else down its columns.
 #[derive(Clone, Copy)]
-pub struct Operand<'a, T, const TILES: usize, const DEPTH_MAJOR: bool> {
+pub struct Operand<'a, T, const TILES: usize, const K_MAJOR: bool> {
     address: u32,
     tiles: PhantomData<&'a Shared<T>>,
 }
 
-impl<'a, T: Half, const TILES: usize, const DEPTH_MAJOR: bool> Operand<'a, T, TILES, DEPTH_MAJOR> {
+impl<'a, T: Half, const TILES: usize, const K_MAJOR: bool> Operand<'a, T, TILES, K_MAJOR> {
     /// The operand that lies in `tiles`.
     #[inline(always)]
-    pub fn new(tiles: &'a [Square<T>; TILES]) -> Self {
+    pub fn new(tiles: &'a [Subtile<T>; TILES]) -> Self {
         Self { address: shared_address(tiles), tiles: PhantomData }
     }
 
@@ -41,7 +41,7 @@ impl<'a, T: Half, const TILES: usize, const DEPTH_MAJOR: bool> Operand<'a, T, TI
         const SWIZZLE_128: u64 = 1 << 62;
         const EIGHT_ROWS: u64 = 1024 / 16;
         const NEXT_TILE: u32 = 8192 / 16;
-        let advance = if DEPTH_MAJOR { 32 / 16 } else { 2048 / 16 };
+        let advance = if K_MAJOR { 32 / 16 } else { 2048 / 16 };
         let start = (self.address & 0x3_ffff) / 16;
         SWIZZLE_128 | EIGHT_ROWS << 32 | u64::from((NEXT_TILE << 16 | start) + step * advance)
     }
@@ -59,12 +59,16 @@ macro_rules! with_sums {
 
 /// Starts `sums += a * b`, or `sums = a * b` unless `accumulate`, as one group. `WIDTH` is 1 to 4.
 ///
+/// Drivers 525 and 535 run the products one at a time if a thread can end between this call and the
+/// first use of `sums`. So wait there with
+/// [`wait_unless_panicked`](super::Barrier::wait_unless_panicked), and end later.
+///
 /// # Safety
 /// The warpgroup calls it together, with the same arguments. Until [`finish`], `sums` stays where it
 /// is, and is used only by further calls of this function.
 #[inline(always)]
 pub unsafe fn multiply<T: Half, const WIDTH: usize, const A: bool, const B: bool>(
-    sums: &mut Sums<WIDTH>,
+    sums: &mut Accumulators<WIDTH>,
     a: Operand<'_, T, 1, A>,
     b: Operand<'_, T, WIDTH, B>,
     accumulate: bool,
@@ -86,7 +90,7 @@ pub unsafe fn multiply<T: Half, const WIDTH: usize, const A: bool, const B: bool
 /// As for [`multiply`].
 #[inline(always)]
 unsafe fn instruction<T: Half, const WIDTH: usize, const A: bool, const B: bool>(
-    sums: &mut Sums<WIDTH>,
+    sums: &mut Accumulators<WIDTH>,
     a: u64,
     b: u64,
     accumulate: bool,
@@ -144,7 +148,7 @@ pub unsafe fn wait<const PENDING: usize>() {
 /// # Safety
 /// The warpgroup calls it together.
 #[inline(always)]
-pub unsafe fn finish<const WIDTH: usize>(sums: &mut Sums<WIDTH>) {
+pub unsafe fn finish<const WIDTH: usize>(sums: &mut Accumulators<WIDTH>) {
     // SAFETY: the caller's promise.
     unsafe { wait::<0>() };
     for sum in sums.as_flattened_mut() {

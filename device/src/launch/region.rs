@@ -72,8 +72,13 @@ impl<B> Shaped<B> {
         Self { memory, rows, cols, stride: None }
     }
 
-    /// The memory, and the stride if one was given.
-    #[doc(hidden)]
+    /// The same shape and stride over what `f` makes of the memory.
+    pub fn map<C>(self, f: impl FnOnce(B) -> C) -> Shaped<C> {
+        let Self { memory, rows, cols, stride } = self;
+        Shaped { memory: f(memory), rows, cols, stride }
+    }
+
+    /// The memory, and the stride if one was given. Nothing has checked that the shape fits them.
     pub fn into_parts(self) -> (B, Option<usize>) {
         (self.memory, self.stride)
     }

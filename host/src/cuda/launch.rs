@@ -93,7 +93,8 @@ impl CudaFunction {
         let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
         let is_cooperative = options.flags & KernelOptions::COOPERATIVE != 0;
         let overlaps = arch.is_some_and(|arch| options.overlaps_on(arch.level))
-            && cuda.driver_version()? >= OVERLAP_SINCE;
+            && cuda.driver_version()? >= OVERLAP_SINCE
+            && std::env::var_os("WARPSMITH_OVERLAP").is_none_or(|value| value != "0");
         let attributes = [
             cluster.map(|size| LaunchAttribute::new(LaunchAttribute::CLUSTER_DIMENSION, &size)),
             is_cooperative.then(|| LaunchAttribute::new(LaunchAttribute::COOPERATIVE, &[1])),

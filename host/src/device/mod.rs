@@ -40,9 +40,13 @@ pub(crate) struct Shared {
 
 impl Device {
     pub(crate) fn new(backend: &'static dyn Backend) -> Self {
+        Self::with_properties(backend, backend.properties())
+    }
+
+    fn with_properties(backend: &'static dyn Backend, properties: &'static Properties) -> Self {
         Self(Box::leak(Box::new(Shared {
             backend,
-            properties: backend.properties(),
+            properties,
             kernels: Registry::new(backend),
             statics: Statics::default(),
             panic_slots: backend.fault_source().map(SlotPool::new),
@@ -80,7 +84,7 @@ impl Device {
     }
 
     /// The names of the images that have been loaded so far.
-    #[doc(hidden)]
+    #[cfg(feature = "testing")]
     pub fn loaded_images(&self) -> Vec<&'static str> {
         self.0.kernels.loaded_names()
     }

@@ -146,10 +146,17 @@ impl Device {
     }
 
     /// The same hardware as another device, with its own images and books. It is never closed.
-    #[doc(hidden)]
+    #[cfg(feature = "testing")]
     pub fn isolated(&self) -> Result<Self> {
+        self.isolated_as(self.properties().clone())
+    }
+
+    /// An [`isolated`](Self::isolated) device that reports other properties, so that code which
+    /// chooses by them takes another device's path.
+    #[cfg(feature = "testing")]
+    pub fn isolated_as(&self, properties: super::Properties) -> Result<Self> {
         let provider = PROVIDERS.iter().find(|provider| provider.kind == self.kind());
         let open = provider.expect("a provider opened this device").open;
-        Ok(Self::new(open(self.properties().index)?))
+        Ok(Self::with_properties(open(self.properties().index)?, Box::leak(properties.into())))
     }
 }

@@ -16,8 +16,7 @@ impl Device {
     }
 
     /// The stored form of the image that holds `call`'s kernel; empty if it needs none.
-    #[doc(hidden)]
-    pub fn image_of(&self, call: &Call<'_>) -> Result<&'static [u8]> {
+    pub(crate) fn image_of(&self, call: &Call<'_>) -> Result<&'static [u8]> {
         Ok(self.0.kernels.find(call.kernel())?.image)
     }
 }

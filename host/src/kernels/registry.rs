@@ -132,6 +132,7 @@ impl Registry {
         }
     }
 
+    #[cfg(feature = "testing")]
     pub(crate) fn loaded_names(&self) -> Vec<&'static str> {
         let images = lock(&self.images);
         images.0.iter().filter(|entry| entry.module.is_some()).map(|e| &*e.image.name).collect()

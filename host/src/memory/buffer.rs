@@ -23,7 +23,7 @@ container!(DeviceBuffer<T>);
 
 impl<T: Plain> DeviceBuffer<T> {
     /// # Safety
-    /// No element is read before it is written.
+    /// No element is read before it is written, unless the memory is a GPU's and any bits are a `T`.
     pub(crate) unsafe fn uninit(stream: &Stream, len: usize) -> Result<Self> {
         let memory = Memory::pooled(&stream.timeline, size_in_bytes::<T>(len)?)?;
         Ok(Self { memory, len, items: PhantomData })

@@ -1,5 +1,7 @@
 //! Borrowed runs of device memory.
 
+use std::alloc::Layout;
+use std::any::TypeId;
 use std::marker::PhantomData;
 use std::ops::{Bound, RangeBounds};
 
@@ -117,6 +119,18 @@ impl<'a, T: Plain> DeviceSlice<'a, T> {
         Ok(DeviceSlice { memory, address, len: bytes / size, items: PhantomData })
     }
 
+    /// The same elements as `U`s, if that is their own type, or if both types have one size and
+    /// alignment and no padding.
+    ///
+    /// Unlike [`cast`](Self::cast), it compiles for every pair of types, so generic code can send
+    /// all types of one size to one kernel.
+    pub fn retype<U: AnyBits>(self) -> Option<DeviceSlice<'a, U>> {
+        let Self { memory, address, len, .. } = self;
+        let is_alike = Layout::new::<T>() == Layout::new::<U>() && !T::PADDED && !U::PADDED;
+        let fits = is_alike || TypeId::of::<T>() == TypeId::of::<U>();
+        fits.then_some(DeviceSlice { memory, address, len, items: PhantomData })
+    }
+
     pub(super) fn part(self, start: usize, len: usize) -> Self {
         Self { address: self.address + (start * size_of::<T>()) as u64, len, ..self }
     }
@@ -146,6 +160,14 @@ impl<'a, T: Plain> DeviceSliceMut<'a, T> {
     {
         const { assert!(!U::PADDED, "a type with padding cannot be written over another") };
         self.0.cast().map(DeviceSliceMut::new)
+    }
+
+    /// The same elements as `U`s; see [`DeviceSlice::retype`].
+    pub fn retype<U: AnyBits>(self) -> Option<DeviceSliceMut<'a, U>>
+    where
+        T: AnyBits,
+    {
+        self.0.retype().map(DeviceSliceMut::new)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::{Device, DeviceBuffer, Error, Result, Stream};
 pub trait Target {
     /// The stream on which memory is allocated.
     #[doc(hidden)]
-    fn stream(&self) -> &Stream;
+    fn base_stream(&self) -> &Stream;
 
     #[doc(hidden)]
     fn is_recording(&self) -> bool;
@@ -35,7 +35,12 @@ pub trait Target {
 pub trait Enqueue: Launcher<Error = Error> + Target + Sized {
     /// The device that the work is for.
     fn device(&self) -> &Device {
-        &self.stream().timeline.device
+        &self.base_stream().timeline.device
+    }
+
+    /// The stream that runs the work, or `None` while the work is being recorded.
+    fn as_stream(&self) -> Option<&Stream> {
+        (!self.is_recording()).then(|| self.base_stream())
     }
 
     /// A buffer of `len` zeros. In a sequence, each replay zeroes it again.
@@ -48,20 +53,37 @@ pub trait Enqueue: Launcher<Error = Error> + Target + Sized {
     fn filled<T: Plain>(&self, len: usize, value: T) -> Result<DeviceBuffer<T>> {
         // SAFETY: it is filled on the stream before anyone else has it.
         let mut buffer = unsafe { self.uninit(len) }?;
-        self.stream().fill(&mut buffer, value)?;
+        self.base_stream().fill(&mut buffer, value)?;
         if self.is_recording() {
             self.fill(&mut buffer, value)?;
         }
         Ok(buffer)
     }
 
-    /// A buffer of `len` elements that nothing has written.
+    /// A buffer of `len` elements of arbitrary values, for work to write before it relies on them.
+    ///
+    /// On a GPU this costs no fill. Elsewhere all bits are set, so that a test notices an element
+    /// that was left out. In a sequence, a replay finds what the one before has left.
+    fn scratch<T: AnyBits>(&self, len: usize) -> Result<DeviceBuffer<T>> {
+        let mut buffer = match self.device().0.backend.properties().is_gpu {
+            // SAFETY: a GPU's memory always holds some bits, and any are a `T`.
+            true => unsafe { DeviceBuffer::uninit(self.base_stream(), len) }?,
+            false => self.base_stream().filled(len, T::from_words(|| u32::MAX))?,
+        };
+        if self.is_recording() {
+            self.accept_failed(&mut buffer)?;
+        }
+        Ok(buffer)
+    }
+
+    /// A buffer of `len` elements that nothing has written. [`scratch`](Self::scratch) is safe, and
+    /// as fast on a GPU.
     ///
     /// # Safety
     /// No element is read, by a kernel or the host, before it is written.
     unsafe fn uninit<T: Plain>(&self, len: usize) -> Result<DeviceBuffer<T>> {
         // SAFETY: the caller's duty is the same.
-        unsafe { DeviceBuffer::uninit(self.stream(), len) }
+        unsafe { DeviceBuffer::uninit(self.base_stream(), len) }
     }
 
     /// Sets every element of `to` to `value`.

@@ -4,12 +4,12 @@ pub(crate) mod enqueue;
 mod event;
 mod launch;
 mod lend;
+mod local;
 mod pending;
 mod transfer;
 
-use std::any::Any;
 use std::fmt;
-use std::sync::{Arc, Mutex, MutexGuard};
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 pub use enqueue::Enqueue;
@@ -44,13 +44,13 @@ pub struct Stream {
 /// What lives only while the program has the stream. Buffers and events keep the timeline.
 struct Handle {
     timeline: Arc<Timeline>,
-    attachment: Mutex<Option<Box<dyn Any + Send>>>,
+    locals: local::Locals,
 }
 
 impl Drop for Handle {
     fn drop(&mut self) {
         // Its buffers are freed best while there still is a queue.
-        drop(crate::sync::lock(&self.attachment).take());
+        drop(std::mem::take(&mut *crate::sync::lock(&self.locals)));
         let timeline = Arc::clone(&self.timeline);
         callback::outside(move || timeline.close());
     }
@@ -70,14 +70,8 @@ pub enum Priority {
 impl Stream {
     pub(crate) fn new(device: Device, queue: Box<dyn Queue>) -> Result<Self> {
         let timeline = Timeline::new(device, queue)?;
-        let handle = Handle { timeline: Arc::clone(&timeline), attachment: Mutex::default() };
+        let handle = Handle { timeline: Arc::clone(&timeline), locals: Mutex::default() };
         Ok(Self { timeline, handle: Arc::new(handle) })
-    }
-
-    /// Where the kernel library keeps its scratch memory for as long as the stream lives.
-    #[doc(hidden)]
-    pub fn attachment(&self) -> MutexGuard<'_, Option<Box<dyn Any + Send>>> {
-        crate::sync::lock(&self.handle.attachment)
     }
 
     /// The device that it belongs to.
@@ -162,7 +156,7 @@ impl Stream {
 }
 
 impl Target for Stream {
-    fn stream(&self) -> &Stream {
+    fn base_stream(&self) -> &Stream {
         self
     }
 

@@ -93,7 +93,7 @@ impl Launcher for Trial<'_> {
 }
 
 impl Target for Trial<'_> {
-    fn stream(&self) -> &Stream {
+    fn base_stream(&self) -> &Stream {
         self.stream
     }
 

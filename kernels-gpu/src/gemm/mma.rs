@@ -1,7 +1,7 @@
 //! The product on the tensor cores of `sm_75` and later, by `mma.sync`.
 //!
 //! A block's 8 warps take 64 by 32 each of a 128 by 128 tile, which fits two blocks on every
-//! multiprocessor. Slabs keep their stored orientation, and `ldmatrix` turns them.
+//! multiprocessor. K-tiles keep their stored orientation, and `ldmatrix` turns them.
 
 use warpsmith_device::hardware::mma::{self, Half};
 use warpsmith_device::hardware::{self, Feature, async_copy};
@@ -16,7 +16,7 @@ pub const SIDE: usize = 128;
 const DEPTH: usize = 32;
 const THREADS: usize = 256;
 /// A line is padded by one run of 8, so that the 8 lines of a fragment fall in different banks.
-const SLAB: usize = SIDE * (DEPTH + 8);
+const K_TILE: usize = SIDE * (DEPTH + 8);
 
 /// What the kernel needs for factors of type `T`.
 #[inline(always)]
@@ -45,37 +45,36 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue>(
     let c = Output::new(c, epilogue, side);
     let tiles = (c.rows.div_ceil(SIDE) as u32, c.cols.div_ceil(SIDE) as u32);
     let (down, across) = tile_position(block::idx().x as u32, tiles.0, tiles.1);
-    let slabs = if layout.a_depth_major { a.cols() } else { a.rows() }.div_ceil(DEPTH);
-    let a = Factor { matrix: a, is_depth_major: layout.a_depth_major, start: down as usize * SIDE };
-    let b =
-        Factor { matrix: b, is_depth_major: layout.b_depth_major, start: across as usize * SIDE };
+    let k_tiles = if layout.a_k_major { a.cols() } else { a.rows() }.div_ceil(DEPTH);
+    let a = Factor { matrix: a, is_k_major: layout.a_k_major, start: down as usize * SIDE };
+    let b = Factor { matrix: b, is_k_major: layout.b_k_major, start: across as usize * SIDE };
     let (row, col) = (thread::rank() / 128 * 64, thread::rank() / 32 % 4 * 32);
 
-    let stages = shared![[[T; SLAB]; 2]; 2];
+    let stages = shared![[[T; K_TILE]; 2]; 2];
     let mut sums = [[[0.0; 4]; 4]; 4];
-    for slab in 0..slabs + 1 {
+    for k_tile in 0..k_tiles + 1 {
         hint::unroll::<1>();
         if has_async_copy() {
             async_copy::commit();
             async_copy::wait::<0>();
         }
         block::sync();
-        if slab < slabs {
-            a.fetch(slab, &stages[slab % 2][0]);
-            b.fetch(slab, &stages[slab % 2][1]);
+        if k_tile < k_tiles {
+            a.fetch(k_tile, &stages[k_tile % 2][0]);
+            b.fetch(k_tile, &stages[k_tile % 2][1]);
         }
-        if slab == 0 {
+        if k_tile == 0 {
             continue;
         }
-        let [a_slab, b_slab] = &stages[(slab - 1) % 2];
+        let [a_k_tile, b_k_tile] = &stages[(k_tile - 1) % 2];
         for depth in [0, 16] {
             hint::unroll_fully();
             // SAFETY: all the block's threads take every branch around this alike.
             unsafe {
-                let b = [b.square(b_slab, col, depth), b.square(b_slab, col + 16, depth)];
+                let b = [b.fragments(b_k_tile, col, depth), b.fragments(b_k_tile, col + 16, depth)];
                 for (i, sums) in sums.iter_mut().enumerate() {
                     hint::unroll_fully();
-                    let a = a.square(a_slab, row + 16 * i, depth);
+                    let a = a.fragments(a_k_tile, row + 16 * i, depth);
                     for (j, sums) in sums.iter_mut().enumerate() {
                         hint::unroll_fully();
                         mma::multiply_add::<T>(sums, a, [b[j / 2][j % 2], b[j / 2][j % 2 + 2]]);
@@ -106,28 +105,28 @@ fn has_async_copy() -> bool {
 
 struct Factor<'k, T> {
     matrix: Matrix<'k, T>,
-    is_depth_major: bool,
+    is_k_major: bool,
     /// The tile's first row or column of the result.
     start: usize,
 }
 
 impl<T: Half> Factor<'_, T> {
-    /// Starts to load this thread's two runs of slab `index`, with zeros outside the matrix.
+    /// Starts to load this thread's two runs of k-tile `index`, with zeros outside the matrix.
     #[inline(always)]
-    fn fetch(&self, index: usize, slab: &[Shared<T>; SLAB]) {
+    fn fetch(&self, index: usize, k_tile: &[Shared<T>; K_TILE]) {
         for run in [thread::rank(), thread::rank() + THREADS] {
             hint::unroll_fully();
             let place = |width: usize, top: usize, left: usize| {
                 let (line, offset) = (run / (width / 8), run % (width / 8) * 8);
                 (line * (width + 8) + offset, top + line, left + offset)
             };
-            let (at, row, col) = match self.is_depth_major {
+            let (at, row, col) = match self.is_k_major {
                 true => place(DEPTH, self.start, index * DEPTH),
                 false => place(SIDE, index * DEPTH, self.start),
             };
             let exists = (row < self.matrix.rows()) & (col < self.matrix.cols());
             let from = if exists { &self.matrix.row(row)[col..] } else { &[] };
-            let to = run_at(slab, at);
+            let to = run_at(k_tile, at);
             if has_async_copy() {
                 async_copy::start(to, from);
             } else {
@@ -138,25 +137,30 @@ impl<T: Half> Factor<'_, T> {
         }
     }
 
-    /// The fragments of the 16 by 16 square at `place` along the tile's side, and at `depth`.
+    /// The fragments of the 16 by 16 elements at `place` along the tile's side, and at `depth`.
     ///
     /// # Safety
     /// The whole warp calls it together.
     #[inline(always)]
-    unsafe fn square(&self, slab: &[Shared<T>; SLAB], place: usize, depth: usize) -> [u32; 4] {
+    unsafe fn fragments(
+        &self,
+        k_tile: &[Shared<T>; K_TILE],
+        place: usize,
+        depth: usize,
+    ) -> [u32; 4] {
         let lane = thread::rank() % 32;
         let (place, depth, line) = (place + lane / 8 % 2 * 8, depth + lane / 16 * 8, lane % 8);
-        // SAFETY: the caller's promise; slabs, pitches and offsets are multiples of 16 bytes.
+        // SAFETY: the caller's promise; k-tiles, pitches and offsets are multiples of 16 bytes.
         unsafe {
-            match self.is_depth_major {
-                true => mma::load::<T, false>(run_at(slab, (place + line) * (DEPTH + 8) + depth)),
-                false => mma::load::<T, true>(run_at(slab, (depth + line) * (SIDE + 8) + place)),
+            match self.is_k_major {
+                true => mma::load::<T, false>(run_at(k_tile, (place + line) * (DEPTH + 8) + depth)),
+                false => mma::load::<T, true>(run_at(k_tile, (depth + line) * (SIDE + 8) + place)),
             }
         }
     }
 }
 
 #[inline(always)]
-fn run_at<T>(slab: &[Shared<T>; SLAB], start: usize) -> &[Shared<T>; 8] {
-    &slab.as_chunks().0[start / 8]
+fn run_at<T>(k_tile: &[Shared<T>; K_TILE], start: usize) -> &[Shared<T>; 8] {
+    &k_tile.as_chunks().0[start / 8]
 }

@@ -4,22 +4,20 @@
 //! The layout is a value, not a type: it costs one uniform branch, and saves four-fold instances.
 
 mod epilogue;
-#[doc(hidden)]
 pub mod mma;
-#[doc(hidden)]
 pub mod portable;
-#[doc(hidden)]
 pub mod warpgroup;
 
 pub use epilogue::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
 use warpsmith_device::Plain;
 
-/// For each factor, whether the axis that the product sums over runs along its stored rows.
-#[doc(hidden)]
+/// Which way round the factors are stored. `k` is the axis that the product sums over.
 #[derive(Clone, Copy, Plain)]
 pub struct Layout {
-    pub a_depth_major: bool,
-    pub b_depth_major: bool,
+    /// Whether `k` runs along the stored rows of `a`.
+    pub a_k_major: bool,
+    /// The same for `b`.
+    pub b_k_major: bool,
 }
 
 /// The row and column of tile `index` among `rows` by `cols`. Tiles go in bands of 8 rows, column
@@ -51,13 +49,13 @@ fn tile_position(index: u32, rows: u32, cols: u32) -> (u32, u32) {
 #[macro_export]
 macro_rules! instantiate_gemm {
     (f32 => $out:ty, $epilogue:ty) => {
-        $crate::gemm::__instantiate!(unsafe
+        $crate::__instantiate!(unsafe
             $crate::gemm::portable::gemm::<f32, $out, $epilogue, $crate::gemm::portable::Medium>,
             $crate::gemm::portable::gemm::<f32, $out, $epilogue, $crate::gemm::portable::Large>,
         );
     };
     ($half:ty => $out:ty, $epilogue:ty) => {
-        $crate::gemm::__instantiate!(unsafe
+        $crate::__instantiate!(unsafe
             $crate::gemm::portable::gemm::<$half, $out, $epilogue, $crate::gemm::portable::Small>,
             $crate::gemm::mma::gemm::<$half, $out, $epilogue>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Small>,
@@ -67,9 +65,6 @@ macro_rules! instantiate_gemm {
         );
     };
 }
-
-#[doc(hidden)]
-pub use warpsmith_device::instantiate as __instantiate;
 
 // It uses nothing of newer GPUs.
 #[cfg(feature = "primitives")]

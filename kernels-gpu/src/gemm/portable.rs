@@ -1,8 +1,9 @@
 //! The product on ordinary arithmetic units, for every back end.
 //!
 //! A thread keeps its sums in registers as quads of 4 by 4, so that each 16-byte read of shared
-//! memory feeds many multiply-adds. The next slab of each factor travels from global memory to
-//! registers, and the next step's operands from shared memory, while this step computes.
+//! memory feeds many multiply-adds. A *k-tile* is the part of a factor that a block multiplies at a
+//! time. The next one of each factor travels from global memory to registers, and the next step's
+//! operands from shared memory, while this step computes.
 
 use core::marker::PhantomData;
 
@@ -19,16 +20,20 @@ pub trait Tiling: 'static {
     const GROUPS: (usize, usize);
     /// Each thread's quads, down and across; at most 4 each.
     const QUADS: (usize, usize);
-    /// The depth of one slab.
+    /// The depth of one k-tile.
     const DEPTH: usize;
     /// The blocks that should fit on a multiprocessor.
     const MIN_BLOCKS: usize;
 
+    /// The threads in a block.
     const THREADS: usize = 32 * Self::GROUPS.0 * Self::GROUPS.1;
+    /// The rows of a tile.
     const ROWS: usize = 16 * Self::GROUPS.0 * Self::QUADS.0;
+    /// The columns of a tile.
     const COLS: usize = 32 * Self::GROUPS.1 * Self::QUADS.1;
-    /// The values in one stage: a slab of each factor.
+    /// The values in one stage: a k-tile of each factor.
     const STAGE: usize = Self::DEPTH * (Self::ROWS + Self::COLS + 2 * PADDING);
+    /// The dynamic shared memory of a block.
     const SHARED_BYTES: usize = 2 * Self::STAGE * size_of::<f32>();
 }
 
@@ -42,7 +47,7 @@ impl Tiling for Small {
     const MIN_BLOCKS: usize = 4;
 }
 
-/// 64 by 128: enough blocks to fill a device with a small result, and slabs deep enough to hide
+/// 64 by 128: enough blocks to fill a device with a small result, and k-tiles deep enough to hide
 /// their loads from a block that has a multiprocessor to itself.
 pub enum Medium {}
 
@@ -64,7 +69,7 @@ impl Tiling for Large {
     const MIN_BLOCKS: usize = 2;
 }
 
-/// Spreads the stores of a transposed slab over the banks.
+/// Spreads the stores of a transposed k-tile over the banks.
 const PADDING: usize = 4;
 
 /// Arrays have room for the most quads that a tiling may use; the rest is never touched.
@@ -88,9 +93,9 @@ pub unsafe fn gemm<T: Float, O: Float, E: Epilogue, L: Tiling>(
     let tiles = (c.rows.div_ceil(L::ROWS) as u32, c.cols.div_ceil(L::COLS) as u32);
     let (down, across) = tile_position(block::idx().x as u32, tiles.0, tiles.1);
     let (top, left) = (down as usize * L::ROWS, across as usize * L::COLS);
-    let mut remaining = if layout.a_depth_major { a.cols() } else { a.rows() };
-    let mut a = Loader::<T, L>::new(a, layout.a_depth_major, top, L::ROWS);
-    let mut b = Loader::<T, L>::new(b, layout.b_depth_major, left, L::COLS);
+    let mut remaining = if layout.a_k_major { a.cols() } else { a.rows() };
+    let mut a = Loader::<T, L>::new(a, layout.a_k_major, top, L::ROWS);
+    let mut b = Loader::<T, L>::new(b, layout.b_k_major, left, L::COLS);
     let is_inside = a.is_inside & b.is_inside;
 
     // Lanes 1 apart share their columns and lanes 2 apart their rows, which halves a read's cost.
@@ -168,19 +173,19 @@ fn accumulate<L: Tiling>(sums: &mut [[Quads; 4]; MOST], [a, b]: &[Quads; 2]) {
     }
 }
 
-/// One thread's part in bringing a factor to shared memory, where the depth runs down the slab. It
-/// takes runs of four along the stored rows, which it calls lines.
+/// One thread's part in bringing a factor to shared memory, where the depth runs down the k-tile.
+/// It takes runs of four along the stored rows, which it calls lines.
 struct Loader<T, L> {
-    /// This thread's first run of the next slab.
+    /// This thread's first run of the next k-tile.
     next: *const T,
-    /// The elements to its next run in the slab, and to the same run of the next slab.
+    /// The elements to its next run in the k-tile, and to the same run of the next k-tile.
     run_step: usize,
-    slab_step: usize,
-    is_depth_major: bool,
+    k_tile_step: usize,
+    is_k_major: bool,
     /// The tile's rows or columns, and how many of them exist.
     side: usize,
     extent: u32,
-    /// Where the first run lies in the slab.
+    /// Where the first run lies in the k-tile.
     depth: u32,
     place: u32,
     /// Whether all runs are aligned, and none crosses the side's end.
@@ -191,9 +196,9 @@ struct Loader<T, L> {
 
 impl<T: Float, L: Tiling> Loader<T, L> {
     #[inline(always)]
-    fn new(matrix: Matrix<T>, is_depth_major: bool, start: usize, side: usize) -> Self {
+    fn new(matrix: Matrix<T>, is_k_major: bool, start: usize, side: usize) -> Self {
         let (rank, stride) = (thread::rank(), matrix.stride());
-        let (depth, place, offset, lines, slab_step, end) = if is_depth_major {
+        let (depth, place, offset, lines, k_tile_step, end) = if is_k_major {
             let (place, depth) = (rank / (L::DEPTH / 4), rank % (L::DEPTH / 4) * 4);
             let lines = L::THREADS * 4 / L::DEPTH;
             (depth, place, (start + place) * stride + depth, lines, L::DEPTH, matrix.rows())
@@ -206,8 +211,8 @@ impl<T: Float, L: Tiling> Loader<T, L> {
         Self {
             next: matrix.as_ptr().wrapping_add(offset),
             run_step: lines * stride,
-            slab_step,
-            is_depth_major,
+            k_tile_step,
+            is_k_major,
             side,
             extent: side.min(end - start) as u32,
             depth: depth as u32,
@@ -223,7 +228,7 @@ impl<T: Float, L: Tiling> Loader<T, L> {
         self.side * L::DEPTH / 4 / L::THREADS
     }
 
-    /// Starts to load a whole slab of a tile that `is_inside`.
+    /// Starts to load a whole k-tile of a tile that `is_inside`.
     #[inline(always)]
     fn fetch(&mut self) {
         for i in 0..self.count() {
@@ -232,15 +237,15 @@ impl<T: Float, L: Tiling> Loader<T, L> {
             let [a, b, c, d] = unsafe { aligned_run(self.next.add(i * self.run_step)) }.load(0);
             self.runs[i] = [a.widen(), b.widen(), c.widen(), d.widen()];
         }
-        self.next = self.next.wrapping_add(self.slab_step);
+        self.next = self.next.wrapping_add(self.k_tile_step);
     }
 
-    /// Starts to load a slab, with zeros outside the matrix, of which `remaining` depth is left.
+    /// Starts to load a k-tile, with zeros outside the matrix, of which `remaining` depth is left.
     #[inline(always)]
     fn fetch_edge(&mut self, remaining: usize) {
         let depth_left = remaining.min(L::DEPTH) as i32 - self.depth as i32;
         let side_left = self.extent as i32 - self.place as i32;
-        let (lines_left, line_step, run_left) = match self.is_depth_major {
+        let (lines_left, line_step, run_left) = match self.is_k_major {
             true => (side_left, L::THREADS * 4 / L::DEPTH, depth_left),
             false => (depth_left, L::THREADS * 4 / self.side, side_left),
         };
@@ -254,17 +259,17 @@ impl<T: Float, L: Tiling> Loader<T, L> {
                 *value = if (j as i32) < len { unsafe { run.add(j).read() }.widen() } else { 0.0 };
             }
         }
-        self.next = self.next.wrapping_add(self.slab_step);
+        self.next = self.next.wrapping_add(self.k_tile_step);
     }
 
     /// Stores what was fetched.
     #[inline(always)]
-    fn deliver(&self, slab: &[Shared<f32>]) {
+    fn deliver(&self, k_tile: &[Shared<f32>]) {
         let pitch = self.side + PADDING;
         let first = self.depth as usize * pitch + self.place as usize;
-        // SAFETY: the runs of the block's threads make up the slab, and no more.
-        let from = |offset: usize| unsafe { slab.get_unchecked(first + offset..) };
-        if self.is_depth_major {
+        // SAFETY: the runs of the block's threads make up the k-tile, and no more.
+        let from = |offset: usize| unsafe { k_tile.get_unchecked(first + offset..) };
+        if self.is_k_major {
             for i in 0..4 * self.count() {
                 hint::unroll_fully();
                 let cells = from(i / 4 * (L::THREADS * 4 / L::DEPTH) + i % 4 * pitch);

@@ -3,6 +3,8 @@
 //! Each bin has up to 32 copies side by side, one to a bank, and a lane uses only its own. So a
 //! warp's additions never conflict, however skewed the samples are. Bins that are too many for
 //! shared memory are counted in global memory.
+//!
+//! Apple's GPUs have no 64-bit atomics, so each `u64` count is passed as its two halves.
 
 use warpsmith_device::prelude::*;
 
@@ -21,23 +23,41 @@ pub const fn shared_bytes(bins: usize, copies: u32) -> usize {
     (bins + 1) * copies as usize * size_of::<u32>()
 }
 
-/// Adds 1 to `counts[bin_of(sample)]` for each sample that has such a bin. `copies` is a power of
-/// two, or 0 for none in shared memory. A block must get fewer than 2^32 samples.
+/// Adds 1 to count number `bin_of(sample)` for each sample that has such a bin. The counts start at
+/// zero. `copies` is a power of two, or 0 for none in shared memory. A block must get fewer than
+/// 2^32 samples.
 #[kernel(max_threads = 1024)]
 pub fn histogram<T: AnyBits, F: Fn(T) -> usize>(
     samples: &[T],
     bin_of: F,
-    counts: &[Atomic<u64>],
+    halves: &[Atomic<u32>],
     copies: u32,
 ) {
+    let counts = halves.as_chunks().0;
     if copies > 0 {
         return count(samples, counts, copies, |sample, tally| tally.add(bin_of(sample)));
     }
     for index in thread::indices(samples.len()) {
         hint::unroll::<1>();
         if let Some(count) = counts.get(bin_of(samples[index])) {
-            count.fetch_add(1, Ordering::Relaxed);
+            add_to_count(count, 1, samples.len());
         }
+    }
+}
+
+/// The low and the high half of a `u64`.
+type Count = [Atomic<u32>; 2];
+
+/// Adds to a count that will be at most `most`.
+#[inline(always)]
+fn add_to_count([low, high]: &Count, amount: u32, most: usize) {
+    // Any other ordering keeps the optimiser from merging both additions into the one that waits.
+    const APART: Ordering = Ordering::Acquire;
+    if most <= u32::MAX as usize {
+        // With no use for the old value, the thread does not wait for it.
+        low.fetch_add(amount, Ordering::Relaxed);
+    } else if low.fetch_add(amount, APART).checked_add(amount).is_none() {
+        high.fetch_add(1, Ordering::Relaxed);
     }
 }
 
@@ -63,7 +83,7 @@ impl Tally<'_> {
 #[inline(always)]
 pub(super) fn count<T: AnyBits>(
     samples: &[T],
-    counts: &[Atomic<u64>],
+    counts: &[Count],
     copies: u32,
     add: impl Fn(T, &Tally<'_>),
 ) {
@@ -91,10 +111,10 @@ pub(super) fn count<T: AnyBits>(
         for turn in 0..copies {
             hint::unroll::<4>();
             // Each thread starts at another copy, and so at another bank.
-            total += u64::from(row[(bin + turn) & (copies - 1)].get());
+            total += row[(bin + turn) & (copies - 1)].get();
         }
         if total > 0 {
-            counts[bin].fetch_add(total, Ordering::Relaxed);
+            add_to_count(&counts[bin], total, samples.len());
         }
         bin += threads;
     }

@@ -6,6 +6,7 @@
 use warpsmith_device::instantiate;
 
 use super::histogram::{EvenBin, OwnBin};
+use super::look_back::combine_level;
 use super::random::{Normal, Uniform, Words, random};
 use super::reduce::{Add, First, Fold, IndexOfFirst, reduce};
 use super::scan::scan;
@@ -16,6 +17,7 @@ use crate::instantiate_primitives;
 macro_rules! sums {
     ($($number:ty),*) => {
         instantiate!($(reduce::<$number, Fold<$number, Add, true>>, scan::<$number, Add>),*);
+        instantiate!($(combine_level::<$number, Add>),*);
     };
 }
 sums!(u32, u64, f32, f64);

@@ -30,32 +30,35 @@ macro_rules! instantiate_primitives {
         $($crate::instantiate_primitives!(@$primitive $($argument),+);)*
     };
     (@map $from:ty, $to:ty, $f:ty) => {
-        $crate::primitives::instantiate!($crate::primitives::moves::map::<$from, $to, $f>);
+        $crate::__instantiate!($crate::primitives::moves::map::<$from, $to, $f>);
     };
     (@reduce $element:ty, $op:ty) => {
-        $crate::primitives::instantiate!($crate::primitives::reduce::reduce::<
+        $crate::__instantiate!($crate::primitives::reduce::reduce::<
             $element,
             $crate::primitives::reduce::Fold<$element, $op, false>,
         >);
     };
     (@scan $element:ty, $op:ty) => {
-        $crate::primitives::instantiate!($crate::primitives::scan::scan::<$element, $op>);
+        $crate::__instantiate!(
+            $crate::primitives::scan::scan::<$element, $op>,
+            $crate::primitives::look_back::combine_level::<$element, $op>,
+        );
     };
     (@select $element:ty, $keep:ty) => {
-        $crate::primitives::instantiate!($crate::primitives::select::select::<$element, $keep>);
+        $crate::__instantiate!($crate::primitives::select::select::<$element, $keep>);
     };
     (@histogram $sample:ty, $bin_of:ty) => {
-        $crate::primitives::instantiate!($crate::primitives::histogram::histogram::<$sample, $bin_of>);
+        $crate::__instantiate!($crate::primitives::histogram::histogram::<$sample, $bin_of>);
     };
     (@moves $element:ty) => {
-        $crate::primitives::instantiate!(
+        $crate::__instantiate!(
             $crate::primitives::moves::gather::<$element, u32>,
             $crate::primitives::moves::gather::<$element, u64>,
             $crate::primitives::moves::scatter::<$element, u32>,
             $crate::primitives::moves::scatter::<$element, u64>,
             $crate::primitives::select::select_flagged::<$element>,
         );
-        $crate::primitives::instantiate!(unsafe $crate::primitives::moves::transpose::<$element>);
+        $crate::__instantiate!(unsafe $crate::primitives::moves::transpose::<$element>);
     };
     (@$other:ident $($argument:ty),+) => {
         ::core::compile_error!(::core::concat!(

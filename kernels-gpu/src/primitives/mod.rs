@@ -2,12 +2,11 @@
 //!
 //! All are generic, so that a kernel crate that depends on this one compiles only those it names.
 
-pub mod board;
-pub mod chain;
 pub mod histogram;
 #[cfg(feature = "primitives")]
 mod instances;
 mod instantiate;
+pub mod look_back;
 pub mod moves;
 pub mod order;
 pub mod random;
@@ -15,6 +14,5 @@ pub mod reduce;
 pub mod scan;
 pub mod select;
 pub mod sort;
+pub mod status;
 pub mod tiling;
-
-pub use warpsmith_device::instantiate;

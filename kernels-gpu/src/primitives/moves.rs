@@ -69,14 +69,14 @@ pub const TILE: usize = 32;
 /// The rows of a tile that a block moves at a time. Few, so that a thread has many loads in flight.
 const ROWS_AT_ONCE: usize = 4;
 
-/// Writes the transpose of `input` to `output`, whose rows lie `stride` apart. A tile goes through
-/// shared memory so that reads and writes both run along rows; an extra column spreads its columns
-/// over the banks.
+/// Writes the transpose of `input` to `output`. A tile goes through shared memory so that reads
+/// and writes both run along rows; an extra column spreads its columns over the banks.
 ///
 /// # Safety
-/// `output` holds a matrix of that shape and stride.
+/// `output` has the transpose's shape, and the launch has one block along z.
 #[kernel(block = [TILE, ROWS_AT_ONCE])]
-pub unsafe fn transpose<T: AnyBits>(input: Matrix<T>, output: &[Global<T>], stride: usize) {
+pub unsafe fn transpose<T: AnyBits>(input: Matrix<T>, mut output: DisjointMatrix<T>) {
+    let (stride, output) = (output.stride(), output.as_mut_ptr());
     let tile = shared![[T; TILE + 1]; TILE];
     let Dim3 { x, y, .. } = thread::idx();
     // Arithmetic limits this kernel, so each element gets only one comparison, of 32 bits.
@@ -99,12 +99,12 @@ pub unsafe fn transpose<T: AnyBits>(input: Matrix<T>, output: &[Global<T>], stri
         });
         block::sync();
         let lines = if (x as u32) < rows { cols.saturating_sub(y as u32) } else { 0 };
-        let mut to = below(output.as_ptr(), left + y, stride).wrapping_add(top + x);
+        let mut to = below(output, left + y, stride).wrapping_add(top + x);
         unrolled!(for turn in 0..TILE / ROWS_AT_ONCE => {
             let value = tile[x][turn * ROWS_AT_ONCE + y].get();
             if ((turn * ROWS_AT_ONCE) as u32) < lines {
-                // SAFETY: the caller's promise.
-                unsafe { &*to }.set(value);
+                // SAFETY: the element is in the output, and falls to this thread alone.
+                unsafe { to.cast_mut().write(value) };
             }
             to = below(to, ROWS_AT_ONCE, stride);
         });

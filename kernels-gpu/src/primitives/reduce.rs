@@ -8,8 +8,8 @@ use core::array;
 use warpsmith_device::Closure;
 use warpsmith_device::prelude::*;
 
-use super::board::{arrives_last, post, read, words};
 use super::order::{Bits, Order};
+use super::status::{arrives_last, post, read};
 use super::tiling::{
     MAX_WARPS, fold, fold_warps, rank, scan_lanes, shape, unrolled, warp_index, warp_rank, warps,
     with_shape,
@@ -42,25 +42,25 @@ pub trait Reducer<T>: Plain {
     fn finish(&self, all: Self::Partial) -> Self::Output;
 }
 
-/// Reduces `input` into `result[0]`. The board has a counter, and then a place for each block.
+/// Reduces `input` into `result[0]`. `status` has a counter, and then a slot for each block.
 #[kernel(max_threads = 512, min_blocks = 2)]
 pub fn reduce<T: AnyBits, R: Reducer<T>>(
     input: &[T],
     reducer: R,
     result: &[Global<R::Output>],
-    board: &[Atomic<u64>],
-    tag: u32,
+    status: &[Atomic<u32>],
+    tag: u16,
 ) {
     let op = |first, second| reducer.combine(first, second);
-    let place = |block: usize| 1 + block * words::<R::Partial>();
     let own = with_shape!(T, N, _RUNS => reduce_own::<T, R, N>(input, reducer));
     let mut total = reduce_block(own, reducer.identity(), op);
 
     let blocks = grid::dim().x;
     if blocks > 1 {
+        let (counter, slots) = (&status[0], &status[1..]);
         let is_last = rank() == 0 && {
-            post(board, place(block::idx().x), total, tag);
-            arrives_last(&board[0], tag)
+            post(slots, block::idx().x as u32, total, tag);
+            arrives_last(counter, tag)
         };
         if !block::sync_any(is_last) {
             return;
@@ -69,7 +69,7 @@ pub fn reduce<T: AnyBits, R: Reducer<T>>(
         total = reducer.identity();
         for block in rank() * share..blocks.min((rank() + 1) * share) {
             hint::unroll::<1>();
-            total = op(total, read(board, place(block)).0);
+            total = op(total, read(slots, block as u32, tag).0);
         }
         total = reduce_block(total, reducer.identity(), op);
     }

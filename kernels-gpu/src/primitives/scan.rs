@@ -5,7 +5,7 @@
 
 use warpsmith_device::prelude::*;
 
-use super::chain::Chain;
+use super::look_back::LookBack;
 use super::tiling::{fold, last_lane, prefetch_tile, scan_lanes, unrolled, warp_index, with_shape};
 
 /// Sets each element of `output` to `op` over the elements of `input` before it, and the one at
@@ -17,15 +17,15 @@ pub fn scan<T: AnyBits, F: Fn(T, T) -> T>(
     identity: T,
     op: F,
     inclusive: bool,
-    board: &[Atomic<u64>],
-    chain: Chain,
+    status: &[Atomic<u32>],
+    look_back: LookBack,
 ) {
     with_shape!(T, N, RUNS => {
         let start = (warp_index() * RUNS * warp::size() + warp::lane()) * N;
         let mut runs = input.load_runs_or::<N, RUNS>(start, warp::size(), identity);
-        prefetch_tile(input, N * RUNS, chain.ahead);
+        prefetch_tile(input, N * RUNS, look_back.ahead);
         let total = scan_warp(&mut runs, identity, &op, inclusive);
-        if let Some(before) = chain.before_warp(board, total, identity, &op) {
+        if let Some(before) = look_back.before_warp(status, total, identity, &op) {
             unrolled!(for value in runs.as_flattened_mut() => {
                 *value = op(before, *value);
             });

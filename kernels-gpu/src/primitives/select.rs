@@ -5,36 +5,40 @@
 
 use warpsmith_device::prelude::*;
 
-use super::chain::Chain;
+use super::look_back::LookBack;
 use super::tiling::{
     last_lane, per_thread, prefetch_tile, rank, scan_lanes, unrolled, warp_index, warp_rank,
     with_shape,
 };
+
+/// The most elements in one launch, whose look-back counts in 32 bits.
+pub const MAX_LEN: usize = 1 << 31;
 
 /// The dynamic shared memory that each thread needs.
 pub const fn shared_bytes_per_thread<T>() -> usize {
     per_thread::<T>() * size_of::<T>()
 }
 
-/// Copies the elements that `keep` holds for to the front of `output`, as many as fit, and sets
-/// `count[0]` to the number of them all.
+/// Copies the elements that `keep` holds for to `output`, as many as fit, and sets `count[0]` to
+/// the number of them all. If `earlier` has the count of an earlier launch, it goes on from there.
 #[kernel(max_threads = 1024)]
 pub fn select<T: AnyBits, F: Fn(T) -> bool>(
     input: &[T],
     keep: F,
     output: &[Global<T>],
+    earlier: &[usize],
     count: &[Global<usize>],
-    board: &[Atomic<u64>],
-    chain: Chain,
+    status: &[Atomic<u32>],
+    look_back: LookBack,
 ) {
     with_shape!(T, N, RUNS => {
         let start = first_index::<N, RUNS>();
         let runs = input.load_runs_or::<N, RUNS>(start, warp::size(), T::from_words(|| 0));
-        prefetch_tile(input, N * RUNS, chain.ahead);
+        prefetch_tile(input, N * RUNS, look_back.ahead);
         let left = input.len().saturating_sub(start).min(u32::MAX as usize) as u32;
         let exists = |run: usize, i: usize| ((run * N * warp::size() + i) as u32) < left;
         let kept = mask::<N, RUNS>(|run, i| exists(run, i) && keep(runs[run][i]));
-        compact(runs, kept, output, count, board, chain);
+        compact(runs, kept, output, earlier, count, status, look_back);
     });
 }
 
@@ -44,16 +48,17 @@ pub fn select_flagged<T: AnyBits>(
     input: &[T],
     flags: &[bool],
     output: &[Global<T>],
+    earlier: &[usize],
     count: &[Global<usize>],
-    board: &[Atomic<u64>],
-    chain: Chain,
+    status: &[Atomic<u32>],
+    look_back: LookBack,
 ) {
     with_shape!(T, N, RUNS => {
         let start = first_index::<N, RUNS>();
         let runs = input.load_runs_or::<N, RUNS>(start, warp::size(), T::from_words(|| 0));
         let flags = flags.load_runs_or::<N, RUNS>(start, warp::size(), false);
-        prefetch_tile(input, N * RUNS, chain.ahead);
-        compact(runs, mask::<N, RUNS>(|run, i| flags[run][i]), output, count, board, chain);
+        prefetch_tile(input, N * RUNS, look_back.ahead);
+        compact(runs, mask::<N, RUNS>(|run, i| flags[run][i]), output, earlier, count, status, look_back);
     });
 }
 
@@ -77,9 +82,10 @@ fn compact<T: AnyBits, const N: usize, const RUNS: usize>(
     runs: [[T; N]; RUNS],
     kept: u32,
     output: &[Global<T>],
+    earlier: &[usize],
     count: &[Global<usize>],
-    board: &[Atomic<u64>],
-    chain: Chain,
+    status: &[Atomic<u32>],
+    look_back: LookBack,
 ) {
     let field = const {
         let field = if N * 32 < 256 { 8 } else { 16 };
@@ -109,7 +115,8 @@ fn compact<T: AnyBits, const N: usize, const RUNS: usize>(
         });
     });
 
-    let Some(before) = chain.before_warp(board, total as usize, 0, |a, b| a + b) else { return };
+    let Some(before) = look_back.before_warp(status, total, 0, |a, b| a + b) else { return };
+    let before = earlier.first().copied().unwrap_or(0) + before as usize;
     if block::idx().x == grid::dim().x - 1 && rank() == block::dim().x - 1 {
         count[0].set(before + total as usize);
     }

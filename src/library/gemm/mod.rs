@@ -1,12 +1,14 @@
 //! Matrix products.
 
+use std::any::TypeId;
+
 use warpsmith_device::{bf16, f16};
 use warpsmith_kernels::Float;
 use warpsmith_kernels::gemm::Layout;
 use warpsmith_kernels::gemm::portable::{self, Tiling};
 pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
 
-use super::{invalid, offer_matrix_kernels};
+use super::{Tuning, invalid, offer_matrix_kernels};
 use crate::{
     Call, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped, Writable,
 };
@@ -72,7 +74,7 @@ pub trait Gemm: Enqueue {
             Job {
                 a: a.stored,
                 b: b.stored,
-                layout: Layout { a_depth_major: !a.is_transposed, b_depth_major: b.is_transposed },
+                layout: Layout { a_k_major: !a.is_transposed, b_k_major: b.is_transposed },
                 c: Stored::new(c, DeviceSliceMut::from_writable),
                 epilogue,
                 side: side.unwrap_or(nothing.as_slice()),
@@ -109,21 +111,17 @@ pub fn transposed<'a, B: Readable<'a>>(matrix: Shaped<B>) -> Factor<'a, B::Item>
 }
 
 /// The type of a factor's elements: `f32`, `f16` or `bf16`.
-pub trait Element: Float {
-    #[doc(hidden)]
-    fn multiply<O: Float>(on: &impl Enqueue, job: Job<'_, Self, O, impl Epilogue>) -> Result<()>;
-}
+pub trait Element: Float + Multiply {}
 
-impl Element for f32 {
+impl Element for f32 {}
+
+impl Multiply for f32 {
     fn multiply<O: Float>(
         on: &impl Enqueue,
         mut job: Job<'_, Self, O, impl Epilogue>,
     ) -> Result<()> {
-        let device = on.device().properties();
-        let large = job.tiles(portable::Large::ROWS, portable::Large::COLS);
-        let fills_device = large >= 3 * device.multiprocessors as usize / 2;
-        let is_allowed = portable::Large::THREADS <= super::most_threads(device);
-        match device.is_gpu && is_allowed && fills_device {
+        let tiles = job.tiles(portable::Large::ROWS, portable::Large::COLS);
+        match Tuning::of(on).takes_large_tiles(tiles) {
             true => job.run_portable::<portable::Large>(on),
             false => job.run_portable::<portable::Medium>(on),
         }
@@ -132,7 +130,9 @@ impl Element for f32 {
 
 macro_rules! halves {
     ($($half:ty),*) => {$(
-        impl Element for $half {
+        impl Element for $half {}
+
+        impl Multiply for $half {
             fn multiply<O: Float>(on: &impl Enqueue, mut job: Job<'_, Self, O, impl Epilogue>) -> Result<()> {
                 #[cfg(feature = "cuda")]
                 if let Some(path) = tensor_cores::Path::choose(on, &mut job)? {
@@ -176,8 +176,15 @@ impl<T: Plain> Stored<DeviceSliceMut<'_, T>> {
     }
 }
 
-mod job {
-    use super::{DeviceSlice, DeviceSliceMut, Layout, Stored};
+mod sealed {
+    use super::{DeviceSlice, DeviceSliceMut, Enqueue, Epilogue, Float, Layout, Result, Stored};
+
+    pub trait Multiply: Sized {
+        fn multiply<O: Float>(
+            on: &impl Enqueue,
+            job: Job<'_, Self, O, impl Epilogue>,
+        ) -> Result<()>;
+    }
 
     /// A product whose shapes agree under its layout.
     pub struct Job<'a, T, O, E> {
@@ -190,7 +197,7 @@ mod job {
     }
 }
 
-use job::Job;
+use sealed::{Job, Multiply};
 
 impl<T: Float, O: Float, E: Epilogue> Job<'_, T, O, E> {
     /// The tiles of `rows` by `cols` that cover the result.
@@ -209,6 +216,11 @@ impl<T: Float, O: Float, E: Epilogue> Job<'_, T, O, E> {
     fn run_portable<L: Tiling>(&mut self, on: &impl Enqueue) -> Result<()> {
         let shape = Shape::blocks(self.tiles(L::ROWS, L::COLS)).shared_bytes(L::SHARED_BYTES);
         // SAFETY: there is a block for each tile.
-        unsafe { self.portable::<L>() }.launch(on, shape)
+        writing_c::<E>(unsafe { self.portable::<L>() }).launch(on, shape)
     }
+}
+
+/// Says that `call` overwrites the result, unless its epilogue may read what was there.
+fn writing_c<E: Epilogue>(call: Call<'_>) -> Call<'_> {
+    if TypeId::of::<E>() == TypeId::of::<Product>() { call.overwrites("c") } else { call }
 }

@@ -6,8 +6,9 @@ use warpsmith_kernels::Float;
 use warpsmith_kernels::gemm::warpgroup::{self, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::gemm::{Epilogue, mma, portable};
 
-use super::{Job, Stored};
+use super::{Job, Stored, writing_c};
 use crate::cuda::TensorMap;
+use crate::library::tuning::{Tuning, WarpgroupTiling};
 use crate::{DeviceBuffer, DeviceSlice, Enqueue, Plain, Result, Shape};
 
 /// The bytes to which the tensor cores' copies need each row aligned.
@@ -52,8 +53,10 @@ impl Path {
             let Job { a, b, layout, c, epilogue, side } = job;
             let (a, b, c) = (a.shaped(), b.shaped(), c.shaped());
             // SAFETY: the shapes agree, the rows are aligned, and there is a block for each tile.
-            return unsafe { mma::gemm::<T, O, E>(a, b, layout, c, epilogue, side) }
-                .launch(on, shape);
+            return writing_c::<E>(unsafe {
+                mma::gemm::<T, O, E>(a, b, layout, c, epilogue, side)
+            })
+            .launch(on, shape);
         }
 
         let Stored { rows, cols, stride, .. } = job.c;
@@ -78,63 +81,26 @@ fn run_warpgroup<T: Half + Float, O: Float, E: Epilogue>(
     on: &impl Enqueue,
     job: Job<'_, T, O, E>,
 ) -> Result<()> {
-    let multiprocessors = on.device().properties().multiprocessors as usize;
     let straddles = [job.a, job.b].map(|factor| !is_aligned(factor, 0, CACHE_LINE));
-    let sizes = [job.c.rows, job.c.cols];
-    match best_tiling(sizes, straddles, multiprocessors) {
-        Choice::Small => launch_warpgroup::<T, O, E, Small>(on, job, multiprocessors),
-        Choice::Medium => launch_warpgroup::<T, O, E, Medium>(on, job, multiprocessors),
-        Choice::Wide => launch_warpgroup::<T, O, E, Wide>(on, job, multiprocessors),
-        Choice::Large => launch_warpgroup::<T, O, E, Large>(on, job, multiprocessors),
+    match Tuning::of(on).warpgroup_tiling([job.c.rows, job.c.cols], straddles) {
+        WarpgroupTiling::Small => launch_warpgroup::<T, O, E, Small>(on, job),
+        WarpgroupTiling::Medium => launch_warpgroup::<T, O, E, Medium>(on, job),
+        WarpgroupTiling::Wide => launch_warpgroup::<T, O, E, Wide>(on, job),
+        WarpgroupTiling::Large => launch_warpgroup::<T, O, E, Large>(on, job),
     }
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-enum Choice {
-    Small,
-    Medium,
-    Wide,
-    Large,
-}
-
-/// The tiling for a result of `sizes`. `straddles` says of each factor whether its rows start
-/// inside cache lines.
-fn best_tiling(sizes: [usize; 2], straddles: [bool; 2], multiprocessors: usize) -> Choice {
-    let costs = [
-        (Choice::Large, cost::<Large>(sizes, straddles, multiprocessors)),
-        (Choice::Wide, cost::<Wide>(sizes, straddles, multiprocessors)),
-        (Choice::Medium, cost::<Medium>(sizes, straddles, multiprocessors)),
-        (Choice::Small, cost::<Small>(sizes, straddles, multiprocessors)),
-    ];
-    costs.into_iter().min_by_key(|cost| cost.1).expect("there are four").0
-}
-
-/// A measure of the time that one slab of the whole product takes. Multiplying a square costs twice
-/// what loading one does, and lasts as long in a round that leaves multiprocessors idle. Loads share
-/// the L2 cache, so only their total counts; those that straddle its lines count twice.
-fn cost<L: Tiling>(
-    [rows, cols]: [usize; 2],
-    straddles: [bool; 2],
-    multiprocessors: usize,
-) -> usize {
-    let blocks = rows.div_ceil(L::ROWS) * cols.div_ceil(L::COLS) * L::CLUSTER;
-    let [a, b] = straddles.map(|straddles| 1 + usize::from(straddles));
-    let multiplying = blocks.next_multiple_of(multiprocessors) * 2 * L::HEIGHT * L::WIDTH;
-    multiplying + blocks * (a * L::HEIGHT + b * L::WIDTH)
 }
 
 fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
     on: &impl Enqueue,
     job: Job<'_, T, O, E>,
-    multiprocessors: usize,
 ) -> Result<()> {
-    let clusters = job.tiles(L::ROWS, L::COLS).min(multiprocessors / L::CLUSTER);
+    let blocks = Tuning::of(on).warpgroup_blocks::<L>(job.tiles(L::ROWS, L::COLS));
     let Job { a, b, layout, c, epilogue, side } = job;
     let (a, b) = (TensorMap::new(a.shaped())?, TensorMap::new(b.shaped())?);
     let c = TensorMap::new(c.shaped())?;
     // SAFETY: the shapes agree and suit the kernel, and so does the launch.
-    unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) }
-        .launch(on, Shape::blocks(clusters * L::CLUSTER).shared_bytes(L::SHARED_BYTES))
+    writing_c::<E>(unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) })
+        .launch(on, Shape::blocks(blocks).shared_bytes(L::SHARED_BYTES))
 }
 
 /// Whether each row is aligned to `bytes`, both at its start and `end` elements on.
@@ -151,7 +117,7 @@ struct Padded<T: Plain> {
     stride: usize,
 }
 
-impl<T: Plain> Padded<T> {
+impl<T: Float> Padded<T> {
     /// A copy, unless each row is aligned both at its start and `end` elements on.
     fn if_needed(
         on: &impl Enqueue,
@@ -164,8 +130,7 @@ impl<T: Plain> Padded<T> {
         }
         // Whole cache lines load faster than the least alignment would.
         let stride = cols.next_multiple_of(CACHE_LINE / size_of::<T>());
-        // SAFETY: the copy fills the matrix, and nothing reads the padding.
-        let mut buffer = unsafe { on.uninit(rows * stride) }?;
+        let mut buffer = on.scratch(rows * stride)?;
         on.copy_2d(matrix.shaped(), buffer.matrix_mut(rows, cols).stride(stride))?;
         Ok(Some(Self { buffer, rows, cols, stride }))
     }
@@ -173,20 +138,5 @@ impl<T: Plain> Padded<T> {
     fn stored(&self) -> Stored<DeviceSlice<'_, T>> {
         let Self { rows, cols, stride, .. } = *self;
         Stored { memory: self.buffer.as_slice(), rows, cols, stride: Some(stride) }
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    /// `tests/library` relies on these sizes to reach each tiling on 132 multiprocessors.
-    #[test]
-    fn the_tiling_fills_the_last_round() {
-        let best = |rows, cols| best_tiling([rows, cols], [true; 2], 132);
-        assert_eq!(best(760, 1000), Choice::Small);
-        assert_eq!(best(1270, 1544), Choice::Medium);
-        assert_eq!(best(3060, 3048), Choice::Wide);
-        assert_eq!(best(4090, 4072), Choice::Large);
     }
 }

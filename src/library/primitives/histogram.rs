@@ -2,17 +2,11 @@
 
 use std::ops::Range;
 
-use warpsmith_device::Closure;
-use warpsmith_kernels::primitives::histogram::{
-    even_bin, histogram, own_bin, per_turn, shared_bytes,
-};
+use warpsmith_kernels::primitives::histogram::{even_bin, histogram, own_bin};
 
-use super::offer_kernels;
-use super::{block_size, is_cuda, multiprocessors, resident_blocks};
+use super::{Tuning, offer_kernels};
 use crate::library::invalid;
-use crate::{
-    AnyBits, Device, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable,
-};
+use crate::{AnyBits, Closure, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Writable};
 
 /// `u8`, `u16` or `u32`: a sample that is the number of its own bin.
 pub trait Sample: AnyBits + Into<u32> + Sealed {}
@@ -79,31 +73,15 @@ pub trait Histogram: Enqueue {
         counts: impl Writable<'b, Item = u64>,
     ) -> Result<()> {
         let samples = DeviceSlice::from_readable(samples);
-        let mut counts = DeviceSliceMut::from_writable(counts);
+        let counts = DeviceSliceMut::from_writable(counts);
         offer_kernels(self);
-        let (shape, copies) = plan::<T>(self.device(), samples.len(), 1, counts.len());
+        let (shape, copies) = Tuning::of(self).histogram::<T>(samples.len(), 1, counts.len());
+        let mut halves = counts.cast::<u32>()?;
         // A launch of no threads checks the arguments, so that a refusal leaves the counts alone.
-        histogram::<T, F>(samples, bin_of, &mut counts, copies).launch(self, 0)?;
-        self.fill(&mut counts, 0)?;
-        histogram::<T, F>(samples, bin_of, counts, copies).launch(self, shape)
+        histogram::<T, F>(samples, bin_of, &mut halves, copies).launch(self, 0)?;
+        self.fill(&mut halves, 0)?;
+        histogram::<T, F>(samples, bin_of, halves, copies).launch(self, shape)
     }
 }
 
 impl<E: Enqueue> Histogram for E {}
-
-/// The launch shape, and the copies of each bin, for samples that each add to `adds` of the bins.
-pub(super) fn plan<T>(device: &Device, len: usize, adds: usize, bins: usize) -> (Shape, u32) {
-    let threads = block_size(device, 1024);
-    let room = device.properties().max_shared_bytes as usize;
-    let fitting = [32, 16, 8, 4, 2, 1].into_iter().filter(|&n| shared_bytes(bins, n) <= room);
-    // Only a GPU has banks, and clearing and summing the copies must not outweigh the counting.
-    let adds_per_multiprocessor = len.saturating_mul(adds) / multiprocessors(device);
-    let pays = |&n: &u32| is_cuda(device) && n as usize * bins * 4 <= adds_per_multiprocessor;
-    let copies = fitting.into_iter().find(|n| *n == 1 || pays(n)).unwrap_or(0);
-    let bytes = shared_bytes(bins, copies);
-
-    let turns = len.div_ceil(threads * per_turn::<T>());
-    // A block's counters have 32 bits.
-    let blocks = turns.min(resident_blocks(device, threads)).max(len.div_ceil(1 << 31));
-    (Shape::new(blocks, threads).shared_bytes(bytes), copies)
-}

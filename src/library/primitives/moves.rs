@@ -1,15 +1,13 @@
 //! Map, gather, scatter and transpose.
 
-use warpsmith_device::Closure;
-use warpsmith_device::launch::fitting_stride;
 use warpsmith_kernels::primitives::moves::{self as kernel, PER_THREAD, TILE};
 
 use super::erase::{by_size, retype, retype_mut};
-use super::offer_kernels;
-use super::same_len;
+use super::{offer_kernels, same_len};
 use crate::library::invalid;
 use crate::{
-    AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped, Writable,
+    AnyBits, Closure, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
+    Writable,
 };
 
 /// `u32`, `u64` or `usize`.
@@ -55,7 +53,9 @@ pub trait Moves: Enqueue {
         let (input, output) =
             (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
         same_len("map", ("input", input.len()), ("output", output.len()))?;
-        kernel::map::<T, U, F>(input, f, output).launch(self, input.len().div_ceil(PER_THREAD))
+        kernel::map::<T, U, F>(input, f, output)
+            .overwrites("output")
+            .launch(self, input.len().div_ceil(PER_THREAD))
     }
 
     /// Sets `output[i]` to `input[indices[i]]`. An index out of bounds is a kernel's panic.
@@ -103,21 +103,11 @@ pub trait Moves: Enqueue {
                  {output_cols}; make the output {cols} x {rows}"
             )));
         }
-        let ((input, input_stride), (output, output_stride)) =
-            (input.into_parts(), output.into_parts());
         let (input, output) =
-            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
-        let stride = |name, len, shape, given| {
-            fitting_stride(len, shape, given, false)
-                .map_err(|problem| invalid(format!("cannot transpose: in `{name}`, {problem}")))
-        };
-        let strides = [
-            stride("input", input.len(), (rows, cols), input_stride)?,
-            stride("output", output.len(), (cols, rows), output_stride)?,
-        ];
+            (input.map(DeviceSlice::from_readable), output.map(DeviceSliceMut::from_writable));
         offer_kernels(self);
         // SAFETY: the output's shape has just been checked.
-        unsafe { by_size!(T as U => transpose::<T, U>(self, input, output, [rows, cols], strides)) }
+        unsafe { by_size!(T as U => transpose::<T, U>(self, input, output)) }
     }
 }
 
@@ -130,6 +120,7 @@ fn gather<T: AnyBits, U: AnyBits, I: kernel::Index>(
     output: DeviceSliceMut<'_, T>,
 ) -> Result<()> {
     kernel::gather::<U, I>(retype::<T, U>(input), indices, retype_mut::<T, U>(output))
+        .overwrites("output")
         .launch(on, indices.len().div_ceil(PER_THREAD))
 }
 
@@ -144,18 +135,16 @@ fn scatter<T: AnyBits, U: AnyBits, I: kernel::Index>(
 }
 
 /// # Safety
-/// `output` holds a matrix of `cols` by `rows` at its stride.
+/// `output` has the shape of `input`'s transpose.
 unsafe fn transpose<T: AnyBits, U: AnyBits>(
     on: &impl Enqueue,
-    input: DeviceSlice<'_, T>,
-    output: DeviceSliceMut<'_, T>,
-    [rows, cols]: [usize; 2],
-    [input_stride, output_stride]: [usize; 2],
+    input: Shaped<DeviceSlice<'_, T>>,
+    output: Shaped<DeviceSliceMut<'_, T>>,
 ) -> Result<()> {
-    let input = retype::<T, U>(input).matrix(rows, cols).stride(input_stride);
-    let most_rows = on.device().properties().max_grid[1] as usize;
+    let ((rows, cols), most_rows) = (input.shape(), on.device().properties().max_grid[1] as usize);
     let shape = Shape::blocks([cols.div_ceil(TILE), rows.div_ceil(TILE).min(most_rows)]);
-    // SAFETY: the caller's promise.
-    unsafe { kernel::transpose::<U>(input, retype_mut::<T, U>(output), output_stride) }
+    // SAFETY: the caller's promise, and the launch is in two dimensions.
+    unsafe { kernel::transpose::<U>(input.map(retype::<T, U>), output.map(retype_mut::<T, U>)) }
+        .overwrites("output")
         .launch(on, shape)
 }

@@ -1,10 +1,9 @@
 //! The numbers for which the library has kernels.
 
-use warpsmith_device::Closure;
 use warpsmith_kernels::primitives::order::{Bits, Order};
 use warpsmith_kernels::primitives::reduce::Add;
 
-use crate::AnyBits;
+use crate::{AnyBits, Closure};
 
 /// An integer or a float of 32 or 64 bits, which the library can add up, compare and sort.
 #[diagnostic::on_unimplemented(

@@ -83,7 +83,7 @@ fn run<'a, T: Plain>(
     let output = DeviceSliceMut::from_writable(output);
     let blocks = output.len().div_ceil(size_of::<[u32; 4]>() / size_of::<T>());
     offer_kernels(on);
-    fill(*generator, output).launch(on, blocks)?;
+    fill(*generator, output).overwrites("output").launch(on, blocks)?;
     *generator = generator.skip(blocks as u64);
     Ok(())
 }

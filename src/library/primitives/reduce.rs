@@ -1,15 +1,15 @@
 //! Reductions.
 
-use warpsmith_device::Closure;
-use warpsmith_kernels::primitives::board::words;
 use warpsmith_kernels::primitives::reduce::{self as kernel, First, Fold, IndexOfFirst, Reducer};
+use warpsmith_kernels::primitives::status::words;
 
 use super::erase::{retype, retype_mut};
-use super::offer_kernels;
-use super::scratch::with_board;
-use super::{Number, block_size, resident_blocks, single};
+use super::status::with_status;
+use super::{Number, Tuning, offer_kernels, single};
 use crate::library::invalid;
-use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable};
+use crate::{
+    AnyBits, Closure, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable,
+};
 
 /// Reductions of a buffer to one element, which is written to `result`.
 ///
@@ -116,11 +116,10 @@ fn run<T: AnyBits, R: Reducer<T>>(
 ) -> Result<()> {
     single("reduce", "result", result.len())?;
     offer_kernels(on);
-    let threads = block_size(on.device(), 512);
-    let turns = input.len().div_ceil(threads * kernel::per_turn::<T>());
-    let blocks = turns.clamp(1, resident_blocks(on.device(), threads));
-    with_board(on, 1 + blocks * words::<R::Partial>(), |board, tag| {
-        kernel::reduce::<T, R>(input, reducer, result, board, tag)
+    let (blocks, threads) = Tuning::of(on).reduce::<T>(input.len());
+    with_status(on, 1 + blocks * words::<R::Partial>(), |status, tag| {
+        kernel::reduce::<T, R>(input, reducer, result, status, tag)
+            .overwrites("result")
             .launch(on, Shape::new(blocks, threads))
     })
 }

@@ -1,20 +1,18 @@
 //! Scans.
 
-use warpsmith_device::Closure;
-use warpsmith_kernels::primitives::chain::words_per_block;
 use warpsmith_kernels::primitives::scan::scan;
 use warpsmith_kernels::primitives::tiling::per_thread;
 
 use super::erase::{retype, retype_mut};
-use super::offer_kernels;
-use super::scratch::chained;
-use super::{Number, chained_block_size, prefetch_distance, same_len};
-use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable};
+use super::look_back::in_stages;
+use super::{Number, Tuning, offer_kernels, same_len};
+use crate::{
+    AnyBits, Closure, DeviceSlice, DeviceSliceMut, Enqueue, Readable, Result, Shape, Writable,
+};
 
 /// Running totals. `input` and `output` have one length.
 ///
-/// How the elements are grouped depends on timing, so the last bits of a float sum can differ
-/// between runs.
+/// On one device, the same input gives the same bits on every run.
 ///
 /// ```
 /// use warpsmith::prelude::*;
@@ -92,16 +90,12 @@ fn run<T: AnyBits, F: Closure<(T, T), Output = T>>(
 ) -> Result<()> {
     same_len("scan", ("input", input.len()), ("output", output.len()))?;
     offer_kernels(on);
-    let threads = chained_block_size::<T>(on.device(), input.len());
+    let tuning = Tuning::of(on);
+    let threads = tuning.scan_threads::<T>(input.len());
     let blocks = input.len().div_ceil(threads * per_thread::<T>());
-    chained(
-        on,
-        blocks,
-        words_per_block::<T>(),
-        prefetch_distance::<T>(on.device()),
-        |board, chain| {
-            scan::<T, F>(input, &mut output, identity, op, inclusive, board, chain)
-                .launch(on, Shape::new(blocks, threads))
-        },
-    )
+    in_stages::<T, F>(on, blocks, op, tuning.prefetch_distance::<T>(), |status, look_back| {
+        scan::<T, F>(input, &mut output, identity, op, inclusive, status, look_back)
+            .overwrites("output")
+            .launch(on, Shape::new(blocks, threads))
+    })
 }

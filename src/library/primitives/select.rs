@@ -1,18 +1,21 @@
 //! Selection.
 
-use warpsmith_device::Closure;
-use warpsmith_kernels::primitives::chain::{Chain, words_per_block};
-use warpsmith_kernels::primitives::select::{select, select_flagged, shared_bytes_per_thread};
+use std::ops::Range;
+
+use warpsmith_kernels::primitives::look_back::LookBack;
+use warpsmith_kernels::primitives::reduce::Add;
+use warpsmith_kernels::primitives::select::{
+    MAX_LEN, select, select_flagged, shared_bytes_per_thread,
+};
 use warpsmith_kernels::primitives::tiling::per_thread;
 
 use super::erase::{by_size, retype, retype_mut};
-use super::offer_kernels;
-use super::scratch::{chained, lacks_progress};
-use super::{STATIC_SHARED_BYTES, chained_block_size, prefetch_distance, same_len, single};
+use super::look_back::in_stages;
+use super::{Tuning, offer_kernels, same_len, single};
 use crate::library::invalid;
 use crate::{
-    AnyBits, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, Enqueue, Error, ErrorKind,
-    Readable, Result, Shape, Writable,
+    AnyBits, Closure, DeviceBuffer, DeviceSlice, DeviceSliceMut, DeviceVec, Enqueue, Error,
+    ErrorKind, Readable, Result, Shape, Writable,
 };
 
 /// Copies of those elements that pass a test, in their order.
@@ -67,10 +70,25 @@ pub trait Select: Enqueue {
     ) -> Result<()> {
         let input = DeviceSlice::from_readable(input);
         let mut output = DeviceSliceMut::from_writable(output);
-        let mut count = DeviceSliceMut::from_writable(count);
-        run::<T>(self, input.len(), count.len(), |board, chain, shape| {
-            select::<T, F>(input, keep, &mut output, &mut count, board, chain).launch(self, shape)
-        })
+        let count = DeviceSliceMut::from_writable(count);
+        run::<T>(
+            self,
+            input.len(),
+            count,
+            |Portion { range, earlier, count }, status, look_back, shape| {
+                select::<T, F>(
+                    input.slice(range)?,
+                    keep,
+                    &mut output,
+                    earlier,
+                    count,
+                    status,
+                    look_back,
+                )
+                .overwrites("count")
+                .launch(self, shape)
+            },
+        )
     }
 
     /// As [`select_into`](Self::select_into), for the elements whose flag is set.
@@ -96,40 +114,64 @@ fn flagged<T: AnyBits, U: AnyBits>(
     input: DeviceSlice<'_, T>,
     flags: DeviceSlice<'_, bool>,
     output: DeviceSliceMut<'_, T>,
-    mut count: DeviceSliceMut<'_, usize>,
+    count: DeviceSliceMut<'_, usize>,
 ) -> Result<()> {
     let (input, mut output) = (retype::<T, U>(input), retype_mut::<T, U>(output));
-    run::<U>(on, input.len(), count.len(), |board, chain, shape| {
-        select_flagged::<U>(input, flags, &mut output, &mut count, board, chain).launch(on, shape)
-    })
+    run::<U>(
+        on,
+        input.len(),
+        count,
+        |Portion { range, earlier, count }, status, look_back, shape| {
+            let (input, flags) = (input.slice(range.clone())?, flags.slice(range)?);
+            select_flagged::<U>(input, flags, &mut output, earlier, count, status, look_back)
+                .overwrites("count")
+                .launch(on, shape)
+        },
+    )
+}
+
+/// The part of the input that one launch takes, with the counts before and after it.
+struct Portion<'a> {
+    range: Range<usize>,
+    /// Empty for the first.
+    earlier: DeviceSlice<'a, usize>,
+    count: DeviceSliceMut<'a, usize>,
 }
 
 fn run<T>(
     on: &impl Enqueue,
     len: usize,
-    count_len: usize,
-    mut launch: impl FnMut(&mut DeviceBuffer<u64>, Chain, Shape) -> Result<()>,
+    mut count: DeviceSliceMut<'_, usize>,
+    mut launch: impl FnMut(Portion<'_>, &mut DeviceBuffer<u32>, LookBack, Shape) -> Result<()>,
 ) -> Result<()> {
-    single("select", "count", count_len)?;
+    single("select", "count", count.len())?;
     offer_kernels(on);
-    let room = on.device().properties().max_shared_bytes as usize - STATIC_SHARED_BYTES;
-    let warps_that_fit = room / (32 * shared_bytes_per_thread::<T>()).max(1);
-    if warps_that_fit == 0 {
+    let tuning = Tuning::of(on);
+    let Some(threads) = tuning.select_threads::<T>(len) else {
         let message = format!(
             "cannot select elements of {} bytes: too few fit in shared memory; select their \
              indices, and gather those",
             size_of::<T>()
         );
         return Err(Error::new(ErrorKind::Unsupported, message));
-    }
-    let threads = chained_block_size::<T>(on.device(), len).min(32 * warps_that_fit);
+    };
+    let (bytes, ahead) =
+        (threads * shared_bytes_per_thread::<T>(), tuning.prefetch_distance::<T>());
+    let mut earlier = on.scratch(usize::from(len > MAX_LEN))?;
     // One block writes the count even if there are no elements.
-    let blocks = len.div_ceil(threads * per_thread::<T>()).max(1);
-    let shape = Shape::new(blocks, threads).shared_bytes(threads * shared_bytes_per_thread::<T>());
-    let ahead = prefetch_distance::<T>(on.device());
-    chained(on, blocks, words_per_block::<usize>(), ahead, |board, chain| {
-        launch(board, chain, shape)
-    })
+    for start in (0..len.max(1)).step_by(MAX_LEN) {
+        let range = start..len.min(start + MAX_LEN);
+        let blocks = range.len().div_ceil(threads * per_thread::<T>()).max(1);
+        if start > 0 {
+            on.copy(&count, &mut earlier)?;
+        }
+        let earlier = earlier.slice(..usize::from(start > 0))?;
+        in_stages::<u32, Add>(on, blocks, Add, ahead, |status, look_back| {
+            let portion = Portion { range: range.clone(), earlier, count: count.as_mut_slice() };
+            launch(portion, status, look_back, Shape::new(blocks, threads).shared_bytes(bytes))
+        })?;
+    }
+    Ok(())
 }
 
 /// Appends what `select_into` selects, and gives the number of elements.
@@ -138,16 +180,16 @@ fn append<T: AnyBits>(
     vector: &mut DeviceVec<T>,
     select_into: impl Fn(DeviceSliceMut<'_, T>, &mut DeviceBuffer<usize>) -> Result<()>,
 ) -> Result<usize> {
-    if on.is_recording() {
+    let Some(stream) = on.as_stream() else {
         let message = "cannot record a selection that changes a vector's length, which only the \
                        host can do; record `select_into` or `select_flagged_into`";
         return Err(invalid(message.to_owned()));
-    }
-    let (stream, mut count) = (on.stream(), on.zeros(1)?);
+    };
+    let mut count = stream.zeros(1)?;
     loop {
         // SAFETY: the selection only writes it.
         let mut spare = unsafe { vector.spare_capacity_mut() };
-        if lacks_progress(on) {
+        if !on.device().properties().forward_progress {
             // Both launches test each element, and a closure that changed its mind would leave gaps.
             stream.fill(&mut spare, T::from_words(|| 0))?;
         }

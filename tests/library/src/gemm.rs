@@ -100,7 +100,7 @@ impl<T: Float, O: Float> Problem<T, O> {
     }
 }
 
-/// Sizes around the edges of tiles and slabs, each with some forms.
+/// Sizes around the edges of tiles and k-tiles, each with some forms.
 fn cases() -> Vec<([usize; 3], usize)> {
     let mut cases = Vec::from_iter((0..8).map(|form| ([67, 9, 35], form)));
     cases.extend([[0, 5, 3], [5, 0, 3], [3, 5, 0], [1, 1, 1]].map(|sizes| (sizes, 0)));
@@ -172,7 +172,7 @@ fn in_parallel<C: Send>(
 #[harness::test(only(Cuda))]
 fn large_products_are_exact(device: &Device) -> Result<()> {
     in_parallel(device, [0, 1, 2, 7], |on, form| check_large::<f32>(on, [2040, 2024, 200], form))?;
-    // Fewer slabs than a tile has strips to send meanwhile, as many, and more.
+    // Fewer k-tiles than a tile has strips to send meanwhile, as many, and more.
     let forms = [(0, 72), (1, 200), (2, 584), (7, 1001)];
     let cases = TILINGS.into_iter().flat_map(|[m, n]| forms.map(|(form, k)| ([m, n, k], form)));
     in_parallel(device, cases, |on, (sizes, form)| check_large::<f16>(on, sizes, form))
@@ -222,7 +222,7 @@ fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
     }
     let (mut problem, side) = (Problem::<f16, f32>::new(stream, [1; 3], 0)?, stream.zeros(0)?);
     let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
-    let layout = Layout { a_depth_major: true, b_depth_major: false };
+    let layout = Layout { a_k_major: true, b_k_major: false };
     // SAFETY: it is not launched.
     let call = unsafe { mma::gemm::<f16, f32, _>(a, b, layout, c, product(), &side) };
     assert!(stream.device().has_feature(&call, Feature::Mma)?);
@@ -237,7 +237,7 @@ fn the_mma_kernel_is_exact_under_emulation(stream: &Stream) -> Result<()> {
         [[130, 9, 5], [70, 41, 35], [9, 130, 5], [17, 17, 66]].into_iter().enumerate()
     {
         let mut problem = Problem::<f16, f32>::new(stream, sizes, form)?;
-        let layout = Layout { a_depth_major: form & 1 == 0, b_depth_major: form & 2 != 0 };
+        let layout = Layout { a_k_major: form & 1 == 0, b_k_major: form & 2 != 0 };
         let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
         let tiles = Shape::blocks(m.div_ceil(mma::SIDE) * n.div_ceil(mma::SIDE));
         let side = stream.zeros(0)?;

@@ -7,6 +7,7 @@ mod loading;
 mod primitives;
 mod rows;
 mod tuner;
+mod variants;
 
 use warpsmith::prelude::*;
 

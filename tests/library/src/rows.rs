@@ -112,9 +112,65 @@ fn layer_norm_is_accurate_around_a_large_mean(stream: &Stream) -> Result<()> {
             )
         })
     }
-    check::<f32>(stream, 1000.0, 1e-3)?;
+    check::<f32>(stream, 1000.0, 2e-6)?;
     check::<f16>(stream, 10.0, 1e-3)?;
     check::<bf16>(stream, 10.0, 1e-2)
+}
+
+/// The rows' layer norm, with weights of 1 and biases of 0.
+fn normalized<T: Float>(stream: &Stream, values: &[f64], cols: usize) -> Result<Vec<f64>> {
+    let (x, rows) = (upload::<T>(stream, values)?, values.len() / cols);
+    let (ones, zeros) = (stream.filled(cols, T::narrow(1.0))?, stream.zeros(cols)?);
+    let mut out = stream.filled(values.len(), T::narrow(UNTOUCHED))?;
+    stream.layer_norm(x.matrix(rows, cols), &ones, &zeros, 1e-5, out.matrix_mut(rows, cols))?;
+    Ok(stream.download(&out)?.iter().map(|x| x.widen().into()).collect())
+}
+
+fn widths() -> Vec<usize> {
+    [3, 100, 4201].into_iter().chain(crate::takes_large_inputs().then_some(50257)).collect()
+}
+
+/// PyTorch rounds the mean to `f32`, so its error grows with the mean, from about this at 0.
+#[harness::test]
+fn the_error_of_layer_norm_does_not_grow_with_the_mean(stream: &Stream) -> Result<()> {
+    for cols in widths() {
+        let rng = &mut Rng::with_seed(cols as u64);
+        let mut values = Vec::new();
+        for (mean, spread) in [(0.0, 1.0), (1e4, 1e-2), (-1e4, 1.0), (1e7, 4.0), (1e20, 1e14)] {
+            values.extend((0..cols).map(|_| f64::from(mean + spread * (rng.f32() - 0.5))));
+        }
+        // One element stands out: by much, at the start, and by one unit in the last place.
+        values.extend((0..cols).map(|col| if col == 0 { 3000.0 } else { rng.f32().into() }));
+        values.extend((0..cols).map(|col| if col == 2 { 16_777_215.0 } else { 16_777_214.0 }));
+
+        let found = normalized::<f32>(stream, &values, cols)?;
+        for (row, found) in values.chunks(cols).zip(found.chunks(cols)) {
+            let mean = row.iter().map(|x| x - row[1]).sum::<f64>() / cols as f64;
+            let deviations = Vec::from_iter(row.iter().map(|x| x - row[1] - mean));
+            let variance = deviations.iter().map(|x| x * x).sum::<f64>() / cols as f64;
+            for (deviation, found) in deviations.iter().zip(found) {
+                let expected = deviation / (variance + f64::from(1e-5f32)).sqrt();
+                let is_close = (found - expected).abs() <= 5e-7 * expected.abs().max(1.0);
+                assert!(is_close, "{cols} columns from {}: {found} is not {expected}", row[0]);
+            }
+        }
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn layer_norm_makes_a_constant_row_zero(stream: &Stream) -> Result<()> {
+    fn check<T: Float>(stream: &Stream, constants: &[f64]) -> Result<()> {
+        widths().into_iter().try_for_each(|cols| {
+            let values = Vec::from_iter(constants.iter().flat_map(|&x| vec![x; cols]));
+            let stray = normalized::<T>(stream, &values, cols)?.iter().position(|&x| x != 0.0);
+            assert_eq!(stray.map(|index| values[index]), None, "in {cols} columns");
+            Ok(())
+        })
+    }
+    check::<f32>(stream, &[1234.567, -0.1, 1e-30, f32::MAX.into()])?;
+    check::<f16>(stream, &[1234.567, 65504.0])?;
+    check::<bf16>(stream, &[1234.567, -3e38])
 }
 
 #[harness::test]

@@ -17,10 +17,11 @@ const LENGTHS: [(&str, usize); 4] =
 
 type Run = fn(&Case<'_>) -> Result<()>;
 
-const KERNELS: [(&str, Run); 8] = [
+const KERNELS: [(&str, Run); 9] = [
     ("reduce_u32", reduce_u32),
     ("reduce_f32", reduce_f32),
-    ("scan_u32", scan),
+    ("scan_u32", scan_u32),
+    ("scan_f32", scan_f32),
     ("select_u32", select),
     ("histogram_u8", histogram),
     ("sort_u32", sort::<u32>),
@@ -60,11 +61,26 @@ fn reduce<T: Number>(case: &Case<'_>, input: &DeviceBuffer<T>) -> Result<(Vec<T>
     Ok((stream.download(&ours)?, stream.download(&theirs)?))
 }
 
-fn scan(case: &Case<'_>) -> Result<()> {
+fn scan_u32(case: &Case<'_>) -> Result<()> {
     let (stream, input) = (case.stream, case.random::<u32>(1)?);
     let (mut ours, theirs) = (stream.zeros(case.len)?, stream.zeros(case.len)?);
     case.compare([address(&input), address(&theirs)], || stream.exclusive_sum(&input, &mut ours))?;
     case.ensure_same(&ours, &theirs)
+}
+
+fn scan_f32(case: &Case<'_>) -> Result<()> {
+    let (stream, mut input) = (case.stream, case.stream.zeros::<f32>(case.len)?);
+    stream.random_uniform(&mut Philox::new(1), &mut input)?;
+    let (mut ours, theirs) = (stream.zeros(case.len)?, stream.zeros(case.len)?);
+    case.compare([address(&input), address(&theirs)], || stream.exclusive_sum(&input, &mut ours))?;
+    // A prime step meets every place in a tile.
+    let sample = |sums: &DeviceBuffer<f32>| {
+        let (step, count) = (251, case.len.div_ceil(251));
+        let mut sample = stream.zeros(count)?;
+        stream.copy_2d(sums.matrix(count, 1).stride(step), sample.matrix_mut(count, 1))?;
+        stream.download(&sample)
+    };
+    ensure_close(&case.name, &sample(&ours)?, &sample(&theirs)?, 1e-4)
 }
 
 fn select(case: &Case<'_>) -> Result<()> {

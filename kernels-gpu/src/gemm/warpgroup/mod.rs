@@ -1,9 +1,9 @@
 //! The product on the tensor cores of `sm_90a`, by TMA and `wgmma`.
 //!
 //! One block stays on each multiprocessor and takes tile after tile. One thread of its first
-//! warpgroup keeps a ring of stages full; each other warpgroup multiplies 64 rows, and hands them
-//! to a `Store`. The blocks of a cluster take tiles one below the other, and each loads a share
-//! of `b` for all.
+//! warpgroup keeps the stages of a pipeline full; each other warpgroup multiplies 64 rows, and
+//! hands them to a `Store`. The blocks of a cluster take tiles one below the other, and each loads
+//! a share of `b` for all.
 
 mod store;
 mod tiling;
@@ -12,7 +12,7 @@ use core::marker::PhantomData;
 
 use warpsmith_device::hardware::mma::Half;
 use warpsmith_device::hardware::tma::{Sink, Source};
-use warpsmith_device::hardware::warpgroup::{self, Operand, Square, Sums};
+use warpsmith_device::hardware::warpgroup::{self, Accumulators, Operand, Subtile};
 use warpsmith_device::hardware::{Barrier, Feature, Tile, cluster};
 use warpsmith_device::prelude::*;
 
@@ -39,14 +39,14 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
     side: &[f32],
 ) {
     assert!(Feature::Warpgroup.is_available(), "this kernel is not for this architecture");
-    let (squares, strips) = (shared![Tile<T, 64, 64>; ..], shared![Tile<O, 16, 64>; ..]);
+    let (subtiles, strips) = (shared![Tile<T, 64, 64>; ..], shared![Tile<O, 16, 64>; ..]);
     let strips = &strips[..L::SHARED_BYTES / size_of::<Tile<O, 16, 64>>()];
     let slots = shared![[u64; MOST_STAGES]; 3];
-    let ring = Ring::<T, L> {
-        squares: &squares[..L::STAGES * (L::HEIGHT + L::WIDTH)],
+    let pipeline = Pipeline::<T, L> {
+        subtiles: &subtiles[..L::STAGES * (L::HEIGHT + L::WIDTH)],
         slots,
         stage: 0,
-        lap: 0,
+        phase: 0,
         tiling: PhantomData,
     };
     let (rows, cols) = (c.rows().div_ceil(L::ROWS) as u32, c.cols().div_ceil(L::COLS) as u32);
@@ -56,7 +56,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
         cols,
         // The shuffles keep the divisions here, where they overlap the kernel before this one.
         first: (warp::shuffle(down, 0), warp::shuffle(across, 0)),
-        slabs: if layout.a_depth_major { a.cols() } else { a.rows() }.div_ceil(64) as u32,
+        k_tiles: if layout.a_k_major { a.cols() } else { a.rows() }.div_ceil(64) as u32,
         layout,
     };
 
@@ -68,7 +68,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
             b.prefetch();
             c.prefetch();
         } else if thread::rank() == 64 {
-            ring.init();
+            pipeline.init();
         }
         if L::CLUSTER > 1 {
             cluster::meet()
@@ -82,7 +82,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
                 warpgroup::release_registers::<24>();
             }
             if thread::rank() == 0 {
-                produce(ring, work, a, b);
+                produce(pipeline, work, a, b);
             }
         } else {
             if L::HEIGHT > 1 {
@@ -90,15 +90,15 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
             }
             let (first, borrow) = (c.as_ptr().cast_mut(), PhantomData);
             let (rows, stride) = (c.rows(), c.stride());
-            let cols = if layout.b_depth_major { b.rows() } else { b.cols() };
+            let cols = if layout.b_k_major { b.rows() } else { b.cols() };
             let output = Output { first, rows, cols, stride, epilogue, side, borrow };
             let own = L::STAGES * L::STAGE_BYTES + (warp - 4) * L::STAGING;
             let [start, len] = [own, L::STAGING].map(|bytes| bytes / size_of::<Tile<O, 16, 64>>());
             let (strips, warp) = (&strips[start..][..len], warp - 4);
             match L::WIDTH {
-                2 => consume::<T, O, E, L, 2>(ring, work, warp, output, Store::new(c, strips)),
-                3 => consume::<T, O, E, L, 3>(ring, work, warp, output, Store::new(c, strips)),
-                _ => consume::<T, O, E, L, 4>(ring, work, warp, output, Store::new(c, strips)),
+                2 => consume::<T, O, E, L, 2>(pipeline, work, warp, output, Store::new(c, strips)),
+                3 => consume::<T, O, E, L, 3>(pipeline, work, warp, output, Store::new(c, strips)),
+                _ => consume::<T, O, E, L, 4>(pipeline, work, warp, output, Store::new(c, strips)),
             }
         }
         if L::CLUSTER > 1 {
@@ -107,12 +107,12 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
     }
 }
 
-/// The product, counted in the tiles of clusters and in slabs of depth 64.
+/// The product, counted in the tiles of clusters and in k-tiles of depth 64.
 #[derive(Clone, Copy)]
 struct Work {
     rows: u32,
     cols: u32,
-    slabs: u32,
+    k_tiles: u32,
     layout: Layout,
     /// The place of this block's first tile.
     first: (u32, u32),
@@ -135,15 +135,15 @@ impl Work {
 }
 
 /// The stages, their barriers, and one role's place among them.
-struct Ring<'k, T, L> {
-    squares: &'k [Square<T>],
+struct Pipeline<'k, T, L> {
+    subtiles: &'k [Subtile<T>],
     slots: &'k [[Shared<u64>; MOST_STAGES]; 3],
     stage: u32,
-    lap: u32,
+    phase: u32,
     tiling: PhantomData<L>,
 }
 
-impl<'k, T: Half, L: Tiling> Ring<'k, T, L> {
+impl<'k, T: Half, L: Tiling> Pipeline<'k, T, L> {
     /// Ends a phase when a stage has been loaded.
     const FULL: usize = 0;
     /// Ends a phase when all the cluster's multiplying warps have finished with a stage.
@@ -171,26 +171,26 @@ impl<'k, T: Half, L: Tiling> Ring<'k, T, L> {
         }
     }
 
-    /// The current stage's squares of `a` and of `b`.
+    /// The current stage's subtiles of `a` and of `b`.
     #[inline(always)]
-    fn slabs(&self) -> (&'k [Square<T>], &'k [Square<T>]) {
+    fn k_tiles(&self) -> (&'k [Subtile<T>], &'k [Subtile<T>]) {
         let (len, start) = (L::HEIGHT + L::WIDTH, self.stage as usize * (L::HEIGHT + L::WIDTH));
-        // SAFETY: `advance` keeps the stage within the ring.
-        unsafe { self.squares.get_unchecked(start..start + len) }.split_at(L::HEIGHT)
+        // SAFETY: `advance` keeps the stage within the pipeline.
+        unsafe { self.subtiles.get_unchecked(start..start + len) }.split_at(L::HEIGHT)
     }
 
     #[inline(always)]
     fn advance(&mut self) {
         self.stage += 1;
         if self.stage == L::STAGES as u32 {
-            (self.stage, self.lap) = (0, self.lap ^ 1);
+            (self.stage, self.phase) = (0, self.phase ^ 1);
         }
     }
 
     /// Tells each block's producer that this warp has finished with `stage`.
     ///
     /// # Safety
-    /// The warp does so once in each lap.
+    /// The warp does so once in each phase.
     #[inline(always)]
     unsafe fn release(&self, stage: u32) {
         let (empty, lane) = (self.barrier(Self::EMPTY, stage), thread::rank() % 32);
@@ -212,43 +212,43 @@ fn wait(barrier: Barrier<'_>, phase: u32) {
 /// One thread of each block calls it, beside [`consume`].
 #[inline(always)]
 unsafe fn produce<T: Half, L: Tiling>(
-    mut ring: Ring<T, L>,
+    mut pipeline: Pipeline<T, L>,
     work: Work,
     a: Source<T, 64, 64>,
     b: Source<T, 64, 64>,
 ) {
     let (share, rank) = (L::WIDTH / L::CLUSTER, block::idx().x % L::CLUSTER);
     for (top, left) in work.tiles::<L>() {
-        for slab in 0..work.slabs {
+        for k_tile in 0..work.k_tiles {
             hint::unroll::<1>();
-            let corner = |place: usize, is_depth_major| match is_depth_major {
-                true => (place as i32, 64 * slab as i32),
-                false => (64 * slab as i32, place as i32),
+            let corner = |place: usize, is_k_major| match is_k_major {
+                true => (place as i32, 64 * k_tile as i32),
+                false => (64 * k_tile as i32, place as i32),
             };
-            // In the first lap this is the phase before the first, which counts as ended.
-            wait(ring.barrier(Ring::<T, L>::EMPTY, ring.stage), ring.lap ^ 1);
-            let (full, (a_slab, b_slab)) =
-                (ring.barrier(Ring::<T, L>::FULL, ring.stage), ring.slabs());
+            // The first time round, this is the phase before the first, which counts as ended.
+            wait(pipeline.barrier(Pipeline::<T, L>::EMPTY, pipeline.stage), pipeline.phase ^ 1);
+            let (full, (a_k_tile, b_k_tile)) =
+                (pipeline.barrier(Pipeline::<T, L>::FULL, pipeline.stage), pipeline.k_tiles());
             // SAFETY: the stage is free in every block, each of which expects a whole stage.
             unsafe {
                 full.arrive_expecting(L::STAGE_BYTES);
-                for (i, square) in a_slab.iter().enumerate() {
-                    a.load(corner(top + 64 * i, work.layout.a_depth_major), square, full);
+                for (i, subtile) in a_k_tile.iter().enumerate() {
+                    a.load(corner(top + 64 * i, work.layout.a_k_major), subtile, full);
                 }
                 let load_b = |i: usize| {
-                    let corner = corner(left + 64 * i, work.layout.b_depth_major);
+                    let corner = corner(left + 64 * i, work.layout.b_k_major);
                     match L::CLUSTER {
-                        1 => b.load(corner, &b_slab[i], full),
-                        _ => b.multicast(corner, &b_slab[i], full, (1 << L::CLUSTER) - 1),
+                        1 => b.load(corner, &b_k_tile[i], full),
+                        _ => b.multicast(corner, &b_k_tile[i], full, (1 << L::CLUSTER) - 1),
                     }
                 };
                 (0..share).for_each(|i| load_b(rank * share + i));
-                // The blocks take turns at an odd square.
-                if !L::WIDTH.is_multiple_of(L::CLUSTER) && slab as usize % L::CLUSTER == rank {
+                // The blocks take turns at an odd subtile.
+                if !L::WIDTH.is_multiple_of(L::CLUSTER) && k_tile as usize % L::CLUSTER == rank {
                     load_b(L::WIDTH - 1);
                 }
             }
-            ring.advance();
+            pipeline.advance();
         }
     }
 }
@@ -257,7 +257,7 @@ unsafe fn produce<T: Half, L: Tiling>(
 /// Each multiplying warpgroup calls it together, beside [`produce`].
 #[inline(always)]
 unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>(
-    mut ring: Ring<T, L>,
+    mut pipeline: Pipeline<T, L>,
     work: Work,
     warp: usize,
     output: Output<O, E>,
@@ -265,27 +265,27 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
 ) {
     let (group, mut sums) = (warp / 4, [[0.0; 32]; WIDTH]);
     for (turn, (top, left)) in work.tiles::<L>().enumerate() {
-        let (ring, sums, store) = (&mut ring, &mut sums, &mut store);
+        let (pipeline, sums, store) = (&mut pipeline, &mut sums, &mut store);
         // SAFETY: the caller's promise. A thread that panics in the epilogue ends, so the rest go
         // on to act together only when `ALIVE` has shown that they are all there.
         unsafe {
-            match (work.layout.a_depth_major, work.layout.b_depth_major) {
+            let is_whole = match (work.layout.a_k_major, work.layout.b_k_major) {
                 (true, true) => {
-                    multiply::<T, O, L, WIDTH, true, true>(ring, work, group, sums, store)
+                    multiply::<T, O, L, WIDTH, true, true>(pipeline, work, group, sums, store)
                 }
                 (true, false) => {
-                    multiply::<T, O, L, WIDTH, true, false>(ring, work, group, sums, store)
+                    multiply::<T, O, L, WIDTH, true, false>(pipeline, work, group, sums, store)
                 }
                 (false, true) => {
-                    multiply::<T, O, L, WIDTH, false, true>(ring, work, group, sums, store)
+                    multiply::<T, O, L, WIDTH, false, true>(pipeline, work, group, sums, store)
                 }
                 (false, false) => {
-                    multiply::<T, O, L, WIDTH, false, false>(ring, work, group, sums, store)
+                    multiply::<T, O, L, WIDTH, false, false>(pipeline, work, group, sums, store)
                 }
-            }
-            let alive = ring.barrier(Ring::<T, L>::ALIVE, group as u32);
+            };
+            let alive = pipeline.barrier(Pipeline::<T, L>::ALIVE, group as u32);
             store.take(&output, (top + 16 * warp, left), sums);
-            if warp::ballot(true) == u32::MAX && thread::rank().is_multiple_of(32) {
+            if warp::ballot(is_whole) == u32::MAX && thread::rank().is_multiple_of(32) {
                 alive.arrive();
             }
             wait(alive, turn as u32);
@@ -295,7 +295,10 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
     unsafe { store.finish() };
 }
 
-/// Multiplies one tile. One slab's products stay in flight while the next is awaited.
+/// Multiplies one tile. One k-tile's products stay in flight while the next is awaited.
+///
+/// It gives `false` if a panic has stopped the loads. The thread ends only after the epilogue,
+/// since CUDA 12.0 and 12.2 serialise products from which a path leads to an exit.
 ///
 /// # Safety
 /// As for [`consume`].
@@ -308,41 +311,45 @@ unsafe fn multiply<
     const A: bool,
     const B: bool,
 >(
-    ring: &mut Ring<T, L>,
+    pipeline: &mut Pipeline<T, L>,
     work: Work,
     group: usize,
-    sums: &mut Sums<WIDTH>,
+    sums: &mut Accumulators<WIDTH>,
     store: &mut Store<O, WIDTH>,
-) {
+) -> bool {
     // The last tile's strips leave at even intervals, which disturbs the loads least.
-    let interval = (work.slabs / WIDTH as u32).max(1);
-    let (mut previous, mut due) = (0, interval / 2);
+    let interval = (work.k_tiles / WIDTH as u32).max(1);
+    let (mut previous, mut due, mut is_whole) = (0, interval / 2, true);
     // SAFETY: the caller's promise; a stage is released once, after its products have finished.
     unsafe {
         // A tensor map is never empty.
-        core::hint::assert_unchecked(work.slabs > 0);
-        for slab in 0..work.slabs {
+        core::hint::assert_unchecked(work.k_tiles > 0);
+        for k_tile in 0..work.k_tiles {
             hint::unroll::<1>();
-            ring.barrier(Ring::<T, L>::FULL, ring.stage).wait_or(ring.lap, || {
-                warpgroup::wait::<0>();
-                cluster::meet();
-            });
-            let (a, b) = ring.slabs();
+            let full = pipeline.barrier(Pipeline::<T, L>::FULL, pipeline.stage);
+            if !full.wait_unless_panicked(pipeline.phase) {
+                is_whole = false;
+                break;
+            }
+            let (a, b) = pipeline.k_tiles();
             let a = Operand::<T, 1, A>::new(core::array::from_ref(&a[group % L::HEIGHT]));
             let b = Operand::<T, WIDTH, B>::new(&b.as_chunks().0[0]);
-            warpgroup::multiply(sums, a, b, slab > 0);
+            warpgroup::multiply(sums, a, b, k_tile > 0);
             warpgroup::wait::<1>();
-            if slab > 0 {
-                ring.release(previous);
+            if k_tile > 0 {
+                pipeline.release(previous);
             }
-            previous = ring.stage;
-            ring.advance();
-            if slab == due {
+            previous = pipeline.stage;
+            pipeline.advance();
+            if k_tile == due {
                 store.send_one();
                 due += interval;
             }
         }
         warpgroup::finish(sums);
-        ring.release(previous);
+        if is_whole {
+            pipeline.release(previous);
+        }
     }
+    is_whole
 }

@@ -6,7 +6,7 @@
 
 use warpsmith_device::hardware::Tile;
 use warpsmith_device::hardware::tma::{self, Sink};
-use warpsmith_device::hardware::warpgroup::Sums;
+use warpsmith_device::hardware::warpgroup::Accumulators;
 use warpsmith_device::prelude::*;
 
 use crate::float::Float;
@@ -46,7 +46,7 @@ impl<'k, O: Float, const WIDTH: usize> Store<'k, O, WIDTH> {
         &mut self,
         output: &Output<O, E>,
         (top, left): (usize, usize),
-        sums: &Sums<WIDTH>,
+        sums: &Accumulators<WIDTH>,
     ) {
         // SAFETY: the caller's promise.
         unsafe {

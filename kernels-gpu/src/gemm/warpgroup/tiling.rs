@@ -3,24 +3,28 @@
 
 use warpsmith_device::hardware::warpgroup;
 
-/// The size of a block's tile, in squares of 64 by 64, and of its buffers.
+/// The size of a block's tile, in subtiles of 64 by 64, and of its buffers.
 pub trait Tiling: 'static {
-    /// The squares down: one for each multiplying warpgroup.
+    /// The subtiles down: one for each multiplying warpgroup.
     const HEIGHT: usize;
-    /// The squares across: 2 to 4.
+    /// The subtiles across: 2 to 4.
     const WIDTH: usize;
     /// The blocks in a cluster: 1 or 2.
     const CLUSTER: usize;
-    /// The slabs in the ring, at most 8.
+    /// The stages of the pipeline, at most 8.
     const STAGES: usize;
     /// The bytes in which each warp stages its results.
     const STAGING: usize = 4096;
 
+    /// The threads in a block.
     const THREADS: usize = warpgroup::SIZE * (1 + Self::HEIGHT);
-    /// The rows and columns of a cluster's tile.
+    /// The rows of a cluster's tile.
     const ROWS: usize = 64 * Self::HEIGHT * Self::CLUSTER;
+    /// Its columns.
     const COLS: usize = 64 * Self::WIDTH;
+    /// The bytes in one stage: a k-tile of each factor.
     const STAGE_BYTES: usize = 8192 * (Self::HEIGHT + Self::WIDTH);
+    /// The dynamic shared memory of a block.
     const SHARED_BYTES: usize = Self::STAGES * Self::STAGE_BYTES + 4 * Self::HEIGHT * Self::STAGING;
 }
 

@@ -33,10 +33,10 @@ pub const fn threads<K, V>() -> usize {
     if size_of::<(K, V)>() == 4 { 256 } else { 384 }
 }
 
-/// Counts each value of each byte of the keys, lowest byte first.
+/// Counts each value of each byte of the keys, lowest byte first, in the halves of `u64`s.
 #[kernel(max_threads = 1024)]
-pub fn count_digits<K: Bits>(keys: &[K], magnitude: K, counts: &[Atomic<u64>], copies: u32) {
-    count(keys, &counts[..size_of::<K>() * DIGITS], copies, |key, tally| {
+pub fn count_digits<K: Bits>(keys: &[K], magnitude: K, halves: &[Atomic<u32>], copies: u32) {
+    count(keys, &halves.as_chunks().0[..size_of::<K>() * DIGITS], copies, |key, tally| {
         let key = key.fold(magnitude);
         unrolled!(for byte in 0..size_of::<K>() => {
             tally.add(byte * DIGITS + key.digit(8 * byte as u32) as usize);
@@ -115,7 +115,7 @@ pub unsafe fn sweep<K: Bits, V: AnyBits, const ITEMS: usize>(
     });
 
     if rank() < DIGITS {
-        // Where the keys go if this thread is ended while it waits, after another kernel's panic.
+        // Where the keys go if this thread is ended while it waits, after a panic.
         offsets[digit].set(0);
         let digit_start = starts[digit];
         let before = status.look_back();

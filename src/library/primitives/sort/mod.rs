@@ -7,12 +7,9 @@ use warpsmith_kernels::primitives::order::Bits;
 use warpsmith_kernels::primitives::sort::{Pass, number};
 
 use super::erase::{moves_as, retype_mut};
-use super::offer_kernels;
-use super::scratch::portable_override;
-use super::{Moves, Number, same_len};
-use crate::{
-    AnyBits, DeviceBuffer, DeviceKind, DeviceSlice, DeviceSliceMut, Enqueue, Result, Writable,
-};
+use super::{Moves, Number, Tuning, offer_kernels, same_len};
+use crate::library::tuning::SortAlgorithm;
+use crate::{AnyBits, DeviceSlice, DeviceSliceMut, Enqueue, Result, Writable};
 
 /// Stable sorts in ascending order, which for floats is that of `total_cmp`.
 ///
@@ -63,8 +60,7 @@ fn sort_and_gather<K: Number, V: AnyBits>(
     mut values: DeviceSliceMut<'_, V>,
 ) -> Result<()> {
     let len = keys.len();
-    // SAFETY: `number` and the copy write them first.
-    let (mut order, mut unsorted) = unsafe { (on.uninit::<u64>(len)?, on.uninit::<V>(len)?) };
+    let (mut order, mut unsorted) = (on.scratch::<u64>(len)?, on.scratch::<V>(len)?);
     // Gathering nothing finds out whether there is a kernel for `V`, before the keys have moved.
     on.gather(&unsorted, order.slice(..0)?, values.slice_mut(..0)?)?;
     number::<u64>(&mut order).launch(on, len)?;
@@ -95,9 +91,10 @@ impl<K: Bits> Passes<K> {
         Pairs { mut keys, mut values }: Pairs<'_, K, V>,
         mut run: impl FnMut(usize, Pass<K>, Source<'_, K, V>, &mut Pairs<'_, K, V>) -> Result<()>,
     ) -> Result<()> {
-        let mut spare = (spare(on, keys.len())?, spare(on, keys.len())?);
+        // Not `uninit`: a pass leaves gaps if another thread's replay changes the keys meanwhile.
+        let mut alternate = (on.scratch(keys.len())?, on.scratch(keys.len())?);
         let mut from = Pairs { keys: keys.as_mut_slice(), values: values.as_mut_slice() };
-        let mut to = Pairs { keys: spare.0.as_mut_slice(), values: spare.1.as_mut_slice() };
+        let mut to = Pairs { keys: alternate.0.as_mut_slice(), values: alternate.1.as_mut_slice() };
         for index in 0..size_of::<K>() {
             let pass = Pass::new(index, self.signed, self.magnitude);
             run(index, pass, (from.keys.as_slice(), from.values.as_slice()), &mut to)?;
@@ -105,16 +102,6 @@ impl<K: Bits> Passes<K> {
         }
         Ok(())
     }
-}
-
-/// Room for a pass to write to.
-fn spare<T: AnyBits>(on: &impl Enqueue, len: usize) -> Result<DeviceBuffer<T>> {
-    // A pass leaves gaps if another thread replays a sequence that changes the keys meanwhile.
-    if !on.device().properties().is_gpu {
-        return on.zeros(len);
-    }
-    // SAFETY: a GPU's memory always holds some bits, and any are a `T`.
-    unsafe { on.uninit(len) }
 }
 
 type Source<'a, K, V> = (DeviceSlice<'a, K>, DeviceSlice<'a, V>);
@@ -135,12 +122,9 @@ fn sort<K: Number, V: AnyBits>(
     };
     let pairs = Pairs { keys: retype_mut::<K, K::Bits>(keys.as_mut_slice()), values };
     let passes = Passes { signed: K::SIGNED, magnitude: K::MAGNITUDE };
-    let device = on.device().properties();
-    match (portable_override(on), device.kind) {
-        (None, DeviceKind::Cpu) => chunked::sort_by_threads(on, pairs, passes),
-        (None, DeviceKind::Cuda) | (Some(false), _) if device.warp_size == 32 => {
-            onesweep::sort(on, pairs, passes)
-        }
-        _ => chunked::sort_by_blocks(on, pairs, passes),
+    match Tuning::of(on).sort_algorithm() {
+        SortAlgorithm::Onesweep => onesweep::sort(on, pairs, passes),
+        SortAlgorithm::Tiled => chunked::sort_by_blocks(on, pairs, passes),
+        SortAlgorithm::Serial => chunked::sort_by_threads(on, pairs, passes),
     }
 }

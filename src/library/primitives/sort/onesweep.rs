@@ -1,15 +1,12 @@
-//! The sort for CUDA GPUs.
+//! The sort for GPUs with forward progress and warps of 32 lanes.
 
 use warpsmith_kernels::primitives::order::Bits;
-use warpsmith_kernels::primitives::sort::onesweep::{
-    self as kernel, MAX_KEYS, count_digits, place_digits, sweep,
-};
+use warpsmith_kernels::primitives::sort::onesweep::{MAX_KEYS, count_digits, place_digits, sweep};
 use warpsmith_kernels::primitives::sort::tile::shared_bytes;
 use warpsmith_kernels::primitives::sort::{DIGITS, Pass};
 
 use super::{Pairs, Passes};
-use crate::library::primitives::STATIC_SHARED_BYTES;
-use crate::library::primitives::histogram::plan;
+use crate::library::Tuning;
 use crate::{AnyBits, Enqueue, Result, Shape};
 
 pub(super) fn sort<K: Bits, V: AnyBits>(
@@ -35,11 +32,10 @@ fn sort_tiles<K: Bits, V: AnyBits, const ITEMS: usize>(
     passes: Passes<K>,
 ) -> Result<()> {
     let (len, bins) = (pairs.keys.len(), size_of::<K>() * DIGITS);
-    let room = on.device().properties().max_shared_bytes as usize - STATIC_SHARED_BYTES;
-    let bytes = |threads| shared_bytes::<K, V>(threads / 32, threads * ITEMS);
-    let fits = |&threads: &usize| bytes(threads) <= room;
-    let threads = Some(kernel::threads::<K, V>()).filter(fits).unwrap_or(DIGITS);
+    let tuning = Tuning::of(on);
+    let threads = tuning.onesweep_threads::<K, V>(ITEMS);
     let tile_len = threads * ITEMS;
+    let bytes = shared_bytes::<K, V>(threads / 32, tile_len);
     // A status word cannot count beyond a portion, so each has a launch of its own in each pass.
     let portion_len = MAX_KEYS / tile_len * tile_len;
 
@@ -49,8 +45,9 @@ fn sort_tiles<K: Bits, V: AnyBits, const ITEMS: usize>(
     let (mut ends, status) = rest.split_at_mut(2 * DIGITS)?;
     let mut status = status.cast::<u32>()?;
 
-    let (shape, copies) = plan::<K>(on.device(), len, size_of::<K>(), bins);
-    count_digits::<K>(&pairs.keys, passes.magnitude, &mut counts, copies).launch(on, shape)?;
+    let (shape, copies) = tuning.histogram::<K>(len, size_of::<K>(), bins);
+    let halves = counts.as_mut_slice().cast::<u32>()?;
+    count_digits::<K>(&pairs.keys, passes.magnitude, halves, copies).launch(on, shape)?;
     let last = Pass::new(size_of::<K>() - 1, passes.signed, passes.magnitude);
     place_digits::<DIGITS>(&mut counts, last.flip).launch(on, Shape::blocks(size_of::<K>()))?;
 
@@ -63,8 +60,7 @@ fn sort_tiles<K: Bits, V: AnyBits, const ITEMS: usize>(
                 0 => counts.slice(index * DIGITS..(index + 1) * DIGITS)?,
                 _ => earlier_ends.as_slice(),
             };
-            let shape =
-                Shape::new(keys.len().div_ceil(tile_len), threads).shared_bytes(bytes(threads));
+            let shape = Shape::new(keys.len().div_ceil(tile_len), threads).shared_bytes(bytes);
             let Pairs { keys: to_keys, values: to_values } = &mut *to;
             // SAFETY: the shape is as the kernel asks, on a device whose warps have 32 lanes, and so
             // are the lengths.

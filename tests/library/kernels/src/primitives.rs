@@ -37,6 +37,12 @@ pub fn last_set() -> impl Fn(u8, u8) -> u8 {
     |first, second| if second == 0 { first } else { second }
 }
 
+/// An operator that rounds.
+#[closure]
+pub fn multiply() -> impl Fn(f32, f32) -> f32 {
+    |first, second| first * second
+}
+
 /// Addition that panics on meeting `u32::MAX`.
 #[closure]
 pub fn wary_add() -> impl Fn(u32, u32) -> u32 {
@@ -69,6 +75,8 @@ instantiate_primitives!(
     scan<Affine, Compose>,
     reduce<u8, LastSet>,
     scan<u8, LastSet>,
+    reduce<f32, Multiply>,
+    scan<f32, Multiply>,
     reduce<u32, WaryAdd>,
     scan<u32, WaryAdd>,
     select<u32, Below>,

@@ -5,6 +5,7 @@ mod huge;
 mod moves;
 mod random;
 mod reduce;
+mod same_bits;
 mod scan;
 mod select;
 mod sequence;
@@ -14,14 +15,14 @@ use std::fmt::Debug;
 
 use fastrand::Rng;
 use kernels::primitives::Affine;
-use warpsmith::library::use_portable_kernels;
 use warpsmith::prelude::*;
 use warpsmith::{AnyBits, ErrorKind, Result};
 
 use crate::takes_large_inputs;
+use crate::variants::{Variant, on_each_path, on_each_sort};
 
 /// Lengths 0 and 1, primes, and those around the edges of a warp's and a block's tile, for a kernel
-/// whose threads take `per_thread` elements. A GPU also gets more blocks than one look back covers.
+/// whose threads take `per_thread` elements. A GPU also gets more blocks than a warp has lanes.
 fn lengths(per_thread: usize) -> Vec<usize> {
     let (mut lengths, edges) = match takes_large_inputs() {
         true => (vec![100_003, 1_000_003], &[32, 256, 512, 33 * 256][..]),
@@ -30,17 +31,6 @@ fn lengths(per_thread: usize) -> Vec<usize> {
     lengths.extend([0, 1, 2, 31, 257, 3 * 128 * per_thread + 7]);
     lengths.extend(edges.iter().flat_map(|edge| [0, 1, 2].map(|i| edge * per_thread - 1 + i)));
     lengths
-}
-
-/// Runs `test` with each set of kernels that the device can run.
-fn on_each_path(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result<()> {
-    if !stream.device().properties().forward_progress {
-        return test();
-    }
-    [false, true].into_iter().try_for_each(|portable| {
-        use_portable_kernels(stream, portable);
-        test()
-    })
 }
 
 fn random<T>(len: usize, mut value: impl FnMut(&mut Rng) -> T) -> Vec<T> {

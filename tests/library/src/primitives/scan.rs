@@ -33,7 +33,7 @@ fn check_sums<T: warpsmith::library::Number + Debug + Default>(
 
 #[harness::test]
 fn integer_sums_wrap_around(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_path(stream, |stream| {
         for len in lengths(32) {
             check_sums(stream, &random_bits(len), i32::wrapping_add)?;
         }
@@ -60,8 +60,8 @@ fn floats_are_added_as_floats(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn operators_need_not_commute(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
-        // The last length has more blocks than one look back covers.
+    on_each_path(stream, |stream| {
+        // The last length has more blocks than a warp has lanes.
         for len in lengths(8).into_iter().chain([34 * 128 * 8]) {
             let identity = Affine::IDENTITY;
             let functions = random_functions(len);
@@ -79,6 +79,34 @@ fn operators_need_not_commute(stream: &Stream) -> Result<()> {
             false => stream.exclusive_scan(from, 0, last_set(), to),
         })
     })
+}
+
+#[harness::test]
+fn each_level_of_the_look_back_keeps_the_order(stream: &Stream) -> Result<()> {
+    // The third level is read from block `lanes * (2 * lanes + 1)` on, which is slow on the CPU.
+    let lanes = stream.device().properties().warp_size as usize;
+    let blocks = lanes * if takes_large_inputs() { 2 * lanes + 2 } else { 4 } + 3;
+    let check = |stream: &Stream, threads: usize| {
+        let functions = random_functions(blocks * threads * 8);
+        let mut totals = Framed::blank(stream, functions.len())?;
+        let identity = Affine::IDENTITY;
+        stream.inclusive_scan(
+            &stream.upload(&functions)?,
+            identity,
+            compose(),
+            totals.items_mut(),
+        )?;
+        let expected = functions.iter().scan(identity, |total, &next| {
+            *total = total.then(next);
+            Some(*total)
+        });
+        totals.assert_holds(stream, &Vec::from_iter(expected));
+        Ok(())
+    };
+    match harness::kind() {
+        harness::Kind::Cuda => on_each_path(stream, |stream| check(stream, 512)),
+        _ => check(&Variant::SmallBlocks.of(stream)?, lanes),
+    }
 }
 
 #[harness::test]

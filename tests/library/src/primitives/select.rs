@@ -4,7 +4,7 @@ use super::*;
 
 #[harness::test]
 fn kept_elements_keep_their_order(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_path(stream, |stream| {
         let limits = [u32::MAX / 2, u32::MAX, u32::MAX / 99, 0].into_iter().cycle();
         let cases = lengths(32).into_iter().map(|len| (len, u32::MAX / 2));
         for (len, limit) in cases.chain([9001; 4].into_iter().zip(limits)) {
@@ -36,7 +36,7 @@ fn what_does_not_fit_is_only_counted(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn a_vector_keeps_its_contents_and_grows(stream: &Stream) -> Result<()> {
-    on_each_path(stream, || {
+    on_each_path(stream, |stream| {
         let input = stream.upload(&Vec::from_iter(0..9000))?;
         let mut kept = DeviceVec::from_slice(stream, &[7, 7])?;
         assert_eq!(stream.select(&input, below(5000), &mut kept)?, 5000);

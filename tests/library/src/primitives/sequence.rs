@@ -1,11 +1,11 @@
-use kernels::primitives::below;
+use kernels::primitives::{below, count_off_ramp};
 
 use super::*;
 
 #[harness::test]
 fn primitives_replay_on_new_data(stream: &Stream) -> Result<()> {
     const LEN: usize = 9001;
-    on_each_path(stream, || {
+    on_each_path(stream, |stream| {
         let (mut keys, mut sums) = (stream.zeros::<u32>(LEN)?, stream.zeros(LEN)?);
         let (mut total, mut counts) = (stream.zeros(1)?, stream.zeros(10)?);
         let (mut small, mut count) = (stream.zeros(LEN)?, stream.zeros(1)?);
@@ -33,6 +33,22 @@ fn primitives_replay_on_new_data(stream: &Stream) -> Result<()> {
         }
         Ok(())
     })
+}
+
+/// As on Apple's GPUs.
+#[harness::test(only(Vulkan))]
+fn no_primitive_needs_64_bit_atomics(stream: &Stream) -> Result<()> {
+    let test = "primitives::sequence::no_primitive_needs_64_bit_atomics";
+    let mask = ("WARPSMITH_VULKAN_MASK", "shaderBufferInt64Atomics,shaderSharedInt64Atomics");
+    if let Some(output) = harness::in_new_process(test, &[mask]) {
+        let report = String::from_utf8(output.stdout).unwrap();
+        assert!(report.contains("1 passed"), "{report}");
+        return Ok(());
+    }
+    let (numbers, mut wrong) = (stream.zeros(1)?, stream.zeros(1)?);
+    let refusal = count_off_ramp(&numbers, 1, 1, &mut wrong).launch(stream, 1).unwrap_err();
+    assert_eq!(refusal.kind(), ErrorKind::Unsupported, "the mask does nothing: {refusal}");
+    primitives_replay_on_new_data(stream)
 }
 
 #[harness::test]

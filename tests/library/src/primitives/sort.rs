@@ -4,14 +4,6 @@ use warpsmith::library::Number;
 
 use super::*;
 
-/// As [`on_each_path`], after the sort that only the CPU has.
-fn on_each_sort(stream: &Stream, mut test: impl FnMut() -> Result<()>) -> Result<()> {
-    if harness::kind() == harness::Kind::Cpu {
-        test()?;
-    }
-    on_each_path(stream, test)
-}
-
 /// Lengths around the tiles of all sorts, of which the fastest has `tile` keys to a block.
 fn sort_lengths(tile: usize) -> Vec<usize> {
     let mut lengths = vec![0, 1, 2, 257, 1023, 1025, tile - 1, tile, tile + 1];
@@ -72,7 +64,7 @@ fn some_tiles() -> usize {
 
 #[harness::test]
 fn keys_of_any_length_are_sorted(stream: &Stream) -> Result<()> {
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         sort_lengths(256 * 32)
             .into_iter()
             .try_for_each(|len| check_keys(stream, random_bits(len), i32::cmp))
@@ -81,7 +73,7 @@ fn keys_of_any_length_are_sorted(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn each_type_has_its_own_order(stream: &Stream) -> Result<()> {
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         check_keys(stream, random_bits(some_tiles()), u32::cmp)?;
         check_keys(stream, random_bits(some_tiles()), u64::cmp)?;
         check_keys(stream, random_bits(some_tiles()), i64::cmp)
@@ -93,7 +85,7 @@ fn floats_are_in_total_order(stream: &Stream) -> Result<()> {
     let nan = f32::from_bits(u32::MAX >> 1);
     let odd =
         [0.0, f32::INFINITY, f32::NAN, nan, f32::MIN_POSITIVE / 2.0].map(|x| [x, -x]).concat();
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         check_keys(stream, [&odd[..], &random_bits(some_tiles())].concat(), f32::total_cmp)?;
         let odd = odd.iter().map(|&x| f64::from(x));
         check_keys(stream, odd.chain(random_bits(some_tiles())).collect(), f64::total_cmp)
@@ -102,7 +94,7 @@ fn floats_are_in_total_order(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn pairs_are_stable(stream: &Stream) -> Result<()> {
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         sort_lengths(384 * 24)
             .into_iter()
             .try_for_each(|len| check_pairs::<f32, u32>(stream, repeating(len), f32::total_cmp))
@@ -111,7 +103,7 @@ fn pairs_are_stable(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn values_may_have_any_size(stream: &Stream) -> Result<()> {
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         check_pairs::<i32, f64>(stream, repeating(some_tiles()), i32::cmp)?;
         check_pairs::<u64, f32>(stream, repeating(some_tiles()), u64::cmp)?;
         check_pairs::<f64, usize>(stream, repeating(some_tiles()), f64::total_cmp)
@@ -123,7 +115,7 @@ fn values_may_have_any_size(stream: &Stream) -> Result<()> {
 #[harness::test]
 fn equal_sorted_and_reversed_keys_are_no_different(stream: &Stream) -> Result<()> {
     let len = some_tiles();
-    on_each_sort(stream, || {
+    on_each_sort(stream, |stream| {
         check_pairs::<u32, u32>(stream, vec![u32::MAX; len], u32::cmp)?;
         check_pairs::<i32, u32>(stream, vec![i32::MAX; len], i32::cmp)?;
         check_pairs::<u32, u32>(stream, (0..len as u32).map(|i| i / 3).collect(), u32::cmp)?;
@@ -133,16 +125,45 @@ fn equal_sorted_and_reversed_keys_are_no_different(stream: &Stream) -> Result<()
 
 #[harness::test]
 fn a_block_may_move_several_tiles(stream: &Stream) -> Result<()> {
+    let stream = &Variant::GpuWithNoProgress.of(stream)?;
     let len = stream.device().properties().multiprocessors as usize * 16 * 4096 + 77;
     let keys = random(len, |rng| rng.u32(..) & 0x81ff_03ff);
     let (mut sorted, mut origins) =
         (stream.upload(&keys)?, stream.upload(&Vec::from_iter(0..len as u32))?);
-    use_portable_kernels(stream, true);
     stream.sort_pairs(&mut sorted, &mut origins)?;
     let pairs =
         Vec::from_iter(stream.download(&sorted)?.into_iter().zip(stream.download(&origins)?));
     assert!(pairs.is_sorted_by(|a, b| a < b));
     assert!(pairs.iter().all(|&(key, origin)| key == keys[origin as usize]));
+    Ok(())
+}
+
+/// A replay between the launches of a sort makes its counts untrue, so a pass leaves gaps in what the
+/// next one reads. The checker would report those as unwritten memory.
+#[harness::test(faults)]
+fn keys_that_change_during_a_sort_do_no_harm(stream: &Stream) -> Result<()> {
+    on_each_sort(stream, |stream| {
+        let mut keys = Framed::new(stream, &random_bits::<u32>(some_tiles()))?;
+        let (mut clear, ()) = stream.record(|on| on.fill(keys.items_mut(), 0))?;
+        let other = stream.device().stream()?;
+        std::thread::scope(|scope| {
+            scope.spawn(|| (0..100).try_for_each(|_| clear.replay(&other)).unwrap());
+            stream.sort(keys.items_mut())
+        })?;
+        for error in [stream.synchronize(), other.synchronize()].into_iter().flat_map(Result::err) {
+            assert_eq!(error.kind(), ErrorKind::Panic, "{error}");
+        }
+        stream.fill(keys.items_mut(), 7)?;
+        keys.assert_holds(stream, &vec![7; some_tiles()]);
+        Ok(())
+    })
+}
+
+#[harness::test]
+fn scratch_memory_may_be_read_before_it_is_written(stream: &Stream) -> Result<()> {
+    let mut keys = stream.scratch::<u32>(some_tiles())?;
+    stream.sort(&mut keys)?;
+    assert!(stream.download(&keys)?.is_sorted());
     Ok(())
 }
 

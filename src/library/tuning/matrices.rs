@@ -1,0 +1,92 @@
+//! The choices for matrix products, softmax and layer norm.
+
+use warpsmith_kernels::gemm::portable::{self, Tiling as _};
+#[cfg(feature = "cuda")]
+use warpsmith_kernels::gemm::warpgroup::{Large, Medium, Small, Tiling, Wide};
+use warpsmith_kernels::rows;
+
+use super::Tuning;
+use crate::Shape;
+
+/// A tiling of the product on `wgmma`, as a value.
+#[cfg(feature = "cuda")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::library) enum WarpgroupTiling {
+    Small,
+    Medium,
+    Wide,
+    Large,
+}
+
+impl Tuning<'_> {
+    /// The threads for each row of a softmax or a layer norm, and the launch.
+    pub(in crate::library) fn rows(self, rows: usize, cols: usize) -> (u32, Shape) {
+        let most = self.block_size(1024).min(self.lanes().pow(2));
+        let team_for = |runs: usize| cols.div_ceil(4 * runs).clamp(1, most).next_power_of_two();
+        // With too few rows to fill the device, more threads each take less of one.
+        let wanted = self.multiprocessors() * most / 4;
+        let team = wanted.div_ceil(rows.max(1)).next_power_of_two();
+        let team = team.max(rows::GROUP as usize).clamp(team_for(rows::RUNS), team_for(1));
+        let block = if team > self.lanes() { team } else { 128 };
+        let blocks = if cols == 0 { 0 } else { rows.div_ceil(block / team) };
+        (team as u32, Shape::new(blocks, block))
+    }
+
+    /// Whether a product of `f32` takes the large tiling, of which it would have so many `tiles`.
+    pub(in crate::library) fn takes_large_tiles(self, tiles: usize) -> bool {
+        let fills_device = tiles >= 3 * self.multiprocessors() / 2;
+        self.0.is_gpu && portable::Large::THREADS <= self.most_threads() && fills_device
+    }
+}
+
+#[cfg(feature = "cuda")]
+impl Tuning<'_> {
+    /// The tiling for a result of `sizes`. `straddles` says of each factor whether its rows start
+    /// inside cache lines.
+    pub(in crate::library) fn warpgroup_tiling(
+        self,
+        sizes: [usize; 2],
+        straddles: [bool; 2],
+    ) -> WarpgroupTiling {
+        let costs = [
+            (WarpgroupTiling::Large, self.cost::<Large>(sizes, straddles)),
+            (WarpgroupTiling::Wide, self.cost::<Wide>(sizes, straddles)),
+            (WarpgroupTiling::Medium, self.cost::<Medium>(sizes, straddles)),
+            (WarpgroupTiling::Small, self.cost::<Small>(sizes, straddles)),
+        ];
+        costs.into_iter().min_by_key(|cost| cost.1).expect("there are four").0
+    }
+
+    /// The blocks that share so many `tiles` of clusters: at most one to a multiprocessor.
+    pub(in crate::library) fn warpgroup_blocks<L: Tiling>(self, tiles: usize) -> usize {
+        tiles.min(self.multiprocessors() / L::CLUSTER) * L::CLUSTER
+    }
+
+    /// A measure of the time that one k-tile of the whole product takes. Multiplying a subtile costs
+    /// twice what loading one does, and lasts as long in a round that leaves multiprocessors idle.
+    /// Loads share the L2 cache, so only their total counts; those that straddle its lines count twice.
+    fn cost<L: Tiling>(self, [rows, cols]: [usize; 2], straddles: [bool; 2]) -> usize {
+        let blocks = rows.div_ceil(L::ROWS) * cols.div_ceil(L::COLS) * L::CLUSTER;
+        let [a, b] = straddles.map(|straddles| 1 + usize::from(straddles));
+        let multiplying =
+            blocks.next_multiple_of(self.multiprocessors()) * 2 * L::HEIGHT * L::WIDTH;
+        multiplying + blocks * (a * L::HEIGHT + b * L::WIDTH)
+    }
+}
+
+#[cfg(all(test, feature = "cuda"))]
+mod tests {
+    use super::*;
+
+    /// `tests/library` relies on these sizes to reach each tiling on 132 multiprocessors.
+    #[test]
+    fn the_tiling_fills_the_last_round() {
+        let mut device = super::super::tests::properties();
+        device.multiprocessors = 132;
+        let best = |rows, cols| Tuning(&device).warpgroup_tiling([rows, cols], [true; 2]);
+        assert_eq!(best(760, 1000), WarpgroupTiling::Small);
+        assert_eq!(best(1270, 1544), WarpgroupTiling::Medium);
+        assert_eq!(best(3060, 3048), WarpgroupTiling::Wide);
+        assert_eq!(best(4090, 4072), WarpgroupTiling::Large);
+    }
+}
