@@ -4,6 +4,7 @@ mod commands;
 mod errors;
 mod features;
 mod packages;
+mod primitive;
 mod programs;
 mod project;
 mod rebuilds;
