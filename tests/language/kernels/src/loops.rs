@@ -1,0 +1,79 @@
+use warpsmith_device::prelude::*;
+
+#[kernel]
+pub fn paint(a: &[Global<u32>], n: u32, m: u32) {
+    for i in 0..n {
+        let j = if i < m { i / 3 } else { i };
+        a[j as usize * 3 + 1].set(7);
+    }
+}
+
+/// Loops from `i` with the limit `n`. Their counters have 32 bits, so even a miscounted one ends.
+pub fn run(shape: u32, mut i: u32, n: u32, a: &[u32]) -> u64 {
+    let mut digits = 0u64;
+    let mut see = |i: u32| digits = digits.wrapping_mul(10).wrapping_add(i.into());
+    match shape {
+        0 => loop {
+            see(i);
+            i = i.wrapping_sub(1);
+            if i > n {
+                break;
+            }
+        },
+        1 => {
+            while i < n {
+                see(i);
+                i = i.wrapping_sub(1);
+            }
+        }
+        2 => loop {
+            see(a[i as i32 as usize]);
+            i = i.wrapping_add(1);
+            if i as i32 >= n as i32 {
+                break;
+            }
+        },
+        3 => {
+            while i != n {
+                see(i);
+                i = i.wrapping_add(1);
+            }
+        }
+        _ => {
+            while (i as i32) < n as i32 {
+                see(i);
+                i = i.wrapping_add(1 << 24);
+            }
+        }
+    }
+    digits
+}
+
+#[kernel]
+pub fn count(cases: &[[u32; 3]], a: &[u32], out: Disjoint<u64>) {
+    for (index, out) in out {
+        let [shape, i, n] = cases[index];
+        *out = run(shape, i, n, a);
+    }
+}
+
+/// Keeps 400 words alive across its call, which is more than fit in registers.
+fn dive(data: &Global<u64>, depth: u32) {
+    let mut values = [0; 400];
+    for value in &mut values {
+        hint::unroll_fully();
+        *value = data.atomic().load(Ordering::Relaxed);
+    }
+    if depth > 0 {
+        dive(data, depth - 1);
+    }
+    for value in &values {
+        hint::unroll_fully();
+        data.atomic().store(*value, Ordering::Relaxed);
+    }
+}
+
+#[kernel]
+pub fn spill(data: &[Global<u64>], depth: u32) {
+    dive(&data[0], depth);
+}

@@ -1,0 +1,43 @@
+//! Loops and frames that the compiler, or the driver after it, could get wrong.
+
+use kernels::loops::*;
+
+use crate::support::*;
+
+#[harness::test(faults)]
+fn an_arm_that_is_never_taken_hides_no_bad_index(stream: &Stream) -> Result<()> {
+    for m in [0, 1] {
+        let mut memory = stream.zeros::<u32>(4000)?;
+        let queued = paint(memory.slice_mut(..16)?, 1000, m).launch(stream, alone());
+        assert_contains(&panic_of(stream, queued).message, &["the len is 16 but the index is 16"]);
+        assert_eq!(stream.download(memory.slice(16..)?)?, [0; 3984]);
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn counters_that_wrap_or_are_far_from_their_limit(stream: &Stream) -> Result<()> {
+    let a = [1, 2, 3, 4, 5];
+    let cases = [
+        [0, 8, 3],
+        [1, 3, 3_000_000_000],
+        [2, 4, i32::MIN as u32],
+        [3, 0x7FFF_FFF0, 0x8000_0001],
+        [4, 0x8100_0000, 0x7E00_0000],
+    ];
+    let (on_device, values) = (stream.upload(&cases)?, stream.upload(&a)?);
+    let got = output(stream, 5, |out| count(&on_device, &values, out).launch(stream, 5))?;
+    assert_eq!(got[..3], [8, 3210, 5]);
+    assert_eq!(got, cases.map(|[shape, i, n]| run(shape, i, n, &a)));
+    Ok(())
+}
+
+#[harness::test(faults, only(Cuda, Vulkan))]
+fn recursion_that_spills_much_ends_in_a_panic(stream: &Stream) -> Result<()> {
+    assert_eq!(updated(stream, &[9], |data| spill(data, 1).launch(stream, alone()))?, [9]);
+    for depth in [154, 100_000] {
+        let queued = updated(stream, &[9], |data| spill(data, depth).launch(stream, alone()));
+        assert_contains(&panic_of(stream, queued).message, &["stack overflow", "dive"]);
+    }
+    Ok(())
+}
