@@ -1,6 +1,6 @@
 //! Grid-stride loops, which share a range out among peers so that each unit falls to exactly one.
 
-use crate::position::{Fit, Rank, is_narrow};
+use crate::position::{Fit, NARROW_MAX, Rank, is_narrow};
 
 /// How far one turn for each peer gets.
 pub trait Coverage {
@@ -63,7 +63,7 @@ impl GridStride {
         let Rank { index, count } = peer;
         let (next, end) = match fit {
             Fit::Any => (index, units),
-            Fit::Lean => (index as u32 as usize, units as u32 as usize),
+            Fit::Lean => (index & NARROW_MAX, units & NARROW_MAX),
             // SAFETY: an index is below 2^62.
             Fit::Exact => (index, unsafe { index.unchecked_add(1) }),
         };

@@ -68,7 +68,7 @@ impl ThreadPosition {
     /// A parameter's `size`, in a form that tells the optimiser if it is small.
     #[inline(always)]
     pub(crate) fn narrow(self, size: usize) -> usize {
-        if self.fit == Fit::Lean { size as u32 as usize } else { size }
+        if self.fit == Fit::Lean { size & NARROW_MAX } else { size }
     }
 
     /// The same thread, as if its block were the whole grid.
@@ -159,8 +159,11 @@ impl Rank {
     }
 }
 
+/// The greatest size in a lean launch. Tests make it small, so that they can try all sizes.
+pub(crate) const NARROW_MAX: usize = if cfg!(test) { 15 } else { u32::MAX as usize };
+
 /// Whether [`ThreadPosition::narrow`] keeps `size`.
 #[inline(always)]
 pub(crate) fn is_narrow(size: usize) -> bool {
-    u32::try_from(size).is_ok()
+    size <= NARROW_MAX
 }

@@ -2,6 +2,8 @@
 
 mod disjoint;
 mod disjoint_matrix;
+#[cfg(test)]
+mod lean_check;
 mod matrix;
 mod matrix_mut;
 pub mod partition;

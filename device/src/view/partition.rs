@@ -49,16 +49,32 @@ pub(super) mod sealed {
     /// The views trust a partition to give no element to two threads.
     pub trait Sealed {}
 
-    impl Sealed for Elements {}
-    impl<const N: usize> Sealed for Chunks<N> {}
-    impl Sealed for PerBlock {}
-    impl<const N: usize, P> Sealed for BlockChunks<N, P> {}
-    impl Sealed for Rows {}
-    impl Sealed for Columns {}
-    impl<const ROWS: usize, const COLS: usize> Sealed for Tiles<ROWS, COLS> {}
-    impl<P> Sealed for WarpRows<P> {}
-    impl<P> Sealed for BlockRows<P> {}
-    impl<const ROWS: usize, const COLS: usize, P> Sealed for BlockTiles<ROWS, COLS, P> {}
+    /// Each partition comes with the views by which a test checks its lean launches.
+    macro_rules! partitions {
+        ($([$($generics:tt)*] $partition:ty, $test:ident: $($view:ty),+;)*) => {$(
+            impl<$($generics)*> Sealed for $partition {}
+
+            #[test]
+            fn $test() {
+                use crate::view::{lean_check::check, *};
+                $(check::<$view>();)+
+            }
+        )*};
+    }
+
+    partitions! {
+        [] Elements, elements: Disjoint<u8>, DisjointMatrix<u8>;
+        [const N: usize] Chunks<N>, chunks: Disjoint<u8, Chunks<3>>;
+        [] PerBlock, per_block: Disjoint<u8, PerBlock>;
+        [const N: usize, P] BlockChunks<N, P>, block_chunks: Disjoint<u8, BlockChunks<5, Chunks<2>>>;
+        [] Rows, rows: DisjointMatrix<u8, Rows>;
+        [] Columns, columns: DisjointMatrix<u8, Columns>;
+        [const R: usize, const C: usize] Tiles<R, C>, tiles: DisjointMatrix<u8, Tiles<2, 3>>;
+        [P] WarpRows<P>, warp_rows: DisjointMatrix<u8, WarpRows>;
+        [P] BlockRows<P>, block_rows: DisjointMatrix<u8, BlockRows>;
+        [const R: usize, const C: usize, P] BlockTiles<R, C, P>, block_tiles:
+            DisjointMatrix<u8, BlockTiles<3, 2>>;
+    }
 }
 
 /// The pieces of `N` elements that cover `len`.

@@ -11,7 +11,11 @@ const NUMBER: Cell = Cell::Number(0xFFFF_FFF0);
 fn left_by(
     stream: &Stream,
     first: Cell,
-    launch: impl FnOnce(&mut DeviceBuffer<Cell>, &DeviceBuffer<u32>, &mut DeviceBuffer<u32>) -> Result<()>,
+    launch: impl FnOnce(
+        &mut DeviceBuffer<Cell>,
+        &DeviceBuffer<u32>,
+        &mut DeviceBuffer<u32>,
+    ) -> Result<()>,
 ) -> Result<[u32; 2]> {
     let (mut cell, a, mut out) = (stream.upload(&[first])?, stream.zeros(4)?, stream.zeros(2)?);
     panic_of(stream, launch(&mut cell, &a, &mut out));
@@ -31,7 +35,9 @@ fn words(cell: Cell) -> [u32; 2] {
 #[harness::test(faults)]
 fn a_store_in_each_arm(stream: &Stream) -> Result<()> {
     for (c, letter) in [(1, 'a'), (0, 'b')] {
-        let left = left_by(stream, NUMBER, |cell, a, out| in_both_arms(cell, a, out, c, 7, 9).launch(stream, 1))?;
+        let left = left_by(stream, NUMBER, |cell, a, out| {
+            in_both_arms(cell, a, out, c, 7, 9).launch(stream, 1)
+        })?;
         assert_eq!(left, words(Cell::Letter(letter)));
     }
     Ok(())
@@ -40,8 +46,11 @@ fn a_store_in_each_arm(stream: &Stream) -> Result<()> {
 #[harness::test(faults)]
 fn a_store_that_a_later_one_overwrites_in_part(stream: &Stream) -> Result<()> {
     let first = Cell::Letter('a');
-    let inline = left_by(stream, first, |cell, a, out| overwritten(cell, a, out, 7).launch(stream, 1))?;
-    let called = left_by(stream, first, |cell, a, out| overwritten_in_a_call(cell, a, out, 7).launch(stream, 1))?;
+    let inline =
+        left_by(stream, first, |cell, a, out| overwritten(cell, a, out, 7).launch(stream, 1))?;
+    let called = left_by(stream, first, |cell, a, out| {
+        overwritten_in_a_call(cell, a, out, 7).launch(stream, 1)
+    })?;
     assert_eq!([inline, called], [words(NUMBER); 2]);
     Ok(())
 }

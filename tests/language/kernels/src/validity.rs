@@ -10,7 +10,14 @@ pub enum Cell {
 
 /// The arms share the tag, which LLVM stores before they part.
 #[kernel]
-pub fn in_both_arms(cells: Disjoint<Cell>, a: &[u32], out: &[Global<u32>], c: u32, j: usize, k: usize) {
+pub fn in_both_arms(
+    cells: Disjoint<Cell>,
+    a: &[u32],
+    out: &[Global<u32>],
+    c: u32,
+    j: usize,
+    k: usize,
+) {
     for (_, cell) in cells {
         if c > 0 {
             *cell = Cell::Letter('a');
