@@ -12,6 +12,7 @@ macro_rules! plain {
             unsafe impl Plain for $name {
                 opaque!(stringify!($name));
                 const PADDED: bool = false;
+                const __ANY_BITS: bool = true;
             }
             // SAFETY: any bits are numbers, and the assertion shows that there is no padding.
             unsafe impl AnyBits for $name {}

@@ -27,6 +27,9 @@ pub unsafe trait Plain: Copy + Send + Sync + 'static {
     const LAYOUT: u64 = Self::__TYPE.digest;
     /// Whether some of its bytes may be undefined, as padding is.
     const PADDED: bool = size_of::<Self>() > 0;
+    /// Whether it is known to be [`AnyBits`], so that a panic may leave it half written.
+    #[doc(hidden)]
+    const __ANY_BITS: bool = false;
 }
 
 /// Plain data for which every bit pattern is a value, so that a race can garble it but no more.
@@ -122,15 +125,17 @@ impl<T: AnyBits> Words<T> {
 
 macro_rules! scalars {
     ($($any:ty),*; $($restricted:ty),*) => {
-        scalars!(@plain $($any,)* $($restricted,)*);
+        scalars!(@plain true: $($any,)*);
+        scalars!(@plain false: $($restricted,)*);
         // SAFETY: numbers have no invalid bit pattern and no padding.
         $(unsafe impl AnyBits for $any {})*
     };
-    (@plain $($ty:ty,)*) => {$(
+    (@plain $any_bits:literal: $($ty:ty,)*) => {$(
         // SAFETY: a scalar holds no pointer.
         unsafe impl Plain for $ty {
             opaque!(stringify!($ty));
             const PADDED: bool = false;
+            const __ANY_BITS: bool = $any_bits;
         }
     )*};
 }
@@ -141,6 +146,7 @@ scalars!(half::f16, half::bf16;);
 // SAFETY: it holds nothing.
 unsafe impl<T: ?Sized + Send + Sync + 'static> Plain for PhantomData<T> {
     opaque!("PhantomData");
+    const __ANY_BITS: bool = true;
 }
 // SAFETY: it has no bits.
 unsafe impl<T: ?Sized + Send + Sync + 'static> AnyBits for PhantomData<T> {}
@@ -177,6 +183,7 @@ unsafe impl<T: Plain, const N: usize> Plain for [T; N] {
         None => None,
     };
     const PADDED: bool = T::PADDED;
+    const __ANY_BITS: bool = T::__ANY_BITS;
 }
 
 // SAFETY: any bits are valid for each element, and only elements have padding.
@@ -205,6 +212,7 @@ macro_rules! tuples {
                 false => None,
             };
             const PADDED: bool = size_of::<Self>() != 0 $(+ size_of::<$name>())* $(|| $name::PADDED)*;
+            const __ANY_BITS: bool = true $(&& $name::__ANY_BITS)*;
         }
 
         // SAFETY: any bits are valid for each field, and the fields are written one by one.

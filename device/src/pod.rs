@@ -17,6 +17,7 @@ pub struct PlainPod<T>(pub T);
 unsafe impl<T: Pod + Send + Sync> Plain for PlainPod<T> {
     crate::plain::opaque!("PlainPod");
     const PADDED: bool = false;
+    const __ANY_BITS: bool = true;
 }
 // SAFETY: a `Pod` allows every bit pattern, and has no padding.
 unsafe impl<T: Pod + Send + Sync> AnyBits for PlainPod<T> {}

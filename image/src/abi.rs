@@ -107,7 +107,7 @@ impl KernelOptions {
     pub const OVERLAP: u32 = 64;
     /// The kernel can write a type for which some bits are invalid, so a thread that panics must
     /// leave no value half written.
-    pub const EXACT_STORES: u32 = 1 << 16;
+    pub const EXACT_STORES: u32 = 128;
 
     /// Whether its code for the architecture `level` itself waits for the kernel ahead of it, so
     /// that the launch need not.

@@ -43,6 +43,7 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         },
         _ => quote!(true),
     };
+    let is_struct = matches!(input.data, Data::Struct(_));
     let (impl_generics, arguments, bounds) = generics.split_for_impl();
     // The impl is sound because `__TYPE` compiles only if every field is plain.
     Ok(quote! {
@@ -51,6 +52,7 @@ pub fn expand(input: DeriveInput) -> syn::Result<TokenStream> {
         unsafe impl #impl_generics #device::Plain for #name #arguments #bounds {
             #layout
             const PADDED: bool = #padded;
+            const __ANY_BITS: bool = #is_struct #(&& <#types as #device::Plain>::__ANY_BITS)*;
         }
         #any_bits
     })

@@ -17,6 +17,7 @@ pub struct Tile<T, const ROWS: usize, const COLS: usize>([[T; COLS]; ROWS]);
 unsafe impl<T: Plain, const ROWS: usize, const COLS: usize> Plain for Tile<T, ROWS, COLS> {
     const __TYPE: &'static TypeInfo =
         &TypeInfo::new::<Self>("Tile", &[T::LAYOUT, COLS as u64], &[], &[]);
+    const __ANY_BITS: bool = T::__ANY_BITS;
 }
 
 // SAFETY: any bits are valid for the elements, and only they are written.

@@ -18,6 +18,7 @@ macro_rules! pair {
         unsafe impl Plain for $name {
             crate::plain::opaque!(stringify!($name));
             const PADDED: bool = false;
+            const __ANY_BITS: bool = true;
         }
         // SAFETY: as above.
         unsafe impl AnyBits for $name {}

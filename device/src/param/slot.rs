@@ -3,9 +3,10 @@
 //! It goes through this one trait so that a wrong type fails in the same words everywhere, which
 //! rustc then reports once. A supertrait or an associated type would spoil that.
 
-use warpsmith_image::abi::ParamInfo;
+use warpsmith_image::abi::{KernelOptions, ParamInfo, ParamKind};
 
 use super::{Param, SafeParam, describe};
+use crate::Plain;
 use crate::kernel::Args;
 use crate::position::ThreadPosition;
 
@@ -55,7 +56,13 @@ pub unsafe trait Slot<'k, Safety> {
 #[diagnostic::do_not_recommend]
 unsafe impl<'k, Safety, P: Param<'k> + Allowed<Safety>> Slot<'k, Safety> for P {
     const INFO: ParamInfo = describe::<P>("");
-    const FLAGS: u32 = <P as Param>::FLAGS;
+    const FLAGS: u32 = <P as Param>::FLAGS
+        | match P::KIND {
+            ParamKind::Exclusive | ParamKind::Aliased if !P::Data::__ANY_BITS => {
+                KernelOptions::EXACT_STORES
+            }
+            _ => 0,
+        };
 
     #[inline(always)]
     unsafe fn take(args: Args<'k>, index: usize, position: ThreadPosition) -> Self {
