@@ -84,6 +84,10 @@ impl Writer {
             self.stores += 1;
             step.operand = self.stores << 16;
         }
+        // The model sees only a wait's last poll. A first one races with all that the others would.
+        if step.op == Op::Load && step.operand > 0 {
+            self.program.steps[thread].push(Step { operand: 0, ..step });
+        }
         self.program.steps[thread].push(step);
     }
 
