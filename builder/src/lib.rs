@@ -15,6 +15,7 @@ mod compile;
 mod error;
 mod files;
 mod outputs;
+mod overflow;
 mod plan;
 #[doc(hidden)]
 pub mod process;

@@ -10,8 +10,8 @@ use crate::CudaBuilder;
 use crate::compat::DebugInfo;
 use crate::compile::{Built, HostBuild, Invocation, Job};
 use crate::error::{Error, IoContext, Result};
-use crate::files;
 use crate::toolchain::{Compiler, Piece};
+use crate::{files, overflow};
 
 /// Overrides the architectures that the build script asks for.
 pub const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
@@ -30,6 +30,8 @@ pub struct Bitcode {
     pub options: Options,
     /// The parts of its image that the compiler does not fill in.
     label: Image,
+    /// Those that the host compiles with overflow checks, and the GPU without.
+    checked_packages: Vec<String>,
 }
 
 impl<'a> Plan<'a> {
@@ -72,7 +74,9 @@ impl<'a> Plan<'a> {
             may_differ,
             ..Image::default()
         };
-        Ok(Some(Bitcode { built, options, label }))
+        let mut checked_packages = overflow::checked_packages(host);
+        checked_packages.retain(|_| builder.release);
+        Ok(Some(Bitcode { built, options, label, checked_packages }))
     }
 
     fn options(&self, architectures: Vec<Arch>) -> Result<Options> {
@@ -121,12 +125,18 @@ impl Bitcode {
         let program = env::current_exe().context("find", "the running program")?;
         let files = [&self.built.archive, &program, &self.options.libllvm];
         let versions: Result<Vec<_>> = files.into_iter().map(|file| files::version(file)).collect();
-        Ok(files::hash((versions?, format!("{:?}", (builder, &self.options, &self.label)))))
+        Ok(files::hash((
+            versions?,
+            format!("{:?}", (builder, &self.options, &self.label, &self.checked_packages)),
+        )))
     }
 
     pub fn link(&self, options: &Options) -> Result<Image> {
-        let image = warpsmith_compiler::compile(&self.built.archive, options)
+        let mut image = warpsmith_compiler::compile(&self.built.archive, options)
             .map_err(|error| Error::Link(error.into()))?;
+        if let Some(file) = image.checkable.as_mut().filter(|_| !self.checked_packages.is_empty()) {
+            overflow::offer(file, &self.built, &self.checked_packages, options)?;
+        }
         let Image { name, package, root_crate, crates, may_differ, .. } = self.label.clone();
         Ok(Image { name, package, root_crate, crates, may_differ, ..image })
     }

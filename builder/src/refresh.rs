@@ -11,6 +11,7 @@ use std::{env, process};
 
 use serde::{Deserialize, Serialize};
 use warpsmith_compiler::Options;
+use warpsmith_image::OverflowChecks;
 
 use crate::CudaBuilder;
 use crate::compile::{BuildScript, Inputs, Invocation, OuterCargo};
@@ -39,6 +40,13 @@ pub struct Recipe {
 static SERVE: extern "C" fn() = serve;
 
 extern "C" fn serve() {
+    if let Some(result) = env::var_os(OverflowChecks::VARIABLE) {
+        // SAFETY: no other thread has been started yet.
+        unsafe { env::remove_var(OverflowChecks::VARIABLE) };
+        let outcome =
+            crate::overflow::make(result.as_ref()).inspect_err(|error| eprintln!("{error}"));
+        process::exit(outcome.is_err().into());
+    }
     let Some(image) = env::var_os(REQUEST_VARIABLE) else { return };
     // SAFETY: no other thread has been started yet.
     unsafe { env::remove_var(REQUEST_VARIABLE) };

@@ -81,7 +81,7 @@ type Result<T> = std::result::Result<T, Error>;
 
 /// Compiles the kernels in `archive`. The caller names the image.
 pub fn compile(archive: &Path, options: &Options) -> Result<Image> {
-    with_program(archive, options, |mut program, options| {
+    with_program(archive, options, neutral::build, |mut program, options| {
         #[cfg(feature = "vulkan")]
         let shaders = (!options.foreign_abi).then(|| spirv::start(&program, options));
         let lower = |&arch| Ok(Ptx { arch, text: nvptx::lower(&mut program, arch, options)? });
@@ -105,16 +105,22 @@ pub fn compile(archive: &Path, options: &Options) -> Result<Image> {
 /// Stops after the stage that all back ends share. Gives an image without code, and the module as
 /// bitcode, in which a kernel's entry is called `entry.<symbol>`.
 pub fn compile_neutral(archive: &Path, options: &Options) -> Result<(Image, Vec<u8>)> {
-    with_program(archive, options, |program, _| {
+    with_program(archive, options, neutral::build, |program, _| {
         program.module.verify()?;
         let (kernels, sites) = (program.kernels, program.sites.into_vec());
         Ok((Image { kernels, sites, ..Image::default() }, program.module.bitcode()))
     })
 }
 
+/// Only writes what the checker needs, to [`Options::checkable`].
+pub fn write_checkable(archive: &Path, options: &Options) -> Result<()> {
+    with_program(archive, options, neutral::prepare, |_, _| Ok(()))
+}
+
 fn with_program<T: Send + 'static>(
     archive: &Path,
     options: &Options,
+    start: fn(Context, &[u8], &Options) -> Result<neutral::Program>,
     finish: fn(neutral::Program, &Options) -> Result<T>,
 ) -> Result<T> {
     llvm::load(&options.libllvm)?;
@@ -123,8 +129,8 @@ fn with_program<T: Send + 'static>(
         // SAFETY: the passes keep no handle across a deletion, and match on a value's kind or
         // opcode before they ask for anything particular to it.
         let context = unsafe { Context::new() };
-        let result = neutral::build(context, &archive, &options)
-            .and_then(|program| finish(program, &options));
+        let result =
+            start(context, &archive, &options).and_then(|program| finish(program, &options));
         context.dispose();
         result
     })?

@@ -14,6 +14,22 @@ pub struct CheckableFile {
     pub path: String,
     /// Tells it from what another build leaves at that path.
     pub digest: String,
+    /// Set if the host's build checks for integer overflow, and that file's bitcode does not.
+    pub overflow_checks: Option<OverflowChecks>,
+}
+
+/// A [`Checkable`] with overflow checks, which is made when the checker first needs it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct OverflowChecks {
+    /// Where it is then.
+    pub path: String,
+    /// The program that makes it, when run with [`VARIABLE`](Self::VARIABLE) set to that path.
+    pub builder: String,
+}
+
+impl OverflowChecks {
+    /// The environment variable that carries the request.
+    pub const VARIABLE: &str = "WARPSMITH_MAKE_OVERFLOW_CHECKS";
 }
 
 /// The kernels with their calls inlined, but with each access and barrier still as it was written.

@@ -22,7 +22,7 @@ pub mod spirv;
 mod types;
 
 #[cfg(feature = "format")]
-pub use checkable::{Checkable, CheckableFile};
+pub use checkable::{Checkable, CheckableFile, OverflowChecks};
 #[cfg(feature = "format")]
 pub use format::*;
 #[cfg(feature = "format")]

@@ -23,6 +23,9 @@ pub struct Built {
     pub archive: PathBuf,
     pub crates: BTreeMap<Package, GpuCrate>,
     pub inputs: Inputs,
+    /// The command that makes the archive.
+    pub cargo: Command,
+    pub lock_path: PathBuf,
     /// Keeps another build from replacing the archive while it is read.
     _lock: File,
 }
@@ -150,7 +153,9 @@ impl Job<'_> {
         }
         let archive = archive.ok_or(Error::Setting("cargo built no archive".into()))?;
         inputs.add_files_of(&archive)?;
-        Ok(Built { archive, crates, inputs, _lock: shim.lock })
+        let (mut cargo, lock_path) = (self.cargo(&shim)?, shim.manifest.with_file_name("lock"));
+        cargo.args(["--quiet", "--ignore-rust-version"]);
+        Ok(Built { archive, crates, inputs, cargo, lock_path, _lock: shim.lock })
     }
 
     fn target_dir(&self) -> PathBuf {

@@ -30,6 +30,7 @@ pub struct Crate {
     /// Its root module.
     pub root: PathBuf,
     pub features: BTreeSet<String>,
+    pub checks_overflow: bool,
 }
 
 impl HostBuild {
@@ -73,9 +74,13 @@ impl HostBuild {
             unit.package.name == "warpsmith-image" || may_differ.contains(&unit.package.name)
         };
         for (index, _) in graph.libraries([kernel], ends) {
-            let Unit { package, target, features, .. } = &graph.units[index];
+            let Unit { package, target, features, profile, .. } = &graph.units[index];
             if !OUR_PACKAGES.contains(&&*package.name) {
-                let found = Crate { root: target.src_path.clone(), features: features.clone() };
+                let found = Crate {
+                    root: target.src_path.clone(),
+                    features: features.clone(),
+                    checks_overflow: profile.overflow_checks,
+                };
                 self.crates.insert(package.clone(), found);
             }
         }

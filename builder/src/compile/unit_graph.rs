@@ -23,6 +23,7 @@ pub struct Unit {
     pub package: Package,
     pub target: Target,
     pub features: BTreeSet<String>,
+    pub profile: Profile,
     mode: String,
     dependencies: Vec<Edge>,
 }
@@ -32,6 +33,11 @@ pub struct Target {
     pub name: String,
     pub src_path: PathBuf,
     kind: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct Profile {
+    pub overflow_checks: bool,
 }
 
 #[derive(Deserialize)]

@@ -30,5 +30,9 @@ pub fn write(
     let libllvm = options.libllvm.display().to_string();
     let checkable = Checkable { digest, libllvm, sites, bitcode };
     fs::write(path, checkable.encode()).map_err(error::io(path))?;
-    Ok(CheckableFile { path: path.display().to_string(), digest: checkable.digest })
+    Ok(CheckableFile {
+        path: path.display().to_string(),
+        digest: checkable.digest,
+        overflow_checks: None,
+    })
 }

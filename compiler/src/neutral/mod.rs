@@ -64,7 +64,8 @@ const THREAD_JUMPS: &str = "globaldce,function(\
 /// `-O3` up to, but without, the partial unrolling of loops.
 const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
 
-pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
+/// The first half of [`build`], at whose end the checker's copy is written.
+pub fn prepare(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
     let machine = target::baseline()?;
     let module = gather::gather(context, archive, &machine)?;
     if !options.line_info && options.checkable.is_none() {
@@ -72,7 +73,13 @@ pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Prog
     }
     let kernels = add_entries(&module, options)?;
     let mut program = Program { module, kernels, sites: Sites::default(), checkable: None };
-    optimize(&mut program, &machine, options)?;
+    flatten(&mut program, &machine, options)?;
+    Ok(program)
+}
+
+pub fn build(context: Context, archive: &[u8], options: &Options) -> Result<Program> {
+    let (mut program, machine) = (prepare(context, archive, options)?, target::baseline()?);
+    optimize(&mut program, &machine)?;
     lean::drop_formatting(&program.module, &mut program.kernels);
     program.sites.prune(&program.module);
     let remaining = bounds::optimize(&program.module, &machine, options)?;
@@ -93,7 +100,7 @@ fn add_entries(module: &Module, options: &Options) -> Result<Vec<Kernel>> {
     Ok(kernels)
 }
 
-fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -> Result<()> {
+fn flatten(program: &mut Program, machine: &TargetMachine, options: &Options) -> Result<()> {
     let Program { module, kernels, sites, checkable } = program;
     overrides::apply(module, options);
     attributes::describe(module);
@@ -113,6 +120,11 @@ fn optimize(program: &mut Program, machine: &TargetMachine, options: &Options) -
             module.strip_debug_info();
         }
     }
+    Ok(())
+}
+
+fn optimize(program: &mut Program, machine: &TargetMachine) -> Result<()> {
+    let Program { module, kernels, .. } = program;
     segments::check_size(module, kernels)?;
     module.definitions().into_iter().for_each(segments::cut);
     module.run_without_target(THREAD_JUMPS)?;

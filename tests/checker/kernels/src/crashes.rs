@@ -62,6 +62,29 @@ pub fn recurse(depth: u64, allocates: bool, out: &[Global<u64>]) {
     out[0].set(descend(depth, allocates));
 }
 
+/// The operations that [`overflow`] has.
+pub const OPERATIONS: u32 = 8;
+
+/// Overflows in the given operation, or in the last only seems to.
+#[kernel]
+pub fn overflow(operation: u32, most: u32, out: &[Global<u32>]) {
+    let least = (most / 2 + 1).cast_signed();
+    out[0].set(match operation {
+        0 => most + 2,
+        1 => 1 - most,
+        2 => most * most,
+        3 => 1 << most,
+        4 => (-least).cast_unsigned(),
+        5 => least.abs().cast_unsigned(),
+        6 => [most, most].into_iter().sum(),
+        _ => {
+            most.wrapping_add(2)
+                + (least + 1).cast_unsigned()
+                + (most.cast_signed() + 1).cast_unsigned()
+        }
+    });
+}
+
 /// The elements of [`large_locals`]' array.
 pub const LARGE: usize = 40_000;
 

@@ -66,6 +66,22 @@ fn recursion_without_end(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test(only(Cpu, Check))]
+fn overflow_panics_where_the_hosts_profile_says(stream: &Stream) -> Result<()> {
+    for operation in 0..OPERATIONS {
+        overflow(operation, u32::MAX, &mut stream.zeros(1)?).launch(stream, Shape::new(1, 1))?;
+        // This workspace's profiles have both or neither.
+        let should_panic = cfg!(debug_assertions) && operation < OPERATIONS - 1;
+        match stream.synchronize() {
+            Ok(()) => assert!(!should_panic, "operation {operation} wraps"),
+            Err(error) => {
+                assert!(should_panic && error.to_string().ends_with("with overflow"), "{error}")
+            }
+        }
+    }
+    Ok(())
+}
+
+#[harness::test(only(Cpu, Check))]
 fn large_local_variables(stream: &Stream) -> Result<()> {
     let mut out = stream.zeros(4)?;
     large_locals(LARGE - 1, &mut out).launch(stream, Shape::new(2, 2))?;
