@@ -27,8 +27,7 @@ fn a_full_heap_can_be_asked(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-/// On the CPU it ends the process, as it does in any Rust program.
-#[harness::test(faults, only(Cuda))]
+#[harness::test(faults, only(Cuda, Check))]
 fn a_full_heap_is_a_panic(stream: &Stream) -> Result<()> {
     let run = |bytes| value(stream, |out| allocate(bytes, out).launch(stream, alone()));
     assert_contains(&panic_of(stream, run(1 << 30)).message, &["allocation of 1073741824 bytes"]);
