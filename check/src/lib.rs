@@ -40,7 +40,7 @@ impl Checker {
     /// A checker with the settings that the environment gives.
     pub fn from_env() -> Result<Self, String> {
         let settings = Settings::from_env()?;
-        let compiler = compile::Compiler::new(&run::HOOKS, settings.reports_memory);
+        let compiler = compile::Compiler::new(&run::HOOKS, &settings);
         Ok(Self { memory: Memory::default(), settings, compiler })
     }
 

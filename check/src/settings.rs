@@ -7,12 +7,15 @@ pub const SEED: &str = "WARPSMITH_CHECK_SEED";
 pub const MEMORY_LIMIT: &str = "WARPSMITH_CHECK_LIMIT";
 pub const SPIN_LIMIT: &str = "WARPSMITH_SPIN_LIMIT";
 pub const ALLOW: &str = "WARPSMITH_CHECK_ALLOW";
+const OVERFLOW: &str = "WARPSMITH_CHECK_OVERFLOW";
 const REPORT: &str = "WARPSMITH_CHECK_REPORT";
 
 pub struct Settings {
     /// Without one, threads and blocks run in order.
     pub seed: Option<u64>,
     pub reports_memory: bool,
+    /// Whether integer overflow wraps, as on a GPU, whatever the host's profile says.
+    pub wraps: bool,
     /// The most shadow memory for one launch.
     pub shadow_bytes: usize,
     /// How long threads may spin while none gets further.
@@ -33,6 +36,7 @@ impl Settings {
         Ok(Self {
             seed: read(SEED, "a whole number", |text| text.parse().ok())?,
             reports_memory: read(REPORT, "`memory`", report)?.is_some(),
+            wraps: read(OVERFLOW, "`wrap`", |text| (text == "wrap").then_some(()))?.is_some(),
             shadow_bytes: read(MEMORY_LIMIT, "a number of MiB", mebibytes)?.unwrap_or(4 << 30),
             spin_limit: read(SPIN_LIMIT, "a number of seconds", seconds)?
                 .unwrap_or(Duration::from_secs(2)),

@@ -14,6 +14,9 @@ use crate::{cargo, library, run as run_command};
 /// The exit status of an example that needs something that this machine lacks.
 const SKIPPED: i32 = 77;
 
+/// The run on the CPU has looked for overflow, so the checker need not compile each crate again.
+const WRAP: (&str, &str) = ("WARPSMITH_CHECK_OVERFLOW", "wrap");
+
 /// The devices that the device tests also run on, where the machine has them.
 const OTHER_DEVICES: [&str; 3] = ["cuda", "vulkan", "check"];
 
@@ -70,7 +73,7 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
             for device in others.clone().filter(|device| is_required(device)) {
                 let mut example = Command::new(&path);
-                example.current_dir(&dir).env("WARPSMITH_DEVICE", device);
+                example.current_dir(&dir).env("WARPSMITH_DEVICE", device).envs([WRAP]);
                 step(format!("{program} on {device}"), &mut || run_example(&mut example));
             }
             if mpi && program.name == "distributed" {
@@ -80,7 +83,7 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
         }
         for device in others.clone() {
             let mut tests = Command::new(&path);
-            tests.env("WARPSMITH_DEVICE", device);
+            tests.env("WARPSMITH_DEVICE", device).envs([WRAP]);
             if !is_required(device) {
                 tests.arg("--format=terse").env("HARNESS_DEVICE_OPTIONAL", "1");
             }

@@ -19,12 +19,14 @@ use warpsmith_llvm::Context;
 use self::pipeline::{Compiled, Job};
 use crate::hooks::Hooks;
 use crate::launch::Failure;
+use crate::settings::Settings;
 use crate::sync::lock;
 
 /// Compiles each kernel when it is first launched.
 pub struct Compiler {
     hooks: &'static Hooks,
     sees_branches: bool,
+    wraps: bool,
     /// By the address of their image.
     units: Mutex<HashMap<usize, Unit>>,
 }
@@ -39,9 +41,10 @@ struct Unit {
 }
 
 impl Compiler {
-    /// Its programs call these `hooks`, and report each branch if it `sees_branches`.
-    pub fn new(hooks: &'static Hooks, sees_branches: bool) -> Self {
-        Self { hooks, sees_branches, units: Mutex::default() }
+    /// Its programs call these `hooks`.
+    pub fn new(hooks: &'static Hooks, settings: &Settings) -> Self {
+        let (sees_branches, wraps) = (settings.reports_memory, settings.wraps);
+        Self { hooks, sees_branches, wraps, units: Mutex::default() }
     }
 
     pub fn get(
@@ -54,7 +57,7 @@ impl Compiler {
         let unit = match units.entry(std::ptr::from_ref(image).addr()) {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(vacant) => {
-                let source = source::read(image).map_err(failed)?;
+                let source = source::read(image, self.wraps).map_err(failed)?;
                 let (bitcode, panic_sites) = (source.bitcode.into(), source.sites.into());
                 let (kernels, statics) = Default::default();
                 vacant.insert(Unit { bitcode, panic_sites, kernels, statics })

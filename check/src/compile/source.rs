@@ -8,14 +8,15 @@ use warpsmith_image::{Checkable, Image, OverflowChecks};
 
 const CURE: &str = "the checker runs only where the program was built, so build it again here";
 
-/// Reads what the build left beside `image`, and loads the LLVM that wrote it.
-pub fn read(image: &Image) -> Result<Checkable, String> {
+/// Reads what the build left beside `image`, and loads the LLVM that wrote it. Unless overflow
+/// `wraps`, the bitcode has the host's checks for it.
+pub fn read(image: &Image, wraps: bool) -> Result<Checkable, String> {
     let file = image.checkable.as_ref().ok_or("its image was not made by a build script")?;
     let mut source = decode(&file.path)?;
     if source.digest != file.digest {
         return Err(format!("{} belongs to another build; {CURE}", file.path));
     }
-    if let Some(checks) = &file.overflow_checks {
+    if let Some(checks) = file.overflow_checks.as_ref().filter(|_| !wraps) {
         make(checks)?;
         source = decode(&checks.path)?;
     }

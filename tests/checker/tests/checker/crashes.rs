@@ -67,6 +67,10 @@ fn recursion_without_end(stream: &Stream) -> Result<()> {
 
 #[harness::test(only(Cpu, Check))]
 fn overflow_panics_where_the_hosts_profile_says(stream: &Stream) -> Result<()> {
+    let name = "crashes::overflow_panics_where_the_hosts_profile_says";
+    if crate::passes_in_new_process(name, &[("WARPSMITH_CHECK_OVERFLOW", "")]) {
+        return Ok(());
+    }
     for operation in 0..OPERATIONS {
         overflow(operation, u32::MAX, &mut stream.zeros(1)?).launch(stream, Shape::new(1, 1))?;
         // This workspace's profiles have both or neither.
