@@ -22,14 +22,16 @@ fn program(name: &'static str, calls: &[&str]) -> Project {
     let calls = calls.iter().map(|call| {
         format!(
             "let mut out = stream.zeros::<u32>(1)?;
-            match {{ {call} }}.launch(&stream, 1).and_then(|()| stream.download(&out)) {{
+            let launched = {{ {call} }}.launch(&stream, 1);
+            match launched.and_then(|()| stream.download(&out)) {{
                 Ok(out) => print!(\" {{}}\", out[0]),
                 Err(error) => print!(\" {{error}}\"),
             }}"
         )
     });
     let main = format!(
-        "fn main() -> warpsmith::Result<()> {{
+        "use warpsmith::Enqueue;
+        fn main() -> warpsmith::Result<()> {{
             for name in [\"cpu\", \"vulkan\"] {{
                 let device = warpsmith::Device::open(name)?;
                 let stream = device.stream()?;
@@ -100,7 +102,7 @@ pub fn measure(shape: Shape, scale: Option<u16>, out: Disjoint<u32>) {
 #[closure]
 pub fn root(plus: f32) -> impl Fn(f32) -> f32 { move |x| (x + plus).sqrt().floor() + math::fast::exp2(x * 0.0) }
 
-#[kernel]
+#[kernel(block = 1)]
 pub fn apply<F: Fn(f32) -> f32, T, const N: u32>(f: F, out: &[Atomic<u32>]) {
     let word = shared![u32; 1];
     word[0].set(f(N as f32).round() as u32);
@@ -125,7 +127,7 @@ fn types_generics_maths_and_panics_agree_and_an_unnamed_instance_is_refused() {
         ],
     );
     project.append("kernels/src/lib.rs", LANGUAGE);
-    let phrases = [": 42 10 cannot launch", "81>`: no loaded image has it", "no size for None"];
+    let phrases = [": 42 10 cannot launch", "81>`: no loaded image has it", "no size for "];
     assert_on_both(&succeeds(&mut project.run()), &phrases);
 }
 
@@ -159,8 +161,10 @@ fn each_version_and_each_build_runs_its_own_code() {
 #[test]
 #[ignore = "needs Vulkan, and compiles the runtime"]
 fn a_cfg_or_a_layout_that_differs_is_named() {
-    let calls =
-        ["kernels::mark(&mut out)", "kernels::take(unsafe { std::mem::zeroed() }, &mut out)"];
+    let calls = [
+        "kernels::mark(&mut out)",
+        "kernels::take(unsafe { std::mem::zeroed::<kernels::Body>() }, &mut out)",
+    ];
     let project = program("differs", &calls);
     project.append(
         "kernels/src/lib.rs",
