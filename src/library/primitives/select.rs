@@ -189,6 +189,8 @@ fn append<T: AnyBits>(
     loop {
         // SAFETY: the selection only writes it.
         let mut spare = unsafe { vector.spare_capacity_mut() };
+        // What a failed selection left there is never read.
+        stream.accept_failed(&mut spare)?;
         if !on.device().properties().forward_progress {
             // Both launches test each element, and a closure that changed its mind would leave gaps.
             stream.fill(&mut spare, T::from_words(|| 0))?;

@@ -59,6 +59,27 @@ fn an_index_out_of_bounds_is_reported(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+#[harness::test(faults)]
+fn a_failed_gather_fails_only_what_is_made_from_it(stream: &Stream) -> Result<()> {
+    let len = if takes_large_inputs() { 1 << 20 } else { 1 << 14 };
+    let (items, indices) = (stream.zeros::<u32>(2)?, stream.upload(&[0u32, 77])?);
+    let (ones, flags) = (stream.filled(len, 1u32)?, stream.upload(&[true, true])?);
+    let (mut failed, mut derived, mut sums) =
+        (stream.zeros::<u32>(2)?, stream.zeros::<u32>(2)?, stream.zeros::<u32>(len)?);
+    stream.gather(&items, &indices, &mut failed)?;
+    stream.exclusive_sum(&failed, &mut derived)?;
+    stream.exclusive_sum(&ones, &mut sums)?;
+    assert!(stream.download(&sums)?.into_iter().eq(0..len as u32));
+    assert!(stream.download(&derived).unwrap_err().to_string().contains("index is 77"));
+
+    let mut kept = DeviceVec::<u32>::with_capacity(stream, 2)?;
+    let error = stream.select_flagged(&failed, &flags, &mut kept).unwrap_err();
+    assert!(error.to_string().contains("index is 77"));
+    stream.select_flagged(&indices, &flags, &mut kept)?;
+    assert_eq!(stream.download(&kept)?, [0, 77]);
+    Ok(())
+}
+
 fn check_transpose<T: AnyBits + Debug>(stream: &Stream, rows: usize, cols: usize) -> Result<()> {
     let items = random_bits::<T>(rows * cols);
     let (input, mut output) = (Framed::new(stream, &items)?, Framed::blank(stream, items.len())?);
