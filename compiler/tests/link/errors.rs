@@ -75,7 +75,7 @@ fn a_grid_barrier_in_a_kernel_that_is_not_cooperative() {
 
 #[test]
 fn a_fatal_error_in_llvm_ends_only_the_link() {
-    let source = "unsafe extern \"C\" { #[link_name = \"llvm.nvvm.cp.async.wait.all\"] fn wait(); }
+    let source = "unsafe extern \"C\" { #[link_name = \"warpsmith.llvm.nvvm.cp.async.wait.all\"] fn wait(); }
         kernels! { fn k() { wait() } }";
     assert_has(&compile(source).error(), &["LLVM cannot compile", "cp.async.wait.all"]);
     compile("kernels! { fn k() {} }").link();

@@ -192,7 +192,7 @@ fn shared_arrays_are_told_apart_by_all_that_describes_them() {
 #[test]
 fn floating_point_options() {
     let compiled = compile(
-        "unsafe extern \"C\" { #[link_name = \"llvm.sqrt.f32\"] fn sqrt(x: f32) -> f32; }
+        "unsafe extern \"C\" { #[link_name = \"warpsmith.llvm.sqrt.f32\"] fn sqrt(x: f32) -> f32; }
         kernels! { fn k(a: f32, b: f32, out: *mut f32) { *out = sqrt(a * b + a) / b } }",
     );
     assert_has(compiled.link().entry("k"), &["fma.rn.f32", "sqrt.rn.f32", "div.rn.f32"]);
@@ -223,7 +223,7 @@ fn the_low_bits_of_a_float_are_not_stored_from_its_own_register() {
 #[test]
 fn nothing_is_left_to_a_library() {
     let linked = compile(
-        "unsafe extern \"C\" { #[link_name = \"llvm.sin.f64\"] fn sin(x: f64) -> f64; fn cbrtf(x: f32) -> f32; }
+        "unsafe extern \"C\" { #[link_name = \"warpsmith.llvm.sin.f64\"] fn sin(x: f64) -> f64; fn cbrtf(x: f32) -> f32; }
         kernels! {
             fn maths(x: f64, out: *mut f64) { *out = x % 3.0 + sin(x) + cbrtf(x as f32) as f64 }
             fn wide(a: u128, x: f64, out: *mut u128) {
