@@ -44,16 +44,17 @@ fn scan_warp<T: AnyBits, const N: usize, const RUNS: usize>(
 ) -> T {
     let mut total = identity;
     unrolled!(for run in runs => {
-        let through_lane = op(total, scan_lanes(fold(*run, &op), &op));
-        // The last lane's result is of no use to another, so it brings the first lane its start.
-        let offered = if warp::lane() == warp::size() - 1 { total } else { through_lane };
-        let mut running = warp::shuffle(offered, warp::lane() + warp::size() - 1);
-        total = last_lane(through_lane);
+        let before_lane = warp::shuffle_up(scan_lanes(fold(*run, &op), &op), 1);
+        let mut running = if warp::lane() == 0 { total } else { op(total, before_lane) };
+        // An exclusive scan is an inclusive one of elements that have moved up by one.
+        let mut previous = identity;
         unrolled!(for value in run => {
-            let through = op(running, *value);
-            *value = if inclusive { through } else { running };
-            running = through;
+            running = op(running, if inclusive { *value } else { previous });
+            (previous, *value) = (*value, running);
         });
+        // The total depends on each result. Otherwise the optimiser would put them off until after
+        // the look-back, and keep more values in registers than there is room for.
+        total = last_lane(op(running, if inclusive { identity } else { previous }));
     });
     total
 }
