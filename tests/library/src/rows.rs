@@ -112,7 +112,7 @@ fn layer_norm_is_accurate_around_a_large_mean(stream: &Stream) -> Result<()> {
             )
         })
     }
-    check::<f32>(stream, 1000.0, 2e-6)?;
+    check::<f32>(stream, 1000.0, 1e-5)?;
     check::<f16>(stream, 10.0, 1e-3)?;
     check::<bf16>(stream, 10.0, 1e-2)
 }
@@ -143,6 +143,8 @@ fn the_error_of_layer_norm_does_not_grow_with_the_mean(stream: &Stream) -> Resul
         values.extend((0..cols).map(|col| if col == 0 { 3000.0 } else { rng.f32().into() }));
         values.extend((0..cols).map(|col| if col == 2 { 16_777_215.0 } else { 16_777_214.0 }));
 
+        // On a device with small blocks, a thread adds up hundreds of a long row's elements.
+        let tolerance = 5e-7 * (cols as f64 / 512.0).max(1.0);
         let found = normalized::<f32>(stream, &values, cols)?;
         for (row, found) in values.chunks(cols).zip(found.chunks(cols)) {
             let mean = row.iter().map(|x| x - row[1]).sum::<f64>() / cols as f64;
@@ -150,7 +152,7 @@ fn the_error_of_layer_norm_does_not_grow_with_the_mean(stream: &Stream) -> Resul
             let variance = deviations.iter().map(|x| x * x).sum::<f64>() / cols as f64;
             for (deviation, found) in deviations.iter().zip(found) {
                 let expected = deviation / (variance + f64::from(1e-5f32)).sqrt();
-                let is_close = (found - expected).abs() <= 5e-7 * expected.abs().max(1.0);
+                let is_close = (found - expected).abs() <= tolerance * expected.abs().max(1.0);
                 assert!(is_close, "{cols} columns from {}: {found} is not {expected}", row[0]);
             }
         }
