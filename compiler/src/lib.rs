@@ -46,7 +46,10 @@
 //!
 //! | Pass | What it does |
 //! |---|---|
-//! | `prepare` | inlines everything, and turns away kernels that need what Vulkan lacks |
+//! | `prepare`, `refusals` | turn away kernels that need what Vulkan lacks |
+//! | `indirect` | turns calls through pointers into direct ones |
+//! | `inline`, `interpreter` | remove all calls: by inlining, or by a loop with its own stack |
+//! | `optimize` | runs LLVM's passes, but not the quadratic ones on a long function |
 //! | `report` | reports panics to the host |
 //! | `barriers` | makes all of a block's threads reach the same barriers |
 //! | `intrinsics`, `params` | read the launch from built-ins and push constants |
@@ -58,6 +61,7 @@
 //! states its rules in the form of `rules.rs`, and `rule_checks/` holds each against plain arithmetic.
 
 mod error;
+mod indirect;
 mod ir;
 mod llvm;
 mod neutral;

@@ -101,8 +101,9 @@ impl Block {
             }
         }
         let builder = Builder::at_end(head);
-        for moved in tail.instructions().into_iter().take_while(|&i| i != instruction) {
-            builder.insert(moved.detach());
+        let first = || Value(call!(LLVMGetFirstInstruction(tail.0)));
+        while first() != instruction {
+            builder.insert(first().detach());
         }
         head
     }
@@ -115,7 +116,7 @@ impl Block {
     }
 
     /// The same into any function, with `values` already replaced.
-    pub(crate) fn duplicate_into(
+    pub fn duplicate_into(
         blocks: &[Block],
         function: Value,
         mut values: HashMap<Value, Value>,

@@ -184,9 +184,13 @@ impl Builder {
     /// A struct of these values.
     pub fn aggregate(&self, fields: &[Value]) -> Value {
         let ty = self.context.structure(&fields.iter().map(|f| f.ty()).collect::<Vec<_>>());
-        fields.iter().zip(0..).fold(ty.poison(), |whole, (field, index)| {
-            Value(call!(LLVMBuildInsertValue(self.raw, whole.0, field.0, index, UNNAMED)))
-        })
+        let fields = fields.iter().zip(0..);
+        fields.fold(ty.poison(), |whole, (&field, index)| self.with_member(whole, index, field))
+    }
+
+    /// `insertvalue`.
+    pub fn with_member(&self, aggregate: Value, index: u32, value: Value) -> Value {
+        Value(call!(LLVMBuildInsertValue(self.raw, aggregate.0, value.0, index, UNNAMED)))
     }
 
     /// `extractelement`.

@@ -1,6 +1,7 @@
 //! Dominators and natural loops, which the C API does not offer.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::Range;
 
 use crate::{Block, Value};
 
@@ -11,6 +12,8 @@ pub struct Cfg {
     index: HashMap<Block, usize>,
     predecessors: Vec<Vec<usize>>,
     dominator: Vec<usize>,
+    /// The numbers that a pre-order walk of the dominator tree gives to all that a block dominates.
+    subtree: Vec<Range<usize>>,
 }
 
 /// A natural loop.
@@ -50,7 +53,7 @@ impl Cfg {
             }
         }
         let dominator = immediate_dominators(&predecessors);
-        Self { order, index, predecessors, dominator }
+        Self { order, index, predecessors, subtree: subtrees(&dominator), dominator }
     }
 
     /// The reachable blocks, in reverse post-order.
@@ -72,11 +75,8 @@ impl Cfg {
         }
     }
 
-    fn index_dominates(&self, above: usize, mut block: usize) -> bool {
-        while block > above {
-            block = self.dominator[block];
-        }
-        block == above
+    fn index_dominates(&self, above: usize, block: usize) -> bool {
+        self.subtree[above].contains(&self.subtree[block].start)
     }
 
     /// All natural loops, each before the loops inside it.
@@ -108,6 +108,21 @@ impl Cfg {
     }
 }
 
+/// The range of pre-order numbers below each node of a tree in which parents come first.
+fn subtrees(parents: &[usize]) -> Vec<Range<usize>> {
+    let mut sizes = vec![1; parents.len()];
+    for node in (1..parents.len()).rev() {
+        sizes[parents[node]] += sizes[node];
+    }
+    let mut ranges = vec![0..1; parents.len()];
+    for node in 1..parents.len() {
+        let start = ranges[parents[node]].end;
+        ranges[parents[node]].end += sizes[node];
+        ranges[node] = start..start + 1;
+    }
+    ranges
+}
+
 /// The iterative algorithm of Cooper, Harvey and Kennedy, on blocks numbered in reverse post-order.
 pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
     const UNKNOWN: usize = usize::MAX;
@@ -117,7 +132,8 @@ pub fn immediate_dominators(predecessors: &[Vec<usize>]) -> Vec<usize> {
     while std::mem::take(&mut changed) {
         for block in 1..predecessors.len() {
             let known = predecessors[block].iter().copied().filter(|&p| dominator[p] != UNKNOWN);
-            let common = known.reduce(|mut a, mut b| {
+            // The deepest first, so that a chain of checks that share one panic is climbed once.
+            let common = known.rev().reduce(|mut a, mut b| {
                 while a != b {
                     if a > b { a = dominator[a] } else { b = dominator[b] }
                 }

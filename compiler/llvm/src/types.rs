@@ -118,6 +118,14 @@ impl Type {
         (0..count).map(|i| Type(call!(LLVMStructGetTypeAtIndex(self.0, i)))).collect()
     }
 
+    /// The types of a struct's fields, or of an array's or a vector's elements.
+    pub fn members(self) -> Vec<Type> {
+        match self.kind() {
+            TypeKind::Struct => self.fields(),
+            _ => vec![self.element(); self.count() as usize],
+        }
+    }
+
     /// What a function type returns.
     pub fn result(self) -> Type {
         Type(call!(LLVMGetReturnType(self.0)))

@@ -49,13 +49,7 @@ impl Graph {
             }
             callees
         };
-        Self::from_edges(
-            definitions.iter().map(|&function| (function, callees(function))).collect(),
-        )
-    }
-
-    pub fn from_edges(edges: HashMap<Value, Vec<Value>>) -> Self {
-        Self { edges }
+        Self { edges: definitions.iter().map(|&function| (function, callees(function))).collect() }
     }
 
     /// What `global` refers to directly.

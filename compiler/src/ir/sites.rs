@@ -86,3 +86,13 @@ pub fn site_at(instruction: Value, message: &str) -> PanicSite {
     let (file, line, column) = source.unwrap_or(("<unknown>".into(), 0, 0));
     PanicSite { file, line, column, template: PanicSite::escape(message) }
 }
+
+/// The site at which a recursive function finds the stack full.
+pub fn stack_overflow(function: Value) -> PanicSite {
+    let located = function.instructions().into_iter().find(|i| i.debug_location().is_some());
+    let message = format!(
+        "stack overflow in `{}`; recurse less deeply, or raise the builder's `recursion_bytes`",
+        super::names::path(function)
+    );
+    site_at(located.unwrap_or(function.entry().start()), &message)
+}

@@ -2,7 +2,6 @@
 
 mod atomics;
 mod barriers;
-mod dispatch;
 mod faults;
 mod frames;
 mod intrinsics;
@@ -27,7 +26,7 @@ use crate::error::{self, rejected};
 use crate::ir::names;
 use crate::neutral::narrow::narrow;
 use crate::neutral::{Program, segments, unrolling};
-use crate::{Options, Result, target};
+use crate::{Options, Result, indirect, target};
 
 const KERNEL_CONVENTION: u32 = 71;
 
@@ -90,7 +89,8 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
     machine.run(&module, "function(instsimplify,dce)")?;
     peephole::keep_wide_comparisons(&module);
     atomics::lower(&module, &machine)?;
-    dispatch::make_direct(&module, kernels, sites)?;
+    let entries = Vec::from_iter(kernels.iter().map(|kernel| names::entry(&module, kernel)));
+    indirect::make_direct(&module, &entries, sites)?;
     results::return_through_memory(&module);
     let recursion = stack::guard(&module, kernels, sites, options);
     faults::lower(&module, kernels);

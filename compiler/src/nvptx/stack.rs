@@ -9,7 +9,7 @@ use super::{faults, frames};
 use crate::Options;
 use crate::ir::graph::Graph;
 use crate::ir::names;
-use crate::ir::sites::{Sites, site_at};
+use crate::ir::sites::{Sites, stack_overflow};
 use crate::neutral::inlining;
 
 /// The lowest stack address at which a recursive function may still run.
@@ -141,12 +141,6 @@ fn stack_pointer(builder: &Builder) -> Value {
 
 fn check_on_entry(function: Value, sites: &mut Sites) {
     let first = first_after_allocas(function);
-    let located =
-        function.instructions().into_iter().find(|i| i.debug_location().is_some()).unwrap_or(first);
-    let message = format!(
-        "stack overflow in `{}`; recurse less deeply, or raise the builder's `recursion_bytes`",
-        names::path(function)
-    );
     let (head, overflow) = (Block::split_before(first), function.append_block());
     let builder = Builder::at_end(head);
     let limit = builder.call_named(LIMIT, function.context().int(32), &[]);
@@ -158,6 +152,6 @@ fn check_on_entry(function: Value, sites: &mut Sites) {
     );
 
     let builder = Builder::at_end(overflow);
-    sites.raise(&builder, site_at(located, &message), &[]);
+    sites.raise(&builder, stack_overflow(function), &[]);
     builder.unreachable();
 }

@@ -2,6 +2,7 @@
 //!
 //! A warp is a subgroup, or an aligned run of 32 lanes of a wider one.
 
+use std::collections::HashSet;
 use std::mem::offset_of;
 
 use spirv::{BuiltIn, MemorySemantics, Op, Scope};
@@ -110,11 +111,12 @@ pub fn lower(function: Value, kernel: &Kernel, uses_warps: bool) -> Lowered {
 
 /// The memory through which the kernel's threads could talk. Ordering less makes barriers cheaper.
 fn shared_memory(function: Value, kernel: &Kernel) -> MemorySemantics {
-    let is_foreign = |store: &Value| {
-        let (mut pending, mut seen) = (vec![store.operand(1)], Vec::new());
+    let mut seen = HashSet::new();
+    let mut is_foreign = |store: &Value| {
+        let mut pending = vec![store.operand(1)];
         while let Some(pointer) = pending.pop() {
             match pointer.opcode() {
-                _ if seen.contains(&pointer) => continue,
+                _ if !seen.insert(pointer) => {}
                 Opcode::GetElementPtr | Opcode::Freeze => pending.push(pointer.operand(0)),
                 Opcode::Phi => pending.extend(pointer.operands()),
                 Opcode::Select => pending.extend(&pointer.operands()[1..]),
@@ -123,7 +125,6 @@ fn shared_memory(function: Value, kernel: &Kernel) -> MemorySemantics {
                 _ if pointer.is_undef() || pointer.is_parameter_with("noalias") => {}
                 _ => return true,
             }
-            seen.push(pointer);
         }
         false
     };

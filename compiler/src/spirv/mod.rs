@@ -2,7 +2,7 @@
 //!
 //! All the work is done on LLVM's IR, until each instruction is one of SPIR-V's:
 //!
-//! 1. [`prepare`] inlines everything, and turns away kernels that need what Vulkan lacks.
+//! 1. [`prepare`] removes all calls, and turns away kernels that need what Vulkan lacks.
 //! 2. [`barriers`] makes all of a block's threads reach the same barriers, whatever they do.
 //! 3. [`intrinsics`] and [`params`] read the launch from built-ins and push constants.
 //! 4. [`memory`] turns pointers into device addresses, or indices into typed arrays.
@@ -11,17 +11,21 @@
 
 mod barriers;
 mod emit;
-mod indirect;
+mod inline;
+mod interpreter;
 mod intrinsics;
 mod legalize;
 mod maths;
 mod memory;
 mod operation;
+mod optimize;
 mod params;
 mod prepare;
+mod refusals;
 mod report;
 mod ssa;
 mod structure;
+mod variables;
 
 use std::collections::HashMap;
 use std::thread;
@@ -55,13 +59,6 @@ impl From<warpsmith_llvm::Error> for Reason {
         Self(format!("LLVM failed on it ({error}); please report this"))
     }
 }
-
-/// Tidies up without moving or copying anything that threads meet at.
-const TIDY: &str = "sroa,early-cse,instcombine<no-verify-fixpoint>,simplifycfg,adce";
-
-/// The part of `-O3` that drivers do not make up for. They unroll the loops that have no hint.
-const OPTIMIZE: &str = "loop-unroll<O3;no-partial;no-runtime>,sroa,correlated-propagation,\
-    constraint-elimination,instcombine<no-verify-fixpoint>,simplifycfg,gvn,loop-mssa(licm)";
 
 /// Starts on a copy of `program`, so that PTX need not wait for it. Gives what waits for the end.
 pub fn start(program: &Program, options: &Options) -> impl FnOnce() -> Spirv + use<> {
@@ -126,8 +123,8 @@ impl Compiler<'_> {
         let (entry, machine) = (names::entry(self.module, kernel), self.machine);
         let params = Params::new(kernel);
         params.copy_aggregates(entry);
-        machine.run_on(entry, TIDY)?;
-        machine.run_on(entry, OPTIMIZE)?;
+        optimize::run(entry, machine, optimize::TIDY)?;
+        optimize::run(entry, machine, optimize::FULLY)?;
         segments::join(entry);
 
         let uses_warps = intrinsics::uses_warps(entry);
@@ -139,7 +136,7 @@ impl Compiler<'_> {
         intrinsics::lower(entry, kernel, uses_warps)?;
         let shared_bytes = memory::lower(entry, machine, &mut self.statics)?;
         params.read(entry);
-        machine.run_on(entry, TIDY)?;
+        optimize::run(entry, machine, optimize::TIDY)?;
 
         unrolling::keep_others_rolled(entry);
         narrow(entry, intrinsics::index_bound);

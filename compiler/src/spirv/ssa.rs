@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use warpsmith_llvm::{Block, Builder, Cfg, Opcode, TargetMachine, Type, Value};
 
-use super::Lowered;
+use super::{Lowered, variables};
 
 /// A new variable of `function`.
 pub fn variable(function: Value, ty: Type) -> Value {
@@ -85,7 +85,7 @@ impl Unraveled {
                 user.set_operand(index, Builder::before(user).load(value.ty(), slot));
             }
         }
-        Ok(machine.run_on(self.function, "mem2reg")?)
+        variables::promote(self.function, machine)
     }
 }
 

@@ -24,6 +24,10 @@ pub enum Construct {
 /// The construct that each header starts.
 pub type Structure = HashMap<Block, Construct>;
 
+/// With more, a branch may start a chain like `a && b && ..`, which would nest as deep as it is long.
+/// That takes quadratic time, SPIR-V allows only 1,023 levels, and lavapipe goes wrong past 80.
+const MAX_EXITS: usize = 32;
+
 /// A block, and which of its successors.
 type Edge = (Block, usize);
 
@@ -88,6 +92,14 @@ fn redirect((block, index): Edge, to: Block) {
     block.terminator().set_successor(index, to);
 }
 
+/// Sends an edge through a block of its own, so that a `break` can be the arm of a branch. Gives the
+/// edge from that block.
+fn detour(edge: Edge) -> Edge {
+    let block = ssa::forwarder(target(edge));
+    redirect(edge, block);
+    (block, 0)
+}
+
 struct Nester {
     function: Value,
     /// An order in which each original block comes before those it leads to.
@@ -103,6 +115,7 @@ struct Arm {
     size: usize,
     /// The edges by which it goes on, not counting `break`.
     exits: Vec<Edge>,
+    breaks: Vec<Edge>,
 }
 
 impl Nester {
@@ -122,14 +135,8 @@ impl Nester {
         let all = natural.blocks.iter().flat_map(|&block| edges(block));
         let leaving =
             all.filter(|&(edge, to)| to != latch && !natural.contains(to) && !self.is_panic(edge));
-        // A `break` is a block of its own, so that it can be the arm of a branch.
-        let exits: Vec<_> = leaving.collect();
-        let detour = |(edge, to)| {
-            let block = ssa::forwarder(to);
-            redirect(edge, block);
-            (block, 0)
-        };
-        let merge = self.merge(&exits.into_iter().map(detour).collect::<Vec<_>>());
+        let exits: Vec<_> = leaving.map(|(edge, _)| edge).collect();
+        let merge = self.merge(&Vec::from_iter(exits.into_iter().map(detour)));
         self.owners.extend([(merge, header), (latch, header)]);
         self.structure.insert(header, Construct::Loop { merge, latch, may_unroll });
     }
@@ -137,7 +144,7 @@ impl Nester {
     /// Whether an edge leads only to a panic of its own.
     fn is_panic(&self, edge: Edge) -> bool {
         let is_own = || {
-            let blocks = ssa::reachable(target(edge));
+            let blocks: HashSet<_> = ssa::reachable(target(edge)).into_iter().collect();
             let entries = blocks.iter().flat_map(|block| block.predecessors());
             entries.filter(|from| !blocks.contains(from)).count() == 1
         };
@@ -147,49 +154,97 @@ impl Nester {
     fn nest_branch(&mut self, block: Block) {
         let sides = [(block, 0), (block, 1)];
         // What follows an arm that never comes back need not be nested.
-        let exits = if let Some(side) = sides.iter().position(|&edge| self.is_panic(edge)) {
-            vec![sides[1 - side]]
-        } else {
-            let arms = sides.map(|edge| self.arm(edge));
-            let closed = (0..2).filter(|&side| arms[side].exits.is_empty());
-            match closed.min_by_key(|&side| arms[side].size) {
-                Some(side) => vec![sides[1 - side]],
-                None => arms.into_iter().flat_map(|arm| arm.exits).collect(),
-            }
+        let exits = match sides.iter().position(|&edge| self.is_panic(edge)) {
+            Some(side) => vec![sides[1 - side]],
+            None => match self.arms(sides) {
+                Err(side) => vec![sides[1 - side]],
+                Ok(arms) if arms.iter().map(|arm| arm.exits.len()).sum::<usize>() > MAX_EXITS => {
+                    return self.nest_in_single_turn(block, arms);
+                }
+                Ok(arms) => arms.into_iter().flat_map(|arm| arm.exits).collect(),
+            },
         };
         let merge = self.merge(&exits);
         self.structure.insert(block, Construct::Selection { merge });
     }
 
-    fn arm(&self, entry: Edge) -> Arm {
-        let (mut inside, mut arrivals) = (HashSet::new(), HashMap::new());
-        let (mut pending, mut met) = (vec![(entry, target(entry))], Vec::new());
+    /// Both arms, or else the smaller side that has no exit. The other may be the whole rest of the
+    /// function, so it is followed only about as far.
+    fn arms(&self, sides: [Edge; 2]) -> Result<[Arm; 2], usize> {
+        let mut most = 4;
+        loop {
+            let arms = sides.map(|edge| self.arm(edge, most));
+            let closed = |side: usize| {
+                arms[side].as_ref().filter(|arm| arm.exits.is_empty()).map(|arm| (arm.size, side))
+            };
+            if let Some((_, side)) = (0..2).filter_map(closed).min() {
+                return Err(side);
+            }
+            if let [Some(first), Some(second)] = arms {
+                return Ok([first, second]);
+            }
+            most *= 4;
+        }
+    }
+
+    /// `None` if it has more than `most` blocks.
+    fn arm(&self, entry: Edge, most: usize) -> Option<Arm> {
+        let (mut inside, mut awaited) = (HashSet::new(), HashMap::new());
+        let (mut pending, mut met, mut breaks) =
+            (vec![(entry, target(entry))], Vec::new(), Vec::new());
         while let Some((edge, to)) = pending.pop() {
             let construct = self.owners.get(&to).filter(|header| !inside.contains(*header));
-            match construct.map(|header| self.structure[header]) {
-                Some(Construct::Loop { merge, .. }) if merge == to => continue,
-                _ => met.push((edge, to)),
+            if let Some(header) = construct {
+                match self.structure[header] {
+                    Construct::Loop { merge, .. } if merge == to => breaks.push(edge),
+                    _ => met.push((edge, to)),
+                }
+                continue;
             }
+            met.push((edge, to));
             let is_header = matches!(self.structure.get(&to), Some(Construct::Loop { .. }));
-            let count = arrivals.entry(to).or_insert(0);
-            *count += 1;
-            if construct.is_none() && *count == to.predecessors().len() - usize::from(is_header) {
+            let left = awaited
+                .entry(to)
+                .or_insert_with(|| to.predecessors().len() - usize::from(is_header));
+            *left = left.wrapping_sub(1);
+            if *left == 0 {
                 inside.insert(to);
                 pending.extend(edges(to));
             }
+            if inside.len() > most {
+                return None;
+            }
         }
         let exits = met.into_iter().filter(|(_, to)| !inside.contains(to));
-        Arm { size: inside.len(), exits: exits.map(|(edge, _)| edge).collect() }
+        Some(Arm { size: inside.len(), exits: exits.map(|(edge, _)| edge).collect(), breaks })
+    }
+
+    /// Moves the branch of `block` into a loop that never goes round, so that each exit is a `break`.
+    fn nest_in_single_turn(&mut self, block: Block, arms: [Arm; 2]) {
+        let inner = self.function.append_block();
+        Builder::at_end(inner).insert(block.terminator().detach());
+        let header = ssa::forwarder(inner);
+        Builder::at_end(block).jump(header);
+        let latch = ssa::forwarder(header);
+        let moved = |(from, index): Edge| (if from == block { inner } else { from }, index);
+        let mut exits = Vec::new();
+        for arm in arms {
+            // A `break` leaves only one loop, so that from the outer one comes afterwards.
+            for &edge in &arm.breaks {
+                detour(moved(edge));
+            }
+            exits.extend(arm.exits.into_iter().chain(arm.breaks).map(moved).map(detour));
+        }
+        let merge = self.merge(&exits);
+        self.owners.extend([(merge, header), (latch, header)]);
+        self.structure.insert(header, Construct::Loop { merge, latch, may_unroll: true });
     }
 
     /// Makes `edges` meet in a new block, from which each thread goes on to where it was bound.
     fn merge(&mut self, edges: &[Edge]) -> Block {
-        let mut targets = Vec::new();
-        for to in edges.iter().map(|&edge| target(edge)) {
-            if !targets.contains(&to) {
-                targets.push(to);
-            }
-        }
+        let mut seen = HashSet::new();
+        let mut targets =
+            Vec::from_iter(edges.iter().map(|&edge| target(edge)).filter(|&to| seen.insert(to)));
         targets.sort_by_key(|to| self.rank.get(to).copied().unwrap_or(usize::MAX));
         let merge = self.function.append_block();
         let mut builder = Builder::at_end(merge);
@@ -212,8 +267,9 @@ impl Nester {
                     builder.branch(is_it, to, next);
                     builder = Builder::at_end(next);
                 }
+                let indices: HashMap<_, _> = targets.iter().copied().zip(0..).collect();
                 for &edge in edges {
-                    let index = targets.iter().position(|&to| to == target(edge)).expect("listed");
+                    let index = indices[&target(edge)];
                     let note = match edge.0.terminator().condition() {
                         None => edge.0,
                         Some(_) => ssa::forwarder(merge),

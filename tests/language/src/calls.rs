@@ -1,26 +1,22 @@
-//! Recursion, `dyn`, function pointers and destructors.
+//! `dyn`, function pointers and destructors.
 
 use ordinary::calls::*;
 
 use crate::support::*;
 
-#[harness::test(refused_by_vulkan)]
-fn recursion(stream: &Stream) -> Result<()> {
-    assert_eq!(output(stream, 4, |out| recurse(2, 0, out).launch(stream, 4))?, [3, 5, 7, 9]);
-    assert_eq!(value(stream, |out| recurse(3, 2, out).launch(stream, 1))?, 29);
-    Ok(())
-}
-
-#[harness::test(faults, only(Cuda))]
-fn recursion_beyond_the_stack_is_a_panic(stream: &Stream) {
-    let deep = value(stream, |out| recurse(1, 1_000_000, out).launch(stream, 1));
-    assert_contains(&panic_of(stream, deep).message, &["stack overflow", "recursion_bytes"]);
-}
-
 #[harness::test]
 fn indirect_calls(stream: &Stream) -> Result<()> {
     let found = output(stream, 3, |out| dynamic(50, out).launch(stream, 3))?;
     assert_eq!(found, [[2, 51, 50], [100, 7, 50], [2, 50_u32.reverse_bits(), 52]]);
+    Ok(())
+}
+
+#[harness::test(faults, only(Cuda, Vulkan))]
+fn calling_a_pointer_from_another_kernel_is_a_panic(stream: &Stream) -> Result<()> {
+    assert_eq!(value(stream, |out| call_chosen(49, out).launch(stream, 1))?, 7);
+    choose_function(1).launch(stream, alone())?;
+    let foreign = value(stream, |out| call_chosen(49, out).launch(stream, 1));
+    assert_contains(&panic_of(stream, foreign).message, &["came from another kernel"]);
     Ok(())
 }
 

@@ -53,7 +53,7 @@ fn num_complex(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(refused_by_vulkan)]
+#[harness::test]
 fn random_number_generators(stream: &Stream) -> Result<()> {
     let found = output(stream, 100, |out| generate(out).launch(stream, 100))?;
     assert_eq!(found, Vec::from_iter((0..100).map(draws)));

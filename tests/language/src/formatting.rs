@@ -25,7 +25,7 @@ fn messages_carry_their_values(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(refused_by_vulkan)]
+#[harness::test(except(Vulkan) = "drivers are slow to compile the formatting of floats")]
 fn writing_into_a_buffer(stream: &Stream) -> Result<()> {
     let reading @ Reading { value: x, count, .. } =
         Reading { place: Some('\n'), value: 0.1 + 0.2, count: 1 << 70 };

@@ -33,7 +33,7 @@ fn arithmetic_in_128_bits(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
-#[harness::test(refused_by_vulkan)]
+#[harness::test]
 fn slice_methods(stream: &Stream) -> Result<()> {
     for (cols, by) in [(9, 2), (150, 37)] {
         let mut values = random(20 * cols, |rng| rng.u32(..1000));

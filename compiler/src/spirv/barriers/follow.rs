@@ -68,8 +68,8 @@ pub fn rewrite(function: Value, route: &Route, machine: &TargetMachine) -> Lower
         let (before, during) = (Block::split_before(first), ssa::split(rest));
         skip(before, rest.block(), during);
     }
-    machine.run_on(function, "unreachableblockelim")?;
-    unraveled.repair(machine)
+    unraveled.repair(machine)?;
+    Ok(machine.run_on(function, "unreachableblockelim")?)
 }
 
 /// Moves the route's instructions out of the way, and gives the first and the last of those that a

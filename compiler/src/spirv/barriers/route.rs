@@ -144,11 +144,18 @@ fn slice(
     let mut instructions: HashSet<_> = barriers.iter().copied().collect();
     let mut pending_blocks: Vec<_> = barriers.iter().map(|barrier| barrier.block()).collect();
     let (mut blocks, mut pending) = (HashSet::new(), Vec::<Value>::new());
+    let departing: HashSet<_> = departures.iter().map(|departure| departure.0).collect();
+    let mut headers: HashMap<Block, Vec<Block>> = HashMap::new();
+    for natural in loops {
+        for &block in &natural.blocks {
+            headers.entry(block).or_default().push(natural.header);
+        }
+    }
     loop {
         if let Some(block) = pending_blocks.pop() {
             if blocks.insert(block) {
                 pending.extend(deciders.get(&block).into_iter().flatten().map(|b| b.terminator()));
-                pending_blocks.extend(loops.iter().filter(|l| l.contains(block)).map(|l| l.header));
+                pending_blocks.extend(headers.get(&block).into_iter().flatten());
             }
             continue;
         }
@@ -167,9 +174,7 @@ fn slice(
         if value.opcode() == Opcode::Phi {
             for (_, from) in value.incoming() {
                 pending_blocks.push(from);
-                if from.successors().len() > 1
-                    && departures.iter().all(|departure| departure.0 != from)
-                {
+                if from.successors().len() > 1 && !departing.contains(&from) {
                     pending.push(from.terminator());
                 }
             }

@@ -15,19 +15,12 @@ fn is_legal(ty: Type) -> bool {
     }
 }
 
-fn members(ty: Type) -> Vec<Type> {
-    match ty.kind() {
-        TypeKind::Struct => ty.fields(),
-        _ => vec![ty.element(); ty.count() as usize],
-    }
-}
-
 /// The types of a value's parts. An integer's are limbs, whose bits above its width are zero.
 fn part_types(ty: Type) -> Vec<Type> {
     match ty.int_bits() {
         _ if is_legal(ty) => vec![ty],
         Some(bits) => vec![ty.context().int(64); bits.div_ceil(64) as usize],
-        None => members(ty).into_iter().flat_map(part_types).collect(),
+        None => ty.members().into_iter().flat_map(part_types).collect(),
     }
 }
 
@@ -35,7 +28,7 @@ fn part_types(ty: Type) -> Vec<Type> {
 fn locate(mut ty: Type, path: &[u32]) -> std::ops::Range<usize> {
     let mut start = 0;
     for &index in path {
-        let members = members(ty);
+        let members = ty.members();
         start +=
             members[..index as usize].iter().map(|&member| part_types(member).len()).sum::<usize>();
         ty = members[index as usize];
@@ -141,7 +134,7 @@ impl Splitter<'_> {
                 TypeKind::Vector => {
                     (0..ty.count()).flat_map(|lane| self.parts(builder.lane(value, lane))).collect()
                 }
-                _ => (0..members(ty).len() as u32)
+                _ => (0..ty.members().len() as u32)
                     .flat_map(|at| self.parts(builder.extract(value, at)))
                     .collect(),
             },

@@ -121,7 +121,7 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
         (true, true) => Sharing::Volatile,
     };
     let how = Access { memory: Memory::Array(array), align: array.unit, sharing };
-    // Only an array with atomics has elements wider than an access.
+    // Only an array with atomics, or a large private one, has elements wider than an access.
     let locate = |index: u32| {
         if grain == array.unit {
             return (builder.add(first, number(index)), None);
@@ -138,10 +138,16 @@ fn in_array(builder: &Builder, access: Value, array: Array, offset: Offset) -> O
     };
     let write = |(value, index): (Value, u32)| match locate(index) {
         (place, None) => drop(Operation::Store(how).call(builder, context.void(), &[place, value])),
-        // Other threads may be writing the rest of the element.
         (place, Some(shift)) => {
             let placed = |value| builder.shl(builder.resize(value, element), shift);
             let keep = builder.not(placed(piece.constant(u64::MAX)));
+            if !array.shared {
+                let old = builder.freeze(Operation::Load(how).call(builder, element, &[place]));
+                let new = builder.or(builder.and(old, keep), placed(builder.freeze(value)));
+                Operation::Store(how).call(builder, context.void(), &[place, new]);
+                return;
+            }
+            // Other threads may be writing the rest of the element.
             for (op, operand) in
                 [(Op::AtomicAnd, keep), (Op::AtomicOr, placed(builder.freeze(value)))]
             {

@@ -12,6 +12,10 @@ use crate::spirv::{Lowered, Reason};
 /// The upper half of the first array's addresses. No processor's addresses look like this.
 const FIRST_TAG: u32 = 0x5750_0000;
 
+/// A larger private array is of words, whatever its accesses. It holds many objects, or a stack, so
+/// most of them are wide; and the time that lavapipe takes grows with the square of its length.
+const MAX_NARROW_BYTES: u32 = 1024;
+
 pub fn tag(array: Array) -> u32 {
     FIRST_TAG + array.id
 }
@@ -73,6 +77,15 @@ impl<'a> Arrays<'a> {
                     return Err(Reason(format!("{text}; give each width an array of its own")));
                 }
             }
+        }
+
+        let mut private_bytes = HashMap::new();
+        for (index, object) in origins.objects.iter().enumerate().filter(|object| !object.1.shared)
+        {
+            *private_bytes.entry(origins.pool(index)).or_insert(0) += object.size.unwrap_or(0);
+        }
+        for (pool, _) in private_bytes.into_iter().filter(|pair| pair.1 > MAX_NARROW_BYTES) {
+            grains.entry(pool).and_modify(|grain| *grain = 4.max(*grain));
         }
 
         let (mut arrays, mut starts) = (HashMap::new(), vec![0; origins.objects.len()]);

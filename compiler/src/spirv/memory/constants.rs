@@ -35,7 +35,7 @@ pub fn expand(function: Value, statics: &mut Statics) -> Lowered<Variables> {
 
 fn holds_address(value: Value) -> bool {
     match value.kind() {
-        ValueKind::ConstantExpr | ValueKind::Variable | ValueKind::Function => true,
+        ValueKind::ConstantExpr | ValueKind::Variable => true,
         ValueKind::ConstantStruct | ValueKind::ConstantVector => {
             value.operands().into_iter().any(holds_address)
         }
@@ -67,9 +67,6 @@ impl Expander<'_> {
     fn global(&mut self, global: Value) -> Lowered<Value> {
         let (builder, long) = (&self.builder, global.context().int(64));
         let pointer = |address| Operation::Pointer.call(builder, global.ty(), &[address]);
-        if global.is_function() {
-            return Ok(pointer(long.constant(self.statics.function(global))));
-        }
         if global.ty().address_space() == Some(SHARED) {
             let new = pointer(long.poison());
             self.variables.shared.push((new, global));

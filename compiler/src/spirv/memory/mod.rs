@@ -19,10 +19,7 @@ use warpsmith_llvm::{Opcode, TargetMachine, Value};
 
 use self::arrays::Arrays;
 use self::origins::Origins;
-use super::Lowered;
-
-/// A driver sees only integers where we have pointers, and would multiply anew for each access.
-const CHEAPEN_ADDRESSES: &str = "separate-const-offset-from-gep,slsr,early-cse,loop(loop-reduce)";
+use super::{Lowered, optimize};
 
 /// Replaces all memory operations with intrinsics. Gives the bytes of static shared memory.
 pub fn lower(function: Value, machine: &TargetMachine, statics: &mut Statics) -> Lowered<u32> {
@@ -31,7 +28,7 @@ pub fn lower(function: Value, machine: &TargetMachine, statics: &mut Statics) ->
         function,
         "sroa,early-cse,infer-alignment,load-store-vectorizer,unreachableblockelim",
     )?;
-    machine.run_on(function, CHEAPEN_ADDRESSES)?;
+    optimize::run(function, machine, optimize::CHEAPEN_ADDRESSES)?;
     copies::expand(function);
     let shared = constants::expand(function, statics)?;
     atomics::simplify(function, &Origins::new(function, &shared));

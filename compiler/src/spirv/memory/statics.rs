@@ -14,14 +14,12 @@ pub struct Statics {
     data: Data,
     /// The offset of each variable, unless its first value cannot be stored.
     offsets: HashMap<Value, Result<u64, String>>,
-    functions: Vec<Value>,
 }
 
 impl Statics {
     pub fn new(module: &Module) -> Self {
-        let (layout, functions) = (module.layout(), module.definitions());
-        let mut statics =
-            Self { layout, data: Data::default(), offsets: HashMap::new(), functions };
+        let layout = module.layout();
+        let mut statics = Self { layout, data: Data::default(), offsets: HashMap::new() };
         for variable in module.variables() {
             if variable.linkage() == Linkage::External
                 && variable.ty().address_space() != Some(SHARED)
@@ -36,15 +34,6 @@ impl Statics {
 
     pub fn into_data(self) -> Data {
         self.data
-    }
-
-    /// A number that stands for a function's address. Nothing is ever called through one.
-    pub fn function(&self, function: Value) -> u64 {
-        16 * (1 + self
-            .functions
-            .iter()
-            .position(|&f| f == function)
-            .unwrap_or(self.functions.len())) as u64
     }
 
     /// Where `variable` starts.
@@ -95,7 +84,6 @@ impl Statics {
         let (base, offset) = self.layout.split_pointer(constant);
         let start = match base.kind() {
             ValueKind::Null => 0,
-            ValueKind::Function => self.function(base),
             ValueKind::Variable if base.ty().address_space() != Some(SHARED) => {
                 self.data.pointers.push(at as u32);
                 self.place(base)?

@@ -1,23 +1,8 @@
-use core::sync::atomic::AtomicU32;
+use core::sync::atomic::{AtomicPtr, AtomicU32};
 
 use warpsmith_device::prelude::*;
 
 use crate::put;
-
-pub fn ackermann(m: u32, n: u32) -> u32 {
-    match (m, n) {
-        (0, n) => n + 1,
-        (m, 0) => ackermann(m - 1, 1),
-        (m, n) => ackermann(m - 1, ackermann(m, n - 1)),
-    }
-}
-
-#[kernel]
-pub fn recurse(m: u32, first: u32, out: Disjoint<u32>) {
-    for (n, out) in out {
-        *out = ackermann(m, first + n as u32);
-    }
-}
 
 trait Animal {
     fn legs(&self) -> u32;
@@ -46,6 +31,22 @@ pub fn dynamic(segments: u32, out: Disjoint<[u32; 3]>) {
     for (i, out) in out {
         *out = [animals[i % 2].legs(), functions[i % 3](segments), closures[i % 2](i as u32)];
     }
+}
+
+static CHOSEN: AtomicPtr<fn(u32) -> u32> = AtomicPtr::new(core::ptr::null_mut());
+
+#[kernel]
+pub fn choose_function(index: usize) {
+    static FUNCTIONS: [fn(u32) -> u32; 2] = [|x| 3 * x, |x| x / 3];
+    CHOSEN.store((&raw const FUNCTIONS[index]).cast_mut(), Ordering::Relaxed);
+}
+
+/// Calls the chosen function if there is one, and otherwise one of its own of that type.
+#[kernel]
+pub fn call_chosen(x: u32, out: Disjoint<u32>) {
+    // SAFETY: it is null, or points at a static that is never written.
+    let chosen = unsafe { CHOSEN.load(Ordering::Relaxed).as_ref() };
+    put(out, chosen.copied().unwrap_or(u32::isqrt)(x));
 }
 
 #[inline(never)]

@@ -12,6 +12,8 @@ pub mod crates;
 pub mod formatting;
 pub mod heap;
 pub mod library;
+pub mod long;
+pub mod recursion;
 pub mod statics;
 
 use warpsmith_device::prelude::*;

@@ -1,17 +1,15 @@
 //! Turns calls through pointers into choices among direct calls.
 //!
-//! For each kernel that takes the address of a function, ptxas compiles every function of the module whose
-//! address is taken, and reserves the registers of the hungriest. So one kernel that prints a float
-//! would make all that use `dyn` or `{:?}` slow to load and slow to run.
+//! SPIR-V has no other calls. PTX has, but for each kernel that takes the address of a function,
+//! ptxas compiles every function of the module whose address is taken, and reserves the registers of
+//! the hungriest. So one kernel that prints a float would slow all that use `dyn` or `{:?}`.
 
 use std::collections::{HashMap, HashSet};
 
-use warpsmith_image::Kernel;
 use warpsmith_llvm::{Block, Builder, Linkage, Module, Opcode, Predicate, Value, ValueKind};
 
 use crate::Result;
 use crate::ir::graph::Graph;
-use crate::ir::names;
 use crate::ir::sites::{Sites, site_at};
 
 /// Kernels that can take the addresses of the same functions.
@@ -22,9 +20,8 @@ struct Group {
     callers: Vec<Value>,
 }
 
-pub fn make_direct(module: &Module, kernels: &[Kernel], sites: &mut Sites) -> Result<()> {
+pub fn make_direct(module: &Module, entries: &[Value], sites: &mut Sites) -> Result<()> {
     let affected = reaching_indirect_calls(module);
-    let entries: Vec<_> = kernels.iter().map(|kernel| names::entry(module, kernel)).collect();
     // Nothing is known about the pointers that an exported function is given.
     if affected.iter().any(|f| f.linkage() == Linkage::External && !entries.contains(f)) {
         return Ok(());
@@ -65,8 +62,14 @@ pub fn make_direct(module: &Module, kernels: &[Kernel], sites: &mut Sites) -> Re
     Ok(())
 }
 
-/// Gives each function a number in place of its address, so that ptxas sees none taken.
-fn number_functions(module: &Module) {
+/// Gives each function a number in place of its address, so that none is taken.
+pub fn number_functions(module: &Module) {
+    // LLVM 23 lists there the functions that a call was inlined from, and numbers are no functions.
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
+        if instruction.opcode() == Opcode::Call {
+            instruction.set_metadata("inline_history", None);
+        }
+    }
     let context = module.context();
     let taken = module.functions().into_iter().filter(|function| function.is_address_taken());
     for (function, number) in taken.zip(1..) {
