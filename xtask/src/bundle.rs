@@ -32,7 +32,10 @@ impl Args {
         let (benches, others): (Vec<_>, Vec<_>) =
             all.iter().filter(|p| self.wants(p)).partition(|p| p.kind == Kind::Bench);
         // Only benchmarks need an optimised host; the rest reuse what `cargo test` built.
+        let (crates, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|p: &&Program| p.name == "crates");
         let mut built = programs::build(&others, &[])?;
+        built.extend(programs::build(&crates, &["--features=crates-tests/all"])?);
         built.extend(programs::build(&benches, &["--release"])?);
 
         let target_dir = programs::target_dir()?;
@@ -41,7 +44,7 @@ impl Args {
             fs::remove_dir_all(&bundle)?;
         }
         copy_files(&root().join("xtask/bundle"), &bundle)?;
-        for (program, executable) in others.iter().chain(&benches).zip(built) {
+        for (program, executable) in others.iter().chain(&crates).chain(&benches).zip(built) {
             strip(&executable, &bundle.join(program.to_string()))?;
         }
         progress::step("Compressing", "the programs", || compress(&bundle))?;
