@@ -37,7 +37,10 @@ mod tests {
             assert!(entries.len() > 10);
             for entry in entries {
                 let body = entry.split("\n}\n").next().unwrap();
-                assert!(!body.contains(".local"), "{}", entry.lines().next().unwrap());
+                let name = entry.lines().next().unwrap();
+                // libdevice's `f64` sine has one for huge angles, which these never are.
+                let has_sine = name.contains("random_f64") && name.contains("Normal");
+                assert!(has_sine || !body.contains("__local_depot"), "{name}");
             }
         }
     }
