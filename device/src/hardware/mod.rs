@@ -42,6 +42,21 @@ pub fn arch() -> u32 {
     sys::arch()
 }
 
+/// Makes it a build error to reach this call in code for an architecture below `level`, and keeps
+/// the kernel from Vulkan. It goes before inline PTX, and the error names `instruction` and the
+/// kernel. Both arguments must be constants.
+///
+/// # Panics
+/// On the CPU.
+#[inline(always)]
+#[track_caller]
+pub fn require_arch(level: u32, instruction: &'static str) {
+    if EMULATED {
+        panic!("{instruction} needs sm_{level} or later, so the CPU cannot run it");
+    }
+    sys::require_arch(level, false, instruction.as_ptr(), instruction.len());
+}
+
 /// A group of instructions that only some architectures have.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
