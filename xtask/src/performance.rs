@@ -11,6 +11,9 @@ use crate::root;
 
 const HEADER: &str = "suite,case,ours_ms,peer,peer_ms,ratio";
 
+/// The suites whose rows all ask one question of one kind of peer, so that their mean says something.
+const AVERAGED: [&str; 5] = ["twins", "indexed", "vulkan", "portable", "cpu"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// What bench.sh printed. Suites that it lacks keep their figures
@@ -88,11 +91,12 @@ fn replace_section(page: &str, suite: &str, contents: &str) -> Result<String> {
     Ok([before, &open, contents, close, after].concat())
 }
 
-/// The part of a case's name before its size.
+/// The part of a case's name before the size at its end. Rows that share it differ only in size.
 fn kernel(case: &str) -> &str {
     let starts_size =
         |(at, _): &(usize, &str)| case[at + 1..].starts_with(|c: char| c.is_ascii_digit());
-    case.match_indices('_').find(starts_size).map_or(case, |(at, _)| &case[..at])
+    let size = case.match_indices('_').find(starts_size);
+    size.filter(|&(at, _)| !case[at + 1..].contains('_')).map_or(case, |(at, _)| &case[..at])
 }
 
 fn geometric_mean(rows: &[Row]) -> f64 {
@@ -105,10 +109,14 @@ fn kernels<'r>(rows: &'r [Row<'r>]) -> impl Iterator<Item = &'r [Row<'r>]> {
 
 /// With `on_cuda`, each case also gets the time of its namesake there.
 fn table(rows: &[Row], on_cuda: Option<&[Row]>, card: &str) -> Result<String> {
-    let (suite, mean) = (rows[0].suite, geometric_mean(rows));
+    let suite = rows[0].suite;
+    let mean = match AVERAGED.contains(&suite) {
+        true => format!(" The geometric mean of all rows is **{:.3}**.", geometric_mean(rows)),
+        false => String::new(),
+    };
     let (heading, rule) = on_cuda.map_or(("", ""), |_| (" Ours on CUDA, ms |", "--:|"));
     let mut text = format!(
-        "`bench.sh {suite}` on {card}. Geometric mean of all rows: **{mean:.3}**.\n\n\
+        "These figures are from `bench.sh {suite}` on {card}.{mean}\n\n\
          ![Each kernel's mean ratio](charts/{suite}.svg)\n\n\
          | Case | Ours, ms | Peer | Peer, ms | Ratio | Kernel's mean |{heading}\n\
          |---|--:|---|--:|--:|--:|{rule}\n"
@@ -173,7 +181,23 @@ mod tests {
         let page = "<!-- a -->\nold\n<!-- end -->\n<!-- b -->\nkept\n<!-- end -->\n";
         let page = replace_section(page, "a", &table(&rows, None, "a card").unwrap()).unwrap();
         assert!(page.contains("| bf16_gemm_1x2 | 2.0000 | p | 1.0000 | 2.000 | 4.000 |"), "{page}");
-        assert!(page.contains("**2.000**") && page.contains("kept") && !page.contains("old"));
+        assert!(page.contains("kept") && !page.contains("old"));
+    }
+
+    #[test]
+    fn only_rows_of_one_kind_have_a_mean() {
+        for (suite, has_mean) in [("twins", true), ("runtime", false), ("checker", false)] {
+            let csv = format!("{suite},a,8,p,1,8\n{suite},b,1,q,2,0.5");
+            let text = table(&parse(&csv).unwrap(), None, "a card").unwrap();
+            assert_eq!(text.contains("**2.000**"), has_mean, "{text}");
+        }
+    }
+
+    #[test]
+    fn only_sizes_of_one_kernel_share_a_mean() {
+        let csv = "r,scale_10_streams,1,p,1,1\nr,scale_20_buffers,1,p,1,1\n\
+                   r,sort_u32_2^20,1,p,1,1\nr,sort_u32_17,1,p,1,1";
+        assert_eq!(Vec::from_iter(kernels(&parse(csv).unwrap()).map(<[_]>::len)), [1, 1, 2]);
     }
 
     #[test]
