@@ -4,7 +4,6 @@ use pyo3::prelude::*;
 use warpsmith::interop::python::{self, Array};
 use warpsmith::prelude::*;
 
-// ANCHOR: saxpy
 /// Adds `a * x` to `y`, in place.
 #[pyfunction]
 fn saxpy(a: f32, x: &Bound<PyAny>, y: &Bound<PyAny>) -> PyResult<()> {
@@ -14,7 +13,6 @@ fn saxpy(a: f32, x: &Bound<PyAny>, y: &Bound<PyAny>) -> PyResult<()> {
         Ok(kernels::saxpy(a, x, y).launch(scope.stream(), len)?)
     })
 }
-// ANCHOR_END: saxpy
 
 /// A new array of the Collatz steps of each of `starts`, on the same device.
 #[pyfunction]

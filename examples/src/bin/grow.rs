@@ -13,7 +13,6 @@ fn main() -> Result<()> {
     let stream = device.stream()?;
     println!("on {device}");
 
-    // ANCHOR: grow
     let mut years = DeviceVec::from_slice(&stream, &[0; BATCH])?;
     for round in 1..=ROUNDS {
         let len = years.len();
@@ -21,7 +20,6 @@ fn main() -> Result<()> {
         years.extend_from_slice(&stream, &[0; BATCH])?;
         println!("round {round}: {} elements, room for {}", years.len(), years.capacity());
     }
-    // ANCHOR_END: grow
 
     // Each batch has been through one launch fewer than the batch before it.
     for (batch, expected) in stream.download(&years)?.chunks(BATCH).zip((0..=ROUNDS).rev()) {

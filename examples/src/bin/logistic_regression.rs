@@ -23,7 +23,6 @@ fn train(device: &Device, samples: &[f32], labels: &[f32]) -> warpsmith::Result<
     let samples = samples.matrix(SAMPLES, FEATURES);
     let (mut weights, mut errors) = (stream.zeros(FEATURES)?, stream.zeros(SAMPLES)?);
 
-    // ANCHOR: sequence
     let (mut epoch, step) = stream.record(|recorder| {
         residuals(samples, &labels, &weights, &mut errors).launch(recorder, SAMPLES)?;
         recorder.step(descend(0.0, samples, &errors, &mut weights), Shape::new(FEATURES, 64))
@@ -36,7 +35,6 @@ fn train(device: &Device, samples: &[f32], labels: &[f32]) -> warpsmith::Result<
             stream.synchronize()?;
         }
     }
-    // ANCHOR_END: sequence
     stream.download(&weights)
 }
 

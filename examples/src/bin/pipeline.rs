@@ -23,7 +23,6 @@ fn checksum(words: impl Iterator<Item = u32>) -> u64 {
     words.map(u64::from).sum()
 }
 
-// ANCHOR: task
 /// The checksum of the hashes of `chunks`.
 async fn process(device: &Device, chunks: impl Iterator<Item = usize>) -> warpsmith::Result<u64> {
     let stream = device.stream()?;
@@ -40,7 +39,6 @@ async fn process(device: &Device, chunks: impl Iterator<Item = usize>) -> warpsm
     }
     Ok(total)
 }
-// ANCHOR_END: task
 
 fn main() -> Result<()> {
     let device = Device::best()?;

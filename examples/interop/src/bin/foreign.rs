@@ -6,10 +6,8 @@ use std::process::Command;
 use anyhow::{Context, Result, ensure};
 use warpsmith::cuda::ForeignModule;
 
-// ANCHOR: signature
 /// `clamp_values` in `foreign.cu`. Its `Range` is laid out as two floats.
 type Clamp = ([f32; 2], *mut f32, u32);
-// ANCHOR_END: signature
 
 fn main() -> Result<()> {
     let device = interop_examples::cuda_device()?;
@@ -20,14 +18,12 @@ fn main() -> Result<()> {
     let cubin = unsafe { ForeignModule::from_binary(&device, &nvcc("--cubin")?) }?;
 
     for module in [ptx, cubin] {
-        // ANCHOR: call
         let clamp = module.kernel::<Clamp>("clamp_values")?;
         let x = stream.upload(&[-3.0, 0.25, 3.0])?;
         let mut y = stream.upload(&[0.0; 3])?;
         kernels::saxpy(2.0, &x, &mut y).launch(&stream, 3)?;
         // SAFETY: the kernel touches only the first `len` values.
         unsafe { clamp.call(([-1.0, 1.0], &mut y, 3)) }.launch(&stream, 3)?;
-        // ANCHOR_END: call
         let y = stream.download(&y)?;
         ensure!(y == [-1.0, 0.5, 1.0], "the result is {y:?}");
 

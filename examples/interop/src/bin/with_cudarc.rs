@@ -22,7 +22,6 @@ fn main() -> Result<()> {
     let our_input = ours.upload(&input)?;
     let mut our_output = ours.zeros::<f32>(N * N)?;
 
-    // ANCHOR: layer
     // Our kernel, on cudarc's buffer.
     shared.borrow(|borrower| {
         let weights = borrower.write(their_weights.as_view_mut())?;
@@ -41,7 +40,6 @@ fn main() -> Result<()> {
     })?;
 
     kernels::relu(&mut our_output).launch(ours, N * N)?;
-    // ANCHOR_END: layer
     let output = ours.download(&our_output)?;
 
     let expected = (0..N * N).map(|i| {

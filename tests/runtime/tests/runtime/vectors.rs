@@ -118,14 +118,12 @@ fn kernels_push_and_overflow_names_the_capacity_needed() -> Result<()> {
 fn a_launch_that_overflows_can_be_run_again() -> Result<()> {
     let stream = stream()?;
     let (items, mut found) = (stream.upload(&[2, 3, 4])?, DeviceVec::new(stream.device()));
-    // ANCHOR: append
     let find = |out: Appender<u32>| kernels::push_odd(&items, out).launch(&stream, items.len());
     if let Err(error) = found.append_with(&stream, find) {
         let ErrorKind::Overflow { needed } = error.kind() else { return Err(error) };
         found.reserve(&stream, needed - found.len())?;
         found.append_with(&stream, find)?;
     }
-    // ANCHOR_END: append
     assert_eq!(stream.download(&found)?, [3]);
     Ok(())
 }
