@@ -24,9 +24,10 @@ pub enum Construct {
 /// The construct that each header starts.
 pub type Structure = HashMap<Block, Construct>;
 
-/// With more, a branch may start a chain like `a && b && ..`, which would nest as deep as it is long.
-/// That takes quadratic time, SPIR-V allows only 1,023 levels, and lavapipe goes wrong past 80.
-const MAX_EXITS: usize = 32;
+/// With more, a branch may start a chain like `a && b && ..`, which would nest as deep as it is long,
+/// and SPIR-V allows only 1,023 levels. Shorter chains are nested, since lavapipe can miscompile a
+/// loop with many `break`s.
+const MAX_EXITS: usize = 1000;
 
 /// A block, and which of its successors.
 type Edge = (Block, usize);
