@@ -61,12 +61,8 @@ pub mod prelude {
 #[macro_export]
 macro_rules! include_kernels {
     ($name:literal) => {{
-        static IMAGE: &[u8] = ::core::include_bytes!(::core::env!(
-            ::core::concat!("WARPSMITH_IMAGE_", $name),
-            "no kernels of this name were built: this package's build.rs must call \
-             `warpsmith_builder::CudaBuilder::new(NAME).build()` with the same name"
-        ));
-        // SAFETY: the builder sets that variable, to the image that it made.
+        static IMAGE: &[u8] = $crate::__device::__private::include_image!($name);
+        // SAFETY: the builder made the image, for this build of the program.
         unsafe { $crate::Kernels::from_bytes(IMAGE) }
     }};
 }

@@ -102,7 +102,9 @@ fn lower(mut program: Program, options: &Options) -> Result<Spirv> {
     let mut shaders: Vec<_> = kernels.iter().zip(verdicts).map(compile).collect();
     // The general entry does for any launch.
     for (lean, kernel) in kernels.iter().enumerate().filter(|kernel| kernel.1.is_lean()) {
-        let general = kernels.iter().position(|other| other.instance == kernel.instance);
+        let general = kernels.iter().position(|other| {
+            (&other.instance, &other.package) == (&kernel.instance, &kernel.package)
+        });
         if let (Err(_), Some(general)) = (&shaders[lean], general) {
             shaders[lean] = shaders[general].clone();
         }

@@ -72,7 +72,8 @@ impl Device {
         self.0.properties
     }
 
-    /// Makes the kernels of an image ready to launch. Loading one again does nothing.
+    /// Makes the kernels of an image ready to launch. A kernel that is in several images runs from
+    /// the one that was loaded last. Loading an image again compiles nothing.
     pub fn load(&self, kernels: Kernels) -> Result<()> {
         crate::fork::forbid()?;
         self.0.kernels.load(kernels)
