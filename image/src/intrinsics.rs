@@ -100,6 +100,10 @@ macro_rules! intrinsics {
             /// `format`, rounded once. Only `MUL_ADD` reads `c`.
             PackedHalf: Pure, Continues, Varying, NoWarp;
             safe fn packed_half(format: u32, op: u32, a: u32, b: u32, c: u32) -> u32;
+            /// Byte `i` of the result is the byte of `y << 32 | x` that the low three bits of nibble `i` of
+            /// `selector` name. Its other bits are ignored.
+            BytePerm: Pure, Continues, Varying, NoWarp;
+            safe fn byte_perm(x: u32, y: u32, selector: u32) -> u32;
 
             /// Asks for the enclosing loop to be unrolled a literal number of `times`; 0 means fully.
             Unroll: Memory, Continues, Varying, NoWarp;

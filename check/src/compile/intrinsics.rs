@@ -53,6 +53,18 @@ fn host_maths(name: &str) -> Option<String> {
     }
 }
 
+fn byte_perm(builder: &Builder, call: Value) -> Value {
+    let word = call.context().int(64);
+    let [x, y, selector] = [0, 1, 2].map(|index| builder.resize(call.operand(index), word));
+    let bytes = builder.or(builder.shl(y, word.constant(32)), x);
+    (0..4).fold(word.zero(), |result, place| {
+        let index = builder.and(builder.lshr(selector, word.constant(4 * place)), word.constant(7));
+        let shifted = builder.lshr(bytes, builder.shl(index, word.constant(3)));
+        let byte = builder.and(shifted, word.constant(0xff));
+        builder.or(result, builder.shl(byte, word.constant(8 * place)))
+    })
+}
+
 impl Instrumenter {
     /// Fails with what the call is, if the checker cannot run it.
     pub(super) fn lower_call(&mut self, call: Value) -> Result<(), String> {
@@ -105,6 +117,7 @@ impl Instrumenter {
                 MatchAny => warp(Collective::Match, given[0], given[1], site()),
                 Shuffle => hook(hooks.shuffle as _, &[&given[..], &[site()]].concat()),
                 WarpReduce => hook(hooks.reduce as _, &[&given[..], &[site()]].concat()),
+                BytePerm => byte_perm(&builder, call),
                 Sleep => hook(hooks.sleep as _, &[]),
                 Clock => hook(hooks.clock as _, &[]),
                 Exit | Trap => hook(hooks.exit as _, &[]),

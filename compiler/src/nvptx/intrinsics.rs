@@ -37,6 +37,11 @@ fn lower(intrinsic: Intrinsic, call: Value, arch: warpsmith_image::Arch) -> Resu
         BlockDim => register("ntid")?,
         GridDim => register("nctaid")?,
         PackedHalf => packed_half::expand(call)?,
+        BytePerm => {
+            // A nibble's top bit would make `prmt` fill the byte with its sign.
+            let selector = Builder::before(call).and(call.operand(2), constant(0x7777));
+            nvvm("prmt", &[call.operand(0), call.operand(1), selector])
+        }
         RequireArch => {
             // One that is not met stays, and is an error unless the optimiser removes it.
             let (level, specific) = (literal(call, 0)? as u32, literal(call, 1)? != 0);

@@ -81,6 +81,7 @@ pub fn lower(function: Value, kernel: &Kernel, uses_warps: bool) -> Lowered {
             Intrinsic::Ballot => builder.and(ballot(&builder, call.operand(1)), call.operand(0)),
             Intrinsic::ActiveMask => ballot(&builder, call.context().int(1).constant(1)),
             Intrinsic::Shuffle => shuffle(&builder, literal()? as u32, call),
+            Intrinsic::BytePerm => byte_perm(&builder, call),
             // Earlier passes have replaced these, or have turned the kernel away.
             Intrinsic::Arch
             | Intrinsic::ArchIsSpecific
@@ -240,6 +241,19 @@ fn shuffle(builder: &Builder, mode: u32, call: Value) -> Value {
         word,
         &[operation::scope(builder, Scope::Subgroup), value, source],
     )
+}
+
+/// Picks a word and then a byte of it, since shifts of 64 bits are slow on most GPUs.
+fn byte_perm(builder: &Builder, call: Value) -> Value {
+    let (word, [x, y, selector]) = (call.ty(), [0, 1, 2].map(|index| call.operand(index)));
+    let masked = |value, mask| builder.and(value, word.constant(mask));
+    (0..4).fold(word.zero(), |result, place| {
+        let nibble = builder.lshr(selector, word.constant(4 * place));
+        let is_in_x = builder.compare(Predicate::Eq, masked(nibble, 4), word.zero());
+        let shift = builder.shl(masked(nibble, 3), word.constant(3));
+        let byte = masked(builder.lshr(builder.select(is_in_x, x, y), shift), 0xff);
+        builder.or(result, builder.shl(byte, word.constant(8 * place)))
+    })
 }
 
 /// Asks which lanes hold each bit of a byte, or else one value after another.

@@ -132,6 +132,12 @@ pub fn packed_half(_format: u32, _op: u32, _a: u32, _b: u32, _c: u32) -> u32 {
     unreachable!("only the feature `half` has pairs")
 }
 
+#[inline]
+pub fn byte_perm(x: u32, y: u32, selector: u32) -> u32 {
+    let bytes = (u64::from(y) << 32 | u64::from(x)).to_le_bytes();
+    u32::from_le_bytes([0, 4, 8, 12].map(|shift| bytes[(selector >> shift & 7) as usize]))
+}
+
 #[inline(always)]
 pub fn unroll(_times: u32) {}
 

@@ -12,7 +12,7 @@ mod packed;
 #[cfg(feature = "half")]
 pub use packed::{Bf16x2, F16x2};
 
-use crate::AnyBits;
+use crate::{AnyBits, sys};
 
 /// `f32` or `f64`.
 pub trait Real: AnyBits + sealed::Real {}
@@ -75,4 +75,20 @@ pub fn rsqrt<T: Real>(x: T) -> T {
     return x.by_width(c_function!(rsqrtf, f32), c_function!(rsqrt, f64));
     #[cfg(not(target_arch = "nvptx64"))]
     return x.by_width(|x| x.sqrt().recip(), |x| x.sqrt().recip());
+}
+
+/// Picks four of the eight bytes of `x` and `y`, as CUDA's `__byte_perm` does.
+///
+/// The bytes of `x` are numbered 0 to 3 from the least significant, and those of `y` 4 to 7. Byte `i`
+/// of the result is the one that the low three bits of nibble `i` of `selector` name. The other bits of
+/// `selector` are ignored. Every back end gives the same result, and CUDA has an instruction for it.
+///
+/// ```
+/// use warpsmith_device::math::byte_perm;
+///
+/// assert_eq!(byte_perm(0x3322_1100, 0x7766_5544, 0x5140), 0x5511_4400);
+/// ```
+#[inline(always)]
+pub fn byte_perm(x: u32, y: u32, selector: u32) -> u32 {
+    sys::byte_perm(x, y, selector)
 }

@@ -1,4 +1,4 @@
-//! Float methods, against the host's.
+//! Float methods and the functions of `math`, against the host's.
 
 use std::f64::consts::{E, PI};
 
@@ -123,6 +123,41 @@ fn division_and_roots_are_rounded_correctly(stream: &Stream) -> Result<()> {
     let bits = |all: [f32; 3]| all.map(|x| (!x.is_nan()).then_some(x.to_bits()));
     for ([a, b], found) in pairs.into_iter().zip(results) {
         assert_eq!(bits(found), bits([a / b, a.sqrt(), a % b]), "for {a:e} and {b:e}");
+    }
+    Ok(())
+}
+
+fn permuted(stream: &Stream, inputs: &[[u32; 3]]) -> Result<Vec<[u32; 2]>> {
+    let (input, len) = (stream.upload(inputs)?, inputs.len());
+    output(stream, len, |out| permute_bytes(&input, out).launch(stream, len))
+}
+
+#[harness::test]
+fn byte_perm_gives_known_values(stream: &Stream) -> Result<()> {
+    let known = [
+        (0x3210, 0xb322_9100),
+        (0x7654, 0x77e6_55c4),
+        (0x0123, 0x0091_22b3),
+        (0x5140, 0x5591_c400),
+        (0x6666, 0xe6e6_e6e6),
+        // PTX's `prmt` would give these bytes' signs.
+        (0xfc98, 0x77c4_9100),
+        (0xffff_0000, 0),
+    ];
+    let inputs = known.map(|(selector, _)| [0xb322_9100, 0x77e6_55c4, selector]);
+    assert_eq!(permuted(stream, &inputs)?, known.map(|(_, expected)| [expected, 0x55e6_00b3]));
+    Ok(())
+}
+
+#[harness::test]
+fn byte_perm_matches_plain_rust(stream: &Stream) -> Result<()> {
+    let inputs = random(5000, |rng| [(); 3].map(|()| rng.u32(..)));
+    for (&[x, y, selector], found) in inputs.iter().zip(permuted(stream, &inputs)?) {
+        let bytes = [x.to_le_bytes(), y.to_le_bytes()].concat();
+        let expected = [selector, 0xabcd_5e83].map(|selector| {
+            u32::from_le_bytes(std::array::from_fn(|i| bytes[(selector as usize >> (4 * i)) % 8]))
+        });
+        assert_eq!(found, expected, "for {x:#x}, {y:#x} and {selector:#x}");
     }
     Ok(())
 }

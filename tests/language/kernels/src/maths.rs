@@ -88,6 +88,15 @@ pub fn divide_and_root(pairs: &[[f32; 2]], out: Disjoint<[f32; 3]>) {
     }
 }
 
+/// The second selector is a constant, which the optimiser treats differently.
+#[kernel]
+pub fn permute_bytes(inputs: &[[u32; 3]], out: Disjoint<[u32; 2]>) {
+    for (i, out) in out {
+        let [x, y, selector] = inputs[i];
+        *out = [math::byte_perm(x, y, selector), math::byte_perm(x, y, 0xabcd_5e83)];
+    }
+}
+
 /// The error of `found` in units of the last place of an `f32`, and 0 where subnormal numbers may
 /// have been flushed.
 fn units_off(found: f32, exact: f64, inputs: [f32; 2]) -> f32 {
