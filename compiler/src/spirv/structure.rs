@@ -24,11 +24,6 @@ pub enum Construct {
 /// The construct that each header starts.
 pub type Structure = HashMap<Block, Construct>;
 
-/// With more, a branch may start a chain like `a && b && ..`, which would nest as deep as it is long,
-/// and SPIR-V allows only 1,023 levels. Shorter chains are nested, since lavapipe can miscompile a
-/// loop with many `break`s.
-const MAX_EXITS: usize = 1000;
-
 /// A block, and which of its successors.
 type Edge = (Block, usize);
 
@@ -116,7 +111,6 @@ struct Arm {
     size: usize,
     /// The edges by which it goes on, not counting `break`.
     exits: Vec<Edge>,
-    breaks: Vec<Edge>,
 }
 
 impl Nester {
@@ -159,9 +153,6 @@ impl Nester {
             Some(side) => vec![sides[1 - side]],
             None => match self.arms(sides) {
                 Err(side) => vec![sides[1 - side]],
-                Ok(arms) if arms.iter().map(|arm| arm.exits.len()).sum::<usize>() > MAX_EXITS => {
-                    return self.nest_in_single_turn(block, arms);
-                }
                 Ok(arms) => arms.into_iter().flat_map(|arm| arm.exits).collect(),
             },
         };
@@ -191,13 +182,12 @@ impl Nester {
     /// `None` if it has more than `most` blocks.
     fn arm(&self, entry: Edge, most: usize) -> Option<Arm> {
         let (mut inside, mut awaited) = (HashSet::new(), HashMap::new());
-        let (mut pending, mut met, mut breaks) =
-            (vec![(entry, target(entry))], Vec::new(), Vec::new());
+        let (mut pending, mut met) = (vec![(entry, target(entry))], Vec::new());
         while let Some((edge, to)) = pending.pop() {
             let construct = self.owners.get(&to).filter(|header| !inside.contains(*header));
             if let Some(header) = construct {
                 match self.structure[header] {
-                    Construct::Loop { merge, .. } if merge == to => breaks.push(edge),
+                    Construct::Loop { merge, .. } if merge == to => {}
                     _ => met.push((edge, to)),
                 }
                 continue;
@@ -217,28 +207,7 @@ impl Nester {
             }
         }
         let exits = met.into_iter().filter(|(_, to)| !inside.contains(to));
-        Some(Arm { size: inside.len(), exits: exits.map(|(edge, _)| edge).collect(), breaks })
-    }
-
-    /// Moves the branch of `block` into a loop that never goes round, so that each exit is a `break`.
-    fn nest_in_single_turn(&mut self, block: Block, arms: [Arm; 2]) {
-        let inner = self.function.append_block();
-        Builder::at_end(inner).insert(block.terminator().detach());
-        let header = ssa::forwarder(inner);
-        Builder::at_end(block).jump(header);
-        let latch = ssa::forwarder(header);
-        let moved = |(from, index): Edge| (if from == block { inner } else { from }, index);
-        let mut exits = Vec::new();
-        for arm in arms {
-            // A `break` leaves only one loop, so that from the outer one comes afterwards.
-            for &edge in &arm.breaks {
-                detour(moved(edge));
-            }
-            exits.extend(arm.exits.into_iter().chain(arm.breaks).map(moved).map(detour));
-        }
-        let merge = self.merge(&exits);
-        self.owners.extend([(merge, header), (latch, header)]);
-        self.structure.insert(header, Construct::Loop { merge, latch, may_unroll: true });
+        Some(Arm { size: inside.len(), exits: exits.map(|(edge, _)| edge).collect() })
     }
 
     /// Makes `edges` meet in a new block, from which each thread goes on to where it was bound.
