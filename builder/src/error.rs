@@ -76,7 +76,7 @@ pub enum Error {
         /// The oldest that works.
         oldest: &'static str,
     },
-    /// rustc came without the LLVM library that the link step calls.
+    /// rustc came without the LLVM library that our compiler calls.
     #[error(
         "this Rust toolchain has no `libLLVM.so` in `{0}`, and Warpsmith compiles kernels with \
          it; use a Linux toolchain from rustup"

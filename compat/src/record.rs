@@ -1,4 +1,4 @@
-//! The record by which the link step finds a kernel.
+//! The record by which the compiler finds a kernel.
 
 use core::marker::{Freeze, PhantomData};
 

@@ -1,4 +1,4 @@
-//! What `#[kernel]` implements, and the record that it leaves for the link step.
+//! What `#[kernel]` implements, and the record that it leaves for the compiler.
 
 use core::marker::PhantomData;
 
@@ -128,7 +128,7 @@ mod gpu {
 
     #[inline(always)]
     unsafe extern "C" fn entry<K: Kernel>(args: *const *const u8) {
-        // SAFETY: the link step's entry passes this kernel's parameters.
+        // SAFETY: the compiler's entry passes this kernel's parameters.
         unsafe { K::run(Args::new(args), ThreadPosition::current()) }
     }
 

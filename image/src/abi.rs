@@ -1,8 +1,8 @@
-//! Layouts that are the same in kernel code, in the link step and on the host.
+//! Layouts that are the same in kernel code, in the compiler and on the host.
 
 use super::layout::TypeInfo;
 
-/// A string in a record that the link step reads.
+/// A string in a record that the compiler reads.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]
 pub struct Text {
@@ -128,7 +128,7 @@ impl KernelOptions {
     }
 }
 
-/// A kernel as the link step finds it: a static in the section `.warpsmith.kernels` holds a
+/// A kernel as the compiler finds it: a static in the section `.warpsmith.kernels` holds a
 /// reference to one of these.
 #[repr(C)]
 pub struct KernelRecord {

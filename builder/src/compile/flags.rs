@@ -14,7 +14,7 @@ const FLAGS: &[&str] = &[
     "-Aunused_attributes",
     // They are also `cdylib`s, which cargo would have rustc link.
     "-Clinker=true",
-    // The link step replaces some functions of `half` and `libm`, and must find them whole.
+    // The compiler replaces some functions of `half` and `libm`, and must find them whole.
     "-Zinline-mir=no",
     // The host build of the same source reports these.
     "-Awarnings",

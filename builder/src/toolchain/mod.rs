@@ -19,7 +19,7 @@ pub const TARGET: &str = "nvptx64-nvidia-cuda";
 /// How rustc compiles every crate for the GPU, `core` included.
 ///
 /// rustc does not know that barriers and shuffles are convergent, and its jump threading would
-/// duplicate them; so it runs no LLVM pass, and the link step optimises. The link step also
+/// duplicate them; so it runs no LLVM pass, and our compiler optimises. That also
 /// retargets the bitcode, so one compilation for the oldest card serves all.
 pub const CODEGEN_FLAGS: &[&str] = &[
     "-Ctarget-cpu=sm_75",

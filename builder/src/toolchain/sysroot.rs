@@ -25,7 +25,7 @@ const LIBRARY_FLAGS: &[&str] = &[
 /// What the standard library's own build adds.
 const STANDARD_FLAGS: &[&str] = &["--crate-type=rlib", "-Zforce-unstable-if-unmarked"];
 
-/// rustc insists on this crate. It is empty because the GPU back end and the link step expand
+/// rustc insists on this crate. It is empty because the GPU back end and our compiler expand
 /// every call that it would serve.
 const COMPILER_BUILTINS: &str =
     "#![feature(compiler_builtins)]\n#![compiler_builtins]\n#![no_builtins]\n#![no_std]\n";

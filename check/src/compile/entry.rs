@@ -1,4 +1,4 @@
-//! Calls a kernel's entry, as the link step made it, with a launch's raw values.
+//! Calls a kernel's entry, as the compiler made it, with a launch's raw values.
 
 use warpsmith_image::Kernel;
 use warpsmith_image::abi::ParamKind;

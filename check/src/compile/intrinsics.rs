@@ -27,7 +27,7 @@ pub fn fold_constants(
         module,
         "function(lower-expect,sroa,sccp,simplifycfg<no-speculate-blocks>),globaldce",
     )?;
-    // The link step has marked the rest of the formatting, which is large and seldom runs.
+    // The compiler has marked the rest of the formatting, which is large and seldom runs.
     for function in module.definitions() {
         if function.has_flag("function-inline-threshold") {
             for attribute in ["alwaysinline", "minsize", "optsize"] {

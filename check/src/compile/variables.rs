@@ -21,7 +21,7 @@ pub fn place_shared(module: &Module, instrumenter: &mut Instrumenter) -> Vec<Sha
     let mut indices = HashMap::new();
     for call in module.calls_to(Intrinsic::Shared.symbol()) {
         let index = *indices.entry(call.arguments()).or_insert_with(|| {
-            let bytes = call.operand(1).as_u64().expect("the link step has checked it");
+            let bytes = call.operand(1).as_u64().expect("the compiler has checked it");
             arrays
                 .push(SharedArray { bytes, declared: instrumenter.frames(call).first().cloned() });
             arrays.len() - 1

@@ -77,7 +77,7 @@ fn an_option_or_an_architecture_makes_new_ptx() {
     project.set_builder(r#"new("kernels").line_info(false)"#);
     let (ptx, compilations) = project.counting(&mut project.run());
     assert!(!ptx.contains(".loc\t"));
-    assert_eq!(compilations, 0, "only the link step depends on this option");
+    assert_eq!(compilations, 0, "rustc does not depend on this option");
 
     let not_llvm = project.root.join("build.rs");
     assert_has(&fails(project.run().env("WARPSMITH_LIBLLVM", not_llvm)), &["LLVM", "build.rs"]);

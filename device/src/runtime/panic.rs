@@ -1,4 +1,4 @@
-//! The handler of those panics whose message the link step cannot leave to the host.
+//! The handler of those panics whose message the compiler cannot leave to the host.
 
 use core::fmt::{self, Write};
 use core::panic::PanicInfo;

@@ -146,7 +146,7 @@ impl<T> RawMatrix<T> {
     }
 }
 
-/// The language's own bounds check, so that the link step can merge and hoist it.
+/// The language's own bounds check, so that the compiler can merge and hoist it.
 #[inline(always)]
 #[track_caller]
 fn check(index: usize, len: usize) {

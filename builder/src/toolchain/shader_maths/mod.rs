@@ -50,7 +50,7 @@ fn build(compiler: &Compiler, sysroot: &Path, folder: &Path) -> Result<()> {
     ];
     for (root, flags) in crates {
         let mut rustc = compiler.for_gpu(sysroot);
-        // The link step replaces some of `libm`'s functions, so it must still find their calls.
+        // The compiler replaces some of `libm`'s functions, so it must still find their calls.
         rustc.current_dir(folder).arg(root).args(["-Zinline-mir=no", "-L."]).args(flags);
         process::output(&mut rustc)?;
     }

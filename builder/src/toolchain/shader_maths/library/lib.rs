@@ -7,7 +7,7 @@ mod single;
 
 use core::f32::consts::{LN_2, LOG2_E, LOG10_2};
 
-/// Each is one instruction of a shader, or what the link step makes of an operator.
+/// Each is one instruction of a shader, or what the compiler makes of an operator.
 mod hardware {
     unsafe extern "C" {
         /// `a * b + c`, fused or not.
