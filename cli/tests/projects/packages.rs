@@ -54,6 +54,7 @@ fn vendor(project: &Project) {
 }
 
 #[test]
+#[ignore = "compiles the runtime and the library"]
 fn a_new_project_builds_offline_from_the_packages_inside_a_workspace() {
     let project = Project::empty("larger");
     project.write("Cargo.toml", "[workspace]\nresolver = '3'\n[profile.dev]\ndebug = false\n");
