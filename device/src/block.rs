@@ -1,7 +1,8 @@
 //! The threads of one block, working together.
 //!
 //! Every thread of the block must make the same calls of the functions here that wait. If some do
-//! not, the results are wrong, but nothing is undefined, and the checker reports it.
+//! not, the checker reports it, and nothing is undefined. Those that share values panic if a thread
+//! has ended.
 
 use crate::position::ThreadPosition;
 use crate::{AnyBits, Dim3, shared, sys, thread, warp};
@@ -54,11 +55,23 @@ pub fn sync_all(predicate: bool) -> bool {
     sync_count(!predicate) == 0
 }
 
+/// A [`sync`] before values are shared, of which a thread that has ended would leave one unwritten.
+#[inline(always)]
+#[track_caller]
+fn sync_whole() {
+    assert!(
+        sync_count(true) == size(),
+        "some threads of the block have ended, and this operation needs them all; call it from \
+         every thread, outside any loop over a `Disjoint`"
+    );
+}
+
 /// Gives every thread the `value` of the thread with rank `from`.
 #[inline(always)]
+#[track_caller]
 pub fn broadcast<T: AnyBits>(value: T, from: usize) -> T {
     let slot = shared![T];
-    sync();
+    sync_whole();
     if thread::rank() == from {
         slot.set(value);
     }
@@ -69,18 +82,21 @@ pub fn broadcast<T: AnyBits>(value: T, from: usize) -> T {
 /// Combines all threads' values in rank order with the associative `op`, and gives every thread
 /// the result. The block may have any size.
 #[inline(always)]
+#[track_caller]
 pub fn reduce<T: AnyBits>(value: T, op: impl Fn(T, T) -> T) -> T {
     combine_warps(warp::reduce(value, &op), warp::lane() == 0, &op).total
 }
 
 /// The sum of all threads' values.
 #[inline(always)]
+#[track_caller]
 pub fn sum<T: AnyBits + core::ops::Add<Output = T>>(value: T) -> T {
     reduce(value, |a, b| a + b)
 }
 
 /// Combines the values of the threads up to and including this one with the associative `op`.
 #[inline(always)]
+#[track_caller]
 pub fn inclusive_scan<T: AnyBits>(value: T, op: impl Fn(T, T) -> T) -> T {
     let in_warp = warp::inclusive_scan(value, &op);
     let warps = combine_warps(in_warp, ends_warp(), &op);
@@ -90,6 +106,7 @@ pub fn inclusive_scan<T: AnyBits>(value: T, op: impl Fn(T, T) -> T) -> T {
 /// Combines the values of the threads before this one, which for the first is `identity`. Also
 /// gives the result over the whole block.
 #[inline(always)]
+#[track_caller]
 pub fn exclusive_scan<T: AnyBits>(value: T, identity: T, op: impl Fn(T, T) -> T) -> (T, T) {
     let inclusive = warp::inclusive_scan(value, &op);
     let previous = warp::shuffle_up(inclusive, 1);
@@ -111,6 +128,7 @@ struct Warps<T> {
 
 /// Combines one `value` from each warp, given by the lane that `speaks`.
 #[inline(always)]
+#[track_caller]
 fn combine_warps<T: AnyBits>(value: T, speaks: bool, op: impl Fn(T, T) -> T) -> Warps<T> {
     const SLOTS: usize = 32;
     let slots = shared![T; SLOTS];
@@ -119,7 +137,7 @@ fn combine_warps<T: AnyBits>(value: T, speaks: bool, op: impl Fn(T, T) -> T) -> 
     // With 32 lanes there is one round; narrower warps can outnumber the slots.
     for round in 0..if warp::size() == 32 { 1 } else { count.div_ceil(SLOTS) } {
         // The slots may still be read from the call or the round before.
-        sync();
+        sync_whole();
         if speaks && own / SLOTS == round {
             slots[own % SLOTS].set(value);
         }

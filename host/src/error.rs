@@ -84,6 +84,14 @@ impl Error {
         Self::new(ErrorKind::InvalidInput, message)
     }
 
+    /// The same error, with a line after its text.
+    #[cold]
+    pub(crate) fn with_note(&self, note: &str) -> Self {
+        let Details { kind, message, panic } = &*self.0;
+        let message = format!("{message}\nnote: {note}");
+        Self(Arc::new(Details { kind: *kind, message, panic: panic.clone() }))
+    }
+
     /// The class of the error.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind

@@ -57,7 +57,7 @@ args! {
     impl[E: Element, B: Readable<'a, Item = E::Data> + Grants<'a, E::Needs>] &'static [E] where B =
         |memory, call| call.add_use(memory.region(), B::ACCESS);
     impl[T: Plain, P: crate::partition::Partition, B: Writable<'a, Item = T>]
-        Disjoint<'static, T, P> where B = |memory, call| call.add_use(memory.region(), Access::Write);
+        Disjoint<'static, T, P> where B = |memory, call| call.add_disjoint(memory.region());
     impl[T: Plain, B: Readable<'a, Item = T>] Matrix<'static, T> where Shaped<B> =
         |shaped, call| shaped.raw(call, Access::Read);
     impl[T: Plain, P: crate::partition::MatrixPartition, B: Writable<'a, Item = T>]

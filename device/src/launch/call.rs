@@ -65,8 +65,8 @@ impl Call<'_> {
             .count()
             == 0
         {
-            let problem =
-                "the kernel writes no buffer of that name; give `overwrites` one that it does";
+            let problem = "the kernel has no parameter of that name that it writes; give `overwrites` \
+                           the name from the kernel's signature";
             self.error.get_or_insert(Box::new(ArgError { param, problem: problem.into() }));
         }
         self
@@ -114,8 +114,16 @@ impl<'a> Call<'a> {
     pub fn add_use<T>(&mut self, region: Region<'a>, access: Access) -> RawSlice<T> {
         let Region { memory, address, len } = region;
         let (bytes, param) = (len * size_of::<T>(), self.bound as u32);
-        let used =
-            Use { memory, address, bytes, param, access, has_gaps: false, overwrites: false };
+        let used = Use {
+            memory,
+            address,
+            bytes,
+            param,
+            access,
+            has_gaps: false,
+            overwrites: false,
+            has_pieces: false,
+        };
         // As in `push`, so that the optimiser can see where it goes.
         let count = self.uses.len();
         if count == self.uses.capacity() {
@@ -143,7 +151,18 @@ impl<'a> Call<'a> {
     pub fn note_shape(&mut self, (rows, cols): (usize, usize), len: usize) {
         if let Some(used) = self.uses.last_mut() {
             used.has_gaps = rows.checked_mul(cols) != Some(len);
+            used.has_pieces = used.access == Access::Write && rows != 0 && cols != 0;
         }
+    }
+
+    /// As [`add_use`](Self::add_use), for a `Disjoint`.
+    #[inline(always)]
+    pub fn add_disjoint<T>(&mut self, region: Region<'a>) -> RawSlice<T> {
+        let raw = self.add_use(region, Access::Write);
+        if let Some(used) = self.uses.last_mut() {
+            used.has_pieces = raw.len != 0;
+        }
+        raw
     }
 
     /// Makes the launch fail because of the argument being bound.

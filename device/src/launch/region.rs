@@ -36,6 +36,8 @@ pub struct Use<'a> {
     pub has_gaps: bool,
     /// Whether the launch is said to write every byte of it, and read none.
     pub overwrites: bool,
+    /// Whether it is a `Disjoint` or a `DisjointMatrix` that has elements for threads to take.
+    pub has_pieces: bool,
 }
 
 /// A borrow of device memory that a kernel may read: `&buffer`, or a slice of a buffer.

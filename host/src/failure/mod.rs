@@ -64,6 +64,14 @@ impl Failure {
         self.0.error.clone()
     }
 
+    /// The error for a read of data that it left failed.
+    pub(crate) fn error_of_data(&self) -> Error {
+        self.0.error.with_note(
+            "this data comes from that launch, and stays failed until `fill`, `write`, `copy` or a \
+             call with `.overwrites(..)` replaces it, or `accept_failed` keeps it",
+        )
+    }
+
     fn is(&self, other: &Self) -> bool {
         Arc::ptr_eq(&self.0, &other.0)
     }

@@ -50,7 +50,7 @@ impl Progress {
         let Some(failure) = failure else { return Ok(()) };
         failure.reach(self.id);
         self.hear_all(|report| report.cause.is(failure));
-        Err(failure.error())
+        Err(failure.error_of_data())
     }
 
     pub(super) fn hear_up_to(&self, position: u64) {

@@ -57,8 +57,17 @@ pub(crate) fn prepare<'c>(
     let args = arguments(device, call)?;
     let kernel = device.0.kernels.find(call.kernel())?;
     let dims = dims::resolve(kernel, device.0.properties, shape)?;
-    let launch = dims.map(|dims| Launch { function: kernel.entry_for(call, dims), args, dims });
-    Ok(launch.map(|launch| (launch, kernel.footprint(device))))
+    let Some(dims) = dims else { return needs_no_threads(call).map(|()| None) };
+    let launch = Launch { function: kernel.entry_for(call, dims), args, dims };
+    Ok(Some((launch, kernel.footprint(device))))
+}
+
+#[cold]
+fn needs_no_threads(call: &Call<'_>) -> Result<()> {
+    let Some(used) = call.uses().iter().find(|used| used.has_pieces) else { return Ok(()) };
+    let problem = "it has elements to write, and the launch has no threads; launch at least one, \
+                   or pass an empty slice";
+    Err(bad_argument(call, call.kernel().params[used.param as usize].name.as_str(), problem))
 }
 
 /// The same launch with the arguments of `call`, a call of the same kernel.

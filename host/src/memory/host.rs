@@ -37,7 +37,7 @@ impl<'a> Claim<'a> {
         count.fetch_add(1, SeqCst);
         let claim = Self(count);
         memory.wait_for_host(access)?;
-        memory.health.failure(0..u64::MAX).map_or(Ok(claim), |failure| Err(failure.error()))
+        memory.health.failure(0..u64::MAX).map_or(Ok(claim), |failure| Err(failure.error_of_data()))
     }
 }
 

@@ -84,7 +84,7 @@ pub fn buffer_handle<'a, R: Readable<'a>>(items: R) -> Result<(u64, u64)> {
         return Err(Error::invalid("an empty slice has no `VkBuffer`; check its length first"));
     }
     if let Some(failure) = Span::new::<R::Item>(items.region(), Access::Read).await_failure()? {
-        return Err(failure.error());
+        return Err(failure.error_of_data());
     }
     let location = gpu.memory.locate(items.as_ptr().addr() as u64)?;
     Ok((location.buffer.as_raw(), location.offset))

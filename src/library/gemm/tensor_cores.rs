@@ -31,8 +31,8 @@ impl Path {
         }
         // SAFETY: it is not launched.
         let call = unsafe { job.portable::<portable::Small>() };
-        // A launch without blocks checks the arguments, before any of them is copied.
-        call.launch(on, Shape::blocks(0))?;
+        // Before any of the arguments is copied.
+        on.device().validate(&call)?;
         Ok(if on.device().has_feature(&call, Feature::Warpgroup)? {
             Some(Self::Warpgroup)
         } else {

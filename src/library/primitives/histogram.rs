@@ -77,8 +77,8 @@ pub trait Histogram: Enqueue {
         offer_kernels(self);
         let (shape, copies) = Tuning::of(self).histogram::<T>(samples.len(), 1, counts.len());
         let mut halves = counts.cast::<u32>()?;
-        // A launch of no threads checks the arguments, so that a refusal leaves the counts alone.
-        histogram::<T, F>(samples, bin_of, &mut halves, copies).launch(self, 0)?;
+        // A refusal must leave the counts alone.
+        self.device().validate(&histogram::<T, F>(samples, bin_of, &mut halves, copies))?;
         self.fill(&mut halves, 0)?;
         histogram::<T, F>(samples, bin_of, halves, copies).launch(self, shape)
     }

@@ -78,6 +78,19 @@ fn the_rest_of_the_block_does_not_hang(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+#[harness::test(faults, only(Cpu, Cuda, Vulkan))]
+fn a_block_wide_operation_needs_every_thread(stream: &Stream) -> Result<()> {
+    let shape = Shape::new(1, 128);
+    let run = |len| updated(stream, &vec![1.0; len], |x| sum_in_a_loop(x).launch(stream, shape));
+    for len in [1, 50, 64, 127] {
+        let panic = panic_of(stream, run(len));
+        assert_contains(&panic.message, &["some threads of the block have ended"]);
+        assert_contains(&panic.file, &["panics.rs"]);
+    }
+    assert_eq!(run(128)?, [128.0; 128]);
+    Ok(())
+}
+
 #[harness::test(faults)]
 fn views_blame_their_caller(stream: &Stream) -> Result<()> {
     let values = stream.upload(&[1, 2, 3, 4, 5, 6])?;

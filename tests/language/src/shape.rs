@@ -16,7 +16,10 @@ fn a_flat_kernel_in_a_square_block(stream: &Stream) -> Result<()> {
 fn nothing_to_do(stream: &Stream) -> Result<()> {
     assert_eq!(output(stream, 0, |x| add_one(x).launch(stream, 0))?, []);
     assert_eq!(output(stream, 0, |x| add_one(x).launch(stream, 64))?, []);
-    assert_eq!(output(stream, 2, |x| add_one(x).launch(stream, [5, 0]))?, [0, 0]);
+    for shape in [Shape::from(0), Shape::from([5, 0]), Shape::new(0, 32)] {
+        let undone = output(stream, 2, |x| add_one(x).launch(stream, shape));
+        assert_contains(&refusal(undone), &["add_one", "no threads"]);
+    }
     assert_eq!(updated(stream, &[1, 2], |x| add_one(x).launch(stream, 2))?, [2, 3]);
     Ok(())
 }

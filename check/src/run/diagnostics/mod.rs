@@ -92,7 +92,8 @@ impl Run<'_> {
         let site = self.locate(site);
         let place = self.sites.frames(site).first().map(|at| (at.short_path(), at.line, at.column));
         let (file, line, column) = place.unwrap_or_default();
-        self.panicked("stack overflow: the recursion is too deep".into(), file, line, column)
+        let message = "stack overflow: the recursion is too deep; bound it, or use a loop";
+        self.panicked(message.into(), file, line, column)
     }
 
     pub fn reached_unreachable(&mut self, site: u32) -> Stopped {

@@ -78,3 +78,10 @@ pub fn chase(links: &[usize], out: Disjoint<usize>) {
     }
     put(out, at);
 }
+
+#[kernel]
+pub fn sum_in_a_loop(values: Disjoint<f32>) {
+    for (_, value) in values {
+        *value = block::sum(*value);
+    }
+}

@@ -113,7 +113,7 @@ fn a_kernel_mends_failed_data_only_if_it_is_said_to_overwrite_it() -> Result<()>
     kernels::pick(&table, &indices, &mut out).launch(&stream, 2)?;
     assert_code(stream.download(&out), 1);
     let refused = kernels::pick(&table, &indices, &mut out).overwrites("table").launch(&stream, 2);
-    assert_invalid(refused, &["`table`", "writes no buffer"]);
+    assert_invalid(refused, &["`table`", "no parameter of that name"]);
     kernels::pick(&table, &indices, &mut out).overwrites("y").launch(&stream, 2)?;
     assert_eq!(stream.download(&out)?, [6, 5]);
     kernels::pick(&spoilt(&stream, 2, 2)?, &table, &mut out).overwrites("y").launch(&stream, 2)?;
