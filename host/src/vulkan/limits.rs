@@ -25,6 +25,8 @@ pub(super) struct Limits {
     pub(super) exact_floats: Vec<Extra>,
     /// Whether the driver is one that has been seen to round GLSL's `fma` only once.
     pub(super) fuses_glsl_fma: bool,
+    /// How deep branches and loops may nest.
+    pub(super) nesting: u32,
     /// Whether the system may reset the device when one submission takes long, as AMD's driver
     /// for Linux does after 2 s. Nothing tells how long a command will take, so each then gets a
     /// submission of its own.
@@ -109,6 +111,8 @@ pub(super) fn describe(
         subgroup_operations: v11.subgroup_supported_operations,
         exact_floats: float_controls::offered(&v12),
         fuses_glsl_fma: driver == Some(vk::DriverId::NVIDIA_PROPRIETARY),
+        // Past Mesa's `LP_MAX_TGSI_NESTING`, it runs the branches that are not taken.
+        nesting: if v12.driver_id == vk::DriverId::MESA_LLVMPIPE { 80 } else { 1023 },
         times_submissions: !matches!(
             driver,
             Some(vk::DriverId::NVIDIA_PROPRIETARY | vk::DriverId::MESA_LLVMPIPE)

@@ -14,6 +14,7 @@ mod interop;
 mod limits;
 mod mask;
 mod memory;
+mod nesting;
 mod pool;
 mod queue;
 mod recording;

@@ -77,6 +77,14 @@ impl Module for VulkanModule {
             )));
         }
         let words = shader.words(|extra| gpu.has_extra(extra));
+        let (depth, most) = (super::nesting::depth(&words), gpu.limits.nesting);
+        if depth > most {
+            return Err(refuse(&format!(
+                "its branches and loops nest {depth} deep, and {} runs only {most} levels \
+                 correctly; turn a long chain of tests into a loop, or choose another device",
+                gpu.properties.name
+            )));
+        }
         let description = vk::ShaderModuleCreateInfo::default().code(&words);
         // SAFETY: the builder makes valid SPIR-V, and the device has what it needs.
         let module = unsafe { gpu.device.create_shader_module(&description, None) };

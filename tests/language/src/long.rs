@@ -8,8 +8,15 @@ use crate::support::*;
 fn a_chain_of_tests(stream: &Stream) -> Result<()> {
     let values = [vec![9], random(1023, |rng| rng.u8(..))].concat();
     let input = stream.upload(&values)?;
-    let found = output(stream, 1024, |out| chain(&input, out).launch(stream, 1024))?;
-    assert_eq!(found, Vec::from_iter((0..1024).map(|i| scan(&values, i))));
+    let found = output(stream, 1024, |out| chain_of_27(&input, out).launch(stream, 1024))?;
+    assert_eq!(found, Vec::from_iter((0..1024).map(|i| scan_27(&values, i))));
+
+    match output(stream, 1024, |out| chain_of_81(&input, out).launch(stream, 1024)) {
+        Err(error) if stream.device().properties().name.contains("llvmpipe") => {
+            assert!(error.to_string().contains("runs only 80 levels"), "{error}");
+        }
+        found => assert_eq!(found?, Vec::from_iter((0..1024).map(|i| scan_81(&values, i)))),
+    }
     Ok(())
 }
 

@@ -1,44 +1,53 @@
 use warpsmith_device::prelude::*;
 
-/// Repeats a statement 27 times, or 3 after `@`.
+/// Repeats a statement 3 times for each `@`.
 macro_rules! repeat {
+    (@@ $statement:expr) => {
+        repeat!(@ repeat!(@ $statement))
+    };
     (@ $statement:expr) => {{
         $statement;
         $statement;
         $statement;
     }};
-    ($statement:expr) => {
-        repeat!(@ repeat!(@ repeat!(@ $statement)))
+}
+
+/// Defines a kernel with a chain of tests, each of which can go to one of three places.
+macro_rules! chain {
+    ($kernel:ident, $scan:ident, $($times:tt)+) => {
+        pub fn $scan(values: &[u8], mut at: usize) -> u32 {
+            let mut sum = 0_u32;
+            'turns: for turn in 1..values[0] {
+                'chain: {
+                    repeat!($($times)+ {
+                        repeat!(@@ {
+                            at += 1;
+                            match values[at % 1024] {
+                                0 => break 'turns,
+                                1 | 2 => continue 'turns,
+                                3 | 4 => break 'chain,
+                                value => sum = sum.wrapping_mul(3) ^ u32::from(value),
+                            }
+                        })
+                    });
+                    sum = !sum;
+                }
+                sum = sum.rotate_left(turn.into());
+            }
+            sum
+        }
+
+        #[kernel]
+        pub fn $kernel(values: &[u8], out: Disjoint<u32>) {
+            for (i, out) in out {
+                *out = $scan(values, i);
+            }
+        }
     };
 }
 
-/// A chain of tests, each of which can go to one of three places.
-pub fn scan(values: &[u8], mut at: usize) -> u32 {
-    let mut sum = 0_u32;
-    'turns: for turn in 1..values[0] {
-        'chain: {
-            repeat!({
-                at += 1;
-                match values[at % 1024] % 64 {
-                    0 => break 'turns,
-                    1 | 2 => continue 'turns,
-                    3 | 4 => break 'chain,
-                    value => sum = sum.wrapping_mul(3) ^ u32::from(value),
-                }
-            });
-            sum = !sum;
-        }
-        sum = sum.rotate_left(turn.into());
-    }
-    sum
-}
-
-#[kernel]
-pub fn chain(values: &[u8], out: Disjoint<u32>) {
-    for (i, out) in out {
-        *out = scan(values, i);
-    }
-}
+chain!(chain_of_27, scan_27, @);
+chain!(chain_of_81, scan_81, @@);
 
 /// Defines functions that each may call the next from three places.
 macro_rules! levels {
