@@ -372,6 +372,7 @@ functions! {
     LLVMSetAtomicSyncScopeID(P, u32);
     LLVMGetFastMathFlags(P) -> u32;
     LLVMSetFastMathFlags(P, u32);
+    LLVMGetNSW(P) -> i32;
     LLVMGetNUW(P) -> i32;
     LLVMSetNUW(P, i32);
     LLVMSetNSW(P, i32);

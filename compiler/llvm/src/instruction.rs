@@ -239,6 +239,11 @@ impl Value {
         call!(LLVMGetNUW(self.0)) != 0
     }
 
+    /// Whether an `add`, `sub`, `mul` or `shl` is `nsw`.
+    pub fn has_no_signed_wrap(self) -> bool {
+        call!(LLVMGetNSW(self.0)) != 0
+    }
+
     /// Makes an `add`, `sub`, `mul` or `shl` `nuw`.
     pub fn set_no_unsigned_wrap(self) {
         call!(LLVMSetNUW(self.0, 1));

@@ -14,9 +14,20 @@ use crate::ir::conditions::{Condition, comparisons};
 /// ptxas multiplies the step by the number of copies, which must not overflow.
 const MAX_STEP: u64 = 1 << 16;
 
+/// Who spells a loop's test for ptxas, which miscounts an unsigned `!=` that passes the sign bit.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Spelling {
+    /// In PTX, every `!=` is signed.
+    Ours,
+    /// SPIR-V's `!=` has no sign, so the counter must keep its own.
+    #[cfg_attr(not(feature = "vulkan"), expect(dead_code))]
+    Drivers,
+}
+
 /// Keeps LLVM from unrolling the loops that the driver can count, unless they have a hint.
 pub fn leave_counted_loops(function: Value) {
-    for found in Cfg::new(function).loops().into_iter().filter(is_counted) {
+    for found in Cfg::new(function).loops().into_iter().filter(|it| is_counted(it, Spelling::Ours))
+    {
         if found.latches[0].terminator().metadata("llvm.loop").is_none() {
             set_property(found.latches[0], "llvm.loop.unroll.runtime.disable");
         }
@@ -24,8 +35,9 @@ pub fn leave_counted_loops(function: Value) {
 }
 
 /// Keeps the driver from unrolling the loops that it might miscount. Call it after the optimiser.
-pub fn keep_others_rolled(function: Value) {
-    for found in Cfg::new(function).loops().into_iter().filter(|found| !is_counted(found)) {
+pub fn keep_others_rolled(function: Value, spelling: Spelling) {
+    for found in Cfg::new(function).loops().into_iter().filter(|found| !is_counted(found, spelling))
+    {
         found.latches.iter().for_each(|&latch| set_property(latch, "llvm.loop.unroll.disable"));
     }
 }
@@ -36,7 +48,7 @@ fn set_property(latch: Block, name: &str) {
     latch.terminator().set_metadata("llvm.loop", Some(context.loop_id(&[property])));
 }
 
-fn is_counted(found: &Loop) -> bool {
+fn is_counted(found: &Loop, spelling: Spelling) -> bool {
     let leaves = |block: &&Block| block.successors().into_iter().any(|to| !found.contains(to));
     let exits: Vec<_> = found.blocks.iter().filter(leaves).collect();
     let (&[latch], &[&exit]) = (&found.latches[..], &exits[..]) else { return false };
@@ -45,10 +57,16 @@ fn is_counted(found: &Loop) -> bool {
     };
     let repeats = [Condition { value, holds: latch.successors()[0] == found.header }];
     comparisons(&repeats).filter(|test| !found.defines(test.right)).any(|test| {
-        let Some((next, step)) = counter(test.left, found) else { return false };
+        let Some((phi, next, step)) = counter(test.left, found) else { return false };
         let is_pointer = next.opcode() == Opcode::GetElementPtr;
         let never_wraps = is_pointer || next.opcode() == Opcode::Or || next.has_no_unsigned_wrap();
+        let starts = phi.incoming().into_iter().filter(|from| from.1 != latch).map(|from| from.0);
+        let lowest = if step > 0 { starts.collect() } else { vec![test.right] };
+        let keeps_sign = is_pointer
+            || lowest.iter().all(|end| end.as_u64() == Some(0))
+            || (next.opcode() == Opcode::Add && never_wraps && next.has_no_signed_wrap());
         step.unsigned_abs() <= MAX_STEP
+            && (spelling == Spelling::Ours || keeps_sign)
             && match test.predicate {
                 // A power of two that misses the limit once misses it for ever.
                 Predicate::Ne => never_wraps || step.unsigned_abs().is_power_of_two(),
@@ -60,8 +78,8 @@ fn is_counted(found: &Loop) -> bool {
     })
 }
 
-/// If `value` is a counter, before or after it steps by a constant: the latter, and the step.
-fn counter(value: Value, found: &Loop) -> Option<(Value, i64)> {
+/// If `value` is a counter, before or after it steps by a constant: both, and the step.
+fn counter(value: Value, found: &Loop) -> Option<(Value, Value, i64)> {
     let is_wide = value.ty().int_bits().is_none_or(|bits| bits == 32 || bits == 64);
     found.header.phis().into_iter().filter(|_| is_wide).find_map(|phi| {
         let next =
@@ -70,6 +88,6 @@ fn counter(value: Value, found: &Loop) -> Option<(Value, i64)> {
             Opcode::Add => (next.operand(0), next.operand(1).as_i64()?),
             _ => phi.function().module().layout().split_pointer(next),
         };
-        (base == phi && step != 0).then_some((next, step))
+        (base == phi && step != 0).then_some((phi, next, step))
     })
 }

@@ -83,7 +83,7 @@ pub fn lower(program: &mut Program, arch: Arch, options: &Options) -> Result<Str
 
     for function in module.definitions() {
         segments::join(function);
-        unrolling::keep_others_rolled(function);
+        unrolling::keep_others_rolled(function, unrolling::Spelling::Ours);
         narrow(function, intrinsics::register_bound);
     }
     machine.run(&module, "function(instsimplify,dce)")?;

@@ -54,7 +54,7 @@ fn first_ignored(context: Context) -> Result<Option<&'static str>> {
     );
     make_kernel(sums, KernelOptions { max_threads: 96, ..none }, arch);
     maths::flush_subnormals(context, &[probe])?;
-    unrolling::keep_others_rolled(probe);
+    unrolling::keep_others_rolled(probe, unrolling::Spelling::Ours);
     let ptx = machine.assembly(&module)?;
     Ok(SIGNS.iter().find(|(sign, _)| !ptx.contains(sign)).map(|&(_, what)| what))
 }

@@ -140,7 +140,7 @@ impl Compiler<'_> {
         params.read(entry);
         optimize::run(entry, machine, optimize::TIDY)?;
 
-        unrolling::keep_others_rolled(entry);
+        unrolling::keep_others_rolled(entry, unrolling::Spelling::Drivers);
         narrow(entry, intrinsics::index_bound);
         machine.run_on(entry, "instsimplify,dce")?;
 
