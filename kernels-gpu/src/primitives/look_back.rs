@@ -14,13 +14,11 @@
 
 use warpsmith_device::prelude::*;
 
-use super::status::{post, read, words};
+use super::status::{count_poll, post, read, words};
 use super::tiling::{MAX_WARPS, fold_warps, rank, scan_lanes, warp_index, warp_rank, warps};
 
 /// Enough for 2^31 blocks with warps of 4 lanes.
 const MAX_LEVELS: usize = 16;
-/// A pause looks for a panic, which is a trip to global memory that no short wait should pay for.
-const POLLS_PER_PAUSE: u32 = 16;
 
 /// What a launch does with the tree.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Plain)]
@@ -135,10 +133,7 @@ impl LookBack {
             if !is_single_pass || warp::all(is_there) {
                 break;
             }
-            polls = polls.wrapping_add(1);
-            if polls.is_multiple_of(POLLS_PER_PAUSE) {
-                thread::pause(0);
-            }
+            count_poll(&mut polls);
         }
         let total = scan_lanes(total, op);
         if is_single_pass & is_previous & is_first & exists & is_last_lane() {

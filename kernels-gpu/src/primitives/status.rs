@@ -61,3 +61,13 @@ pub(super) fn arrives_last(counter: &Atomic<u32>, tag: u16) -> bool {
     counter.fetch_max(u32::from(tag) << 16, Ordering::Relaxed);
     usize::from(counter.fetch_add(1, Ordering::AcqRel) as u16) == grid::dim().x - 1
 }
+
+/// Pauses now and then. A pause looks for a panic, which is a trip to global memory that no short
+/// wait should pay for.
+#[inline(always)]
+pub(super) fn count_poll(polls: &mut u32) {
+    *polls = polls.wrapping_add(1);
+    if polls.is_multiple_of(16) {
+        thread::pause(0);
+    }
+}

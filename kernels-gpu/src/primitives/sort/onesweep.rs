@@ -11,6 +11,7 @@ use super::tile::{Tile, take_place};
 use super::{DIGITS, Pass};
 use crate::primitives::histogram::count;
 use crate::primitives::order::Bits;
+use crate::primitives::status::count_poll;
 use crate::primitives::tiling::{rank, scan_lanes, unrolled, warp_rank};
 
 const LANES: usize = 32;
@@ -213,7 +214,7 @@ impl Status<'_> {
     #[inline(always)]
     fn look_back(self) -> u32 {
         const BATCH: usize = 4;
-        let (mut end, mut before) = (block::idx().x as u32, 0u32);
+        let (mut end, mut before, mut polls) = (block::idx().x as u32, 0u32, 0);
         loop {
             let mut words = [INCLUSIVE; BATCH];
             unrolled!(for (back, word) in (1..).zip(&mut words) => {
@@ -234,7 +235,7 @@ impl Status<'_> {
             });
             match state {
                 OWN => {}
-                0 => thread::pause(0),
+                0 => count_poll(&mut polls),
                 _ => return before,
             }
         }
