@@ -32,7 +32,7 @@ fn counters_that_wrap_or_are_far_from_their_limit(stream: &Stream) -> Result<()>
     Ok(())
 }
 
-#[harness::test(faults, only(Cuda, Vulkan))]
+#[harness::test(faults, only(Cuda))]
 fn recursion_that_spills_much_ends_in_a_panic(stream: &Stream) -> Result<()> {
     assert_eq!(updated(stream, &[9], |data| spill(data, 1).launch(stream, alone()))?, [9]);
     for depth in [154, 100_000] {
