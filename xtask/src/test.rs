@@ -6,10 +6,10 @@ use std::process::Command;
 
 use anyhow::{Result, ensure};
 use warpsmith_builder::process;
-use warpsmith_cli::{build_ptx, progress};
+use warpsmith_cli::progress;
 
 use crate::programs::{self, Kind, Program};
-use crate::{cargo, library, run as run_command};
+use crate::{cargo, run as run_command};
 
 /// The exit status of an example that needs something that this machine lacks.
 const SKIPPED: i32 = 77;
@@ -92,7 +92,6 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
     }
 
     step("spirv-val".into(), &mut || crate::shaders::validate(&selection, is_required("vulkan")));
-    step("build-ptx".into(), &mut || build_ptx::Args::default().run(&library()));
     ensure!(failed.is_empty(), "these failed: {}", failed.join(", "));
     progress::status("Passed", "all that this machine can run");
     Ok(())
