@@ -43,7 +43,7 @@ fn assert_both(project: &Project, args: &[&str], value: u32) {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn features_follow_cargo_however_they_are_asked_for() {
     let project = project("asked");
     let kernels = "kernels = { package = 'asked-kernels', path = 'kernels', features";
@@ -82,7 +82,7 @@ fn features_follow_cargo_however_they_are_asked_for() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn an_older_manifest_and_a_damaged_image_both_build() {
     let project = project("older");
     let manifest = project.read("Cargo.toml").replace("2024", "2021");
@@ -105,7 +105,7 @@ fn an_older_manifest_and_a_damaged_image_both_build() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn another_version_for_the_gpu_is_named() {
     let project = Project::new("versions", "");
     for (version, when) in [(1, "not(target_os = \"cuda\")"), (2, "target_os = \"cuda\"")] {

@@ -74,5 +74,8 @@ fn the_example_passes_its_tests_outside_the_workspace() {
         project.write(file.strip_prefix(&example).unwrap().to_str().unwrap(), &text);
     }
     fs::copy(repository().join("Cargo.lock"), project.root.join("Cargo.lock")).unwrap();
-    assert_has(&succeeds(project.cargo(&["test"]).env("WARPSMITH_DEVICE", "cpu")), &["1 passed"]);
+    assert_has(
+        &succeeds(project.cargo(&["test", "--tests"]).env("WARPSMITH_DEVICE", "cpu")),
+        &["1 passed"],
+    );
 }

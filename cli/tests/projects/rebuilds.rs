@@ -5,7 +5,7 @@ use std::fs;
 use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn only_an_edit_to_the_kernels_compiles_them() {
     let project = Project::new("edits", "");
     let (first, compilations) = project.counting(&mut project.run());
@@ -39,7 +39,7 @@ fn only_an_edit_to_the_kernels_compiles_them() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn every_kind_of_input_is_followed() {
     let project = Project::new("inputs", "");
     project.append("kernels/Cargo.toml", "helper.path = '../helper'\n");
@@ -69,7 +69,7 @@ fn every_kind_of_input_is_followed() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn an_option_or_an_architecture_makes_new_ptx() {
     let project = Project::new("options", "");
     project.set_value(r#"if cfg!(target_feature = "compute_80") { 8080 } else { 7575 }"#);

@@ -3,7 +3,7 @@
 use crate::project::{KERNEL, Project, assert_has, assert_marks, succeeds};
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn features_follow_the_outer_package() {
     let project = Project::new("features", "");
     project.append("kernels/Cargo.toml", "[features]\ndefault = ['a']\na = []\nb = []\nc = []\n");
@@ -25,7 +25,7 @@ fn features_follow_the_outer_package() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn patches_apply_when_cargo_runs_elsewhere() {
     let project = Project::new("patches", "");
     project.append("kernels/Cargo.toml", "itoa = '99'\n");
@@ -39,7 +39,7 @@ fn patches_apply_when_cargo_runs_elsewhere() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn a_crate_laid_out_for_rust_cuda_builds() {
     let setters = ".arch(warpsmith_builder::NvvmArch::Compute80).release(false)\
                    .emit_llvm_ir(true).copy_to(\"out.ptx\")";
@@ -60,7 +60,7 @@ fn a_crate_laid_out_for_rust_cuda_builds() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn the_build_script_runs_under_other_commands_and_their_wrappers() {
     let project = Project::new("wrapped", "");
     // clippy would refuse this, if it saw the GPU compilation.
@@ -73,7 +73,7 @@ fn the_build_script_runs_under_other_commands_and_their_wrappers() {
 }
 
 #[test]
-#[ignore = "slow; `.ci/toolchains` runs it"]
+#[ignore = "builds a project several times"]
 fn documentation_builds_with_nothing_installed() {
     let project = Project::new("docs", "");
     let mut check = project.cargo(&["build"]);

@@ -43,9 +43,9 @@ fn an_extent_is_covered_by_whole_blocks() -> Result<()> {
 }
 
 #[harness::test]
-fn a_launch_of_nothing_runs_nothing() -> Result<()> {
+fn a_launch_of_nothing_is_refused_if_there_is_work() -> Result<()> {
     for shape in [Shape::threads(0), Shape::threads([7, 0]), Shape::new([1, 1, 0], 32)] {
-        assert_eq!(launched(FREE, shape)?, [0; 6]);
+        assert_invalid(launched(FREE, shape), &["`out`", "no threads"]);
     }
     Ok(())
 }
