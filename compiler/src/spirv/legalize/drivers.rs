@@ -2,7 +2,7 @@
 
 use spirv::{BuiltIn, Op};
 use warpsmith_image::spirv::Extra;
-use warpsmith_llvm::{Builder, Opcode, Predicate, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, Opcode, Predicate, Value};
 
 use super::floats::to_bits;
 use super::opaque;
@@ -11,6 +11,7 @@ use crate::spirv::operation::{Access, Memory, Operation, Sharing};
 pub fn work_round_faults(function: Value) {
     make_loads_diverge(function);
     hide_loop_limits(function);
+    hide_counters(function);
     hide_private_indices(function);
     hide_rounded_integers(function);
 }
@@ -51,6 +52,30 @@ fn hide_loop_limits(function: Value) {
         let is_ordering = !matches!(test.predicate(), Predicate::Eq | Predicate::Ne);
         if is_ordering && limit.is_constant() && is_stepped(counter) {
             test.set_operand(1, opaque::value(&Builder::before(test), limit));
+        }
+    }
+}
+
+/// NVIDIA's driver miscounts some loops even if it is told not to unroll them. So it is not shown
+/// how their counters step. It leaves a loop with several exits alone.
+fn hide_counters(function: Value) {
+    let is_rolled =
+        |latch: &Block| latch.terminator().has_loop_property("llvm.loop.unroll.disable");
+    for found in Cfg::new(function).loops() {
+        let leaves = |block: &&Block| block.successors().into_iter().any(|to| !found.contains(to));
+        if !found.latches.iter().any(is_rolled) || found.blocks.iter().filter(leaves).count() != 1 {
+            continue;
+        }
+        let is_tested = |value: Value| value.users().iter().any(|it| it.opcode() == Opcode::ICmp);
+        for phi in found.header.phis() {
+            let is_number = phi.ty().int_bits().is_some_and(|bits| bits > 1);
+            for (index, (next, from)) in phi.incoming().into_iter().enumerate() {
+                if is_number && found.defines(next) && (is_tested(phi) || is_tested(next)) {
+                    let builder = Builder::before(from.terminator());
+                    let zero = opaque::zero(&builder, phi.ty());
+                    phi.set_operand(index, builder.binary(Opcode::Xor, next, zero));
+                }
+            }
         }
     }
 }
