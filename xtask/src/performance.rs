@@ -18,7 +18,7 @@ const AVERAGED: [&str; 5] = ["twins", "indexed", "vulkan", "portable", "cpu"];
 pub struct Args {
     /// What bench.sh printed. Suites that it lacks keep their figures
     csv: PathBuf,
-    /// The hardware that it ran on, such as "NVIDIA H200"
+    /// The hardware that it ran on, such as "an NVIDIA H200"
     #[arg(long)]
     card: String,
 }
