@@ -1,5 +1,5 @@
 //! All that kernel code asks of a back end: a function for each row of
-//! [`warpsmith_image::intrinsics`].
+//! [`mod@warpsmith_image::intrinsics`].
 //!
 //! For the GPU each is a call that the compiler defines. For the host it is the function of the same
 //! name in `cpu::sys`.
