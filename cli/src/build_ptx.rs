@@ -10,7 +10,7 @@ use crate::ptxas::Cubin;
 use crate::{progress, table};
 
 /// The arguments of `build-ptx`.
-#[derive(clap::Args, Default)]
+#[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
     kernels: KernelCrate,
