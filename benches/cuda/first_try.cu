@@ -7,3 +7,4 @@
 #include "first_try/round3.cuh"
 #include "first_try/round4.cuh"
 #include "first_try/round5.cuh"
+#include "first_try/round6.cuh"

@@ -10,6 +10,7 @@ mod round2;
 mod round3;
 mod round4;
 mod round5;
+mod round6;
 mod streaming;
 mod twin;
 
@@ -22,7 +23,7 @@ use self::bench::Bench;
 type Case = (&'static str, fn(&Bench) -> Result<()>);
 
 const ROUNDS: &[[Case; 8]] =
-    &[round1::CASES, round2::CASES, round3::CASES, round4::CASES, round5::CASES];
+    &[round1::CASES, round2::CASES, round3::CASES, round4::CASES, round5::CASES, round6::CASES];
 
 /// Runs every round on the kind of `device`, beside the twins on CUDA.
 pub fn rounds(suite: &'static str, device: &str) -> Result<()> {
