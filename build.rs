@@ -24,5 +24,8 @@ fn main() {
             scope.spawn(|| matrices.build().unwrap());
             primitives.build().unwrap();
         });
+        if cfg!(feature = "attention") {
+            library().name("warpsmith-attention").features(["attention"]).build().unwrap();
+        }
     }
 }

@@ -42,6 +42,10 @@ struct Library;
 #[doc = include_str!("../docs/matrices.md")]
 struct Matrices;
 
+#[cfg(feature = "library")]
+#[doc = include_str!("../docs/attention.md")]
+struct Attention;
+
 #[cfg(feature = "half")]
 #[doc = include_str!("../docs/tiles.md")]
 struct Tiles;

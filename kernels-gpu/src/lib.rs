@@ -9,6 +9,7 @@
 
 #![no_std]
 
+pub mod attention;
 mod float;
 pub mod gemm;
 pub mod primitives;

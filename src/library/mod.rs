@@ -3,6 +3,7 @@
 //! Each operation is a method of a [`Stream`](crate::Stream) or a [`Recorder`](crate::Recorder),
 //! through the traits in [`prelude`]. The library loads itself on a device when it is first used.
 
+pub mod attention;
 pub mod gemm;
 mod images;
 mod primitives;
@@ -14,6 +15,7 @@ pub use primitives::{
     Select, Sort, mapped,
 };
 pub use rows::Normalize;
+pub use warpsmith_kernels::instantiate_attention;
 pub use warpsmith_kernels::{
     Float, Philox, bf16, f16, instantiate_fused, instantiate_gemm, instantiate_primitives,
 };
@@ -24,6 +26,7 @@ use crate::{Error, ErrorKind};
 
 /// The traits that hold the library's operations, and [`mapped`].
 pub mod prelude {
+    pub use super::attention::Attention;
     pub use super::gemm::Gemm;
     pub use super::{Histogram, Moves, Normalize, Random, Reduce, Scan, Select, Sort, mapped};
 }

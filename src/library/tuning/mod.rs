@@ -3,6 +3,7 @@
 //! Each choice is a function of the device's [`Properties`] and the problem's size. The figures for
 //! CUDA were measured on an H200; the others suit any vendor's GPU, or the CPU.
 
+mod attention;
 mod matrices;
 mod primitives;
 

@@ -1,0 +1,106 @@
+//! Attention on tiles: forward, backward, and over a cache.
+//!
+//! Each tensor is `[batch, head, position, element]`. A kernel takes heads of up to `SIZE` elements,
+//! since patches are clipped. It takes long steps on `sm_90a`, and elsewhere those that fit the 31 KiB
+//! of shared memory that any device has.
+
+#![forbid(unsafe_code)]
+
+pub mod backward;
+pub mod decode;
+pub mod forward;
+#[doc(hidden)]
+pub mod scores;
+mod softmax;
+
+#[doc(inline)]
+pub use scores::{Change, Changed, Differentiable, Score, Settings, Unchanged, unchanged};
+use warpsmith_device::hardware::Feature;
+use warpsmith_device::tile::{Factor, Float};
+use warpsmith_device::{bf16, f16};
+
+/// The elements of attention's tensors: `f16` or `bf16`.
+pub trait Element: Float + Factor<Sum = f32> + sealed::Sealed {}
+
+mod sealed {
+    pub trait Sealed {}
+}
+
+impl sealed::Sealed for f16 {}
+impl Element for f16 {}
+impl sealed::Sealed for bf16 {}
+impl Element for bf16 {}
+
+/// The most queries or keys in a sequence, with which their sums fit an `i32`.
+pub const MOST_POSITIONS: usize = 1 << 29;
+
+/// Spares the host's build the code for long steps.
+const IS_GPU_BUILD: bool = cfg!(target_arch = "nvptx64");
+
+#[inline(always)]
+fn has_warpgroups() -> bool {
+    Feature::Warpgroup.is_available()
+}
+
+/// The heads of queries that share one of keys.
+#[inline(always)]
+fn group(queries: [usize; 4], keys: [usize; 4]) -> usize {
+    queries[1] / keys[1]
+}
+
+/// Compiles kernels of attention into this crate's image.
+///
+/// Each entry is `forward`, `backward` or `decode`. It takes the elements' type; 64 for heads of up to
+/// that size, or else 128; the closure on the scores, if there is one; and the type of that closure's
+/// side input, unless it is `f32`.
+///
+/// ```
+/// use warpsmith_device::{bf16, prelude::*};
+/// use warpsmith_kernels::{attention::Score, instantiate_attention};
+///
+/// #[closure]
+/// pub fn same_document() -> impl Fn(Score, &[u32]) -> f32 {
+///     |score, of| if of[score.query] == of[score.key] { score.value } else { f32::NEG_INFINITY }
+/// }
+///
+/// instantiate_attention!(forward<bf16, 128, SameDocument, u32>, decode<bf16, 128>);
+/// ```
+#[macro_export]
+macro_rules! instantiate_attention {
+    ($($pass:ident<$element:ty, $size:literal $(, $rest:ty)*>),* $(,)?) => {$(
+        $crate::instantiate_attention!(@ $pass $size, $element $(, $rest)*);
+    )*};
+    (@ $pass:ident $size:literal, $element:ty) => {
+        $crate::instantiate_attention!(@ $pass $size, $element, $crate::attention::Unchanged);
+    };
+    (@ $pass:ident $size:literal, $element:ty, $change:ty) => {
+        $crate::instantiate_attention!(@ $pass $size, $element, $change, f32);
+    };
+    (@ forward $size:literal, $($types:ty),*) => {
+        $crate::__instantiate!($crate::attention::forward::forward::<
+            $($types,)* $size, { $crate::attention::forward::rows($size) },
+        >);
+    };
+    (@ backward $size:literal, $($types:ty),*) => {
+        $crate::__instantiate!(
+            $crate::attention::backward::of_queries::<$($types,)* $size>,
+            $crate::attention::backward::of_keys::<$($types,)* $size>,
+        );
+    };
+    (@ decode $size:literal, $element:ty, $($types:ty),*) => {
+        $crate::__instantiate!(
+            $crate::attention::decode::split::<$element, $($types,)* $size>,
+            $crate::attention::decode::join::<$element>,
+        );
+    };
+}
+
+#[cfg(feature = "attention")]
+mod instances {
+    use super::{bf16, f16};
+
+    instantiate_attention!(forward<bf16, 64>, backward<bf16, 64>, decode<bf16, 64>);
+    instantiate_attention!(forward<bf16, 128>, backward<bf16, 128>, decode<bf16, 128>);
+    instantiate_attention!(forward<f16, 64>, backward<f16, 64>, decode<f16, 64>);
+    instantiate_attention!(forward<f16, 128>, backward<f16, 128>, decode<f16, 128>);
+}
