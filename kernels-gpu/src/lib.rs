@@ -10,10 +10,12 @@
 #![no_std]
 
 pub mod attention;
+pub mod cast;
 mod float;
 pub mod gemm;
 pub mod primitives;
 pub mod rows;
+pub mod top_k;
 
 pub use float::Float;
 pub use primitives::fused::input::Mapped;

@@ -1,4 +1,4 @@
-//! Softmax and layer norm.
+//! Softmax, layer norm and RMS norm.
 //!
 //! A *team*, which is part of a warp or a whole block, takes a row and holds it in registers, so
 //! that memory is read once and written once. Only what does not fit is read again, from the cache.
@@ -34,26 +34,30 @@ pub unsafe fn softmax<T: Float>(x: Matrix<T>, team: u32, out: DisjointMatrix<T>)
     );
 }
 
-/// `out = (x - mean) / sqrt(variance + epsilon) * weight + bias` along each row.
+/// `out = (x - mean) / sqrt(variance + epsilon) * weight + bias` along each row. With no `bias` it is
+/// the RMS norm, for which the mean counts as zero.
 ///
 /// # Safety
-/// See `Part::load`; and `weight` and `bias` are as long as a row.
+/// See `Part::load`; and `weight` is as long as a row, and so is `bias` unless it is empty.
 #[kernel(max_threads = 1024)]
-pub unsafe fn layer_norm<T: Float>(
+pub unsafe fn norm<T: Float, O: Float>(
     x: Matrix<T>,
-    weight: &[T],
-    bias: &[T],
+    weight: &[O],
+    bias: &[O],
     epsilon: f32,
     team: u32,
-    out: DisjointMatrix<T>,
+    out: DisjointMatrix<O>,
 ) {
-    let (team, share) = (Team::new(team), (x.cols() as f32).recip());
+    let (team, share, is_centred) = (Team::new(team), (x.cols() as f32).recip(), !bias.is_empty());
     // SAFETY: the caller's promise.
     let mut part = unsafe { Part::load(x, out, team) };
-    // Offsets from an element do not overflow at a large mean, and are zero in a constant row.
-    let pivot = part.pivot;
-    let offsets = team.reduce(0, part.fold(0.0, |sum, x| sum + (x - pivot)), |a, b| a + b);
-    let rounded_mean = pivot + offsets * share;
+    let mut rounded_mean = 0.0;
+    if is_centred {
+        // Offsets from an element do not overflow at a large mean, and are zero in a constant row.
+        let pivot = part.pivot;
+        let offsets = team.reduce(0, part.fold(0.0, |sum, x| sum + (x - pivot)), |a, b| a + b);
+        rounded_mean = pivot + offsets * share;
+    }
 
     // No `f32` is near enough to a large mean, so the deviations' own mean corrects it.
     let deviation = |x: f32| x - rounded_mean;
@@ -61,12 +65,14 @@ pub unsafe fn layer_norm<T: Float>(
     let add = |(sum, squares): (f32, f32), x: f32| (sum + x, squares + x * x);
     let own = part.fold_rest(part.fold_held((0.0, 0.0), add), |sums, x| add(sums, deviation(x)));
     let (sum, squares) = team.reduce(1, own, |a, b| (a.0 + b.0, a.1 + b.1));
-    let correction = sum * share;
+    let correction = if is_centred { sum * share } else { 0.0 };
     let scale = math::rsqrt(squares * share - correction * correction + epsilon);
 
-    let shift = correction * scale;
-    let result =
-        |deviation: f32, weight: f32, bias: f32| (deviation * scale - shift) * weight + bias;
+    // Reading the weights twice costs less than a branch between the loads.
+    let (shift, bias) = (correction * scale, if is_centred { bias } else { weight });
+    let result = |deviation: f32, weight: f32, bias: f32| {
+        (deviation * scale - shift) * weight + if is_centred { bias } else { 0.0 }
+    };
     let single = |col: usize, x| {
         // SAFETY: both have an element for each column.
         unsafe { result(x, weight.get_unchecked(col).widen(), bias.get_unchecked(col).widen()) }
@@ -77,19 +83,30 @@ pub unsafe fn layer_norm<T: Float>(
             return [single(col, a), single(col + 1, b), single(col + 2, c), single(col + 3, d)];
         }
         // SAFETY: as above, and their runs start where the row's do.
-        let load = |from: &[T]| unsafe { Run::load(from.as_ptr().add(col)) }.widen::<T>();
+        let load = |from: &[O]| unsafe { Run::load(from.as_ptr().add(col)) }.widen::<O>();
         let (w, s) = (load(weight), load(bias));
         [result(a, w[0], s[0]), result(b, w[1], s[1]), result(c, w[2], s[2]), result(d, w[3], s[3])]
     };
     part.write(deviation, run, single);
 }
 
+/// The norms of every type that give `$out`.
+#[cfg(any(feature = "primitives", feature = "instances"))]
+macro_rules! norms {
+    ($($out:ty),*) => {$(
+        instantiate!(unsafe norm::<f32, $out>, norm::<crate::f16, $out>, norm::<crate::bf16, $out>);
+    )*};
+}
+
 #[cfg(feature = "primitives")]
-instantiate!(unsafe softmax::<f32>, layer_norm::<f32>);
+instantiate!(unsafe softmax::<f32>);
+#[cfg(feature = "primitives")]
+norms!(f32, crate::f16);
 #[cfg(feature = "instances")]
 instantiate!(unsafe softmax::<crate::f16>, softmax::<crate::bf16>);
+// Newer GPUs round to it in one instruction.
 #[cfg(feature = "instances")]
-instantiate!(unsafe layer_norm::<crate::f16>, layer_norm::<crate::bf16>);
+norms!(crate::bf16);
 
 /// The threads that share a row.
 #[derive(Clone, Copy)]
@@ -140,9 +157,9 @@ fn lead<T>(first: *const T) -> u32 {
 ///
 /// The row's *body* is its runs of 4 that are aligned in input and output. The team holds the start
 /// of it; a thread's *rest* is its share of the remaining runs, and of the elements around the body.
-struct Part<'k, T> {
+struct Part<'k, T, O> {
     row: &'k [T],
-    out: *mut T,
+    out: *mut O,
     team: Team,
     /// The body's first column, and its runs.
     start: u32,
@@ -157,13 +174,13 @@ struct Part<'k, T> {
     pivot: f32,
 }
 
-impl<'k, T: Float> Part<'k, T> {
+impl<'k, T: Float, O: Float> Part<'k, T, O> {
     /// # Safety
     /// The matrices have one shape, with fewer than 2^31 columns, and the launch is along x alone.
     /// The team's size is a power of two, at most a warp's squared; if it is above a warp's, it is
     /// the block's.
     #[inline(always)]
-    unsafe fn load(x: Matrix<'k, T>, mut out: DisjointMatrix<T>, team: Team) -> Self {
+    unsafe fn load(x: Matrix<'k, T>, mut out: DisjointMatrix<O>, team: Team) -> Self {
         let shift = team.size.trailing_zeros();
         let index = (block::idx().x * block::dim().x + thread::idx().x) >> shift;
         // A team without a row still takes part in its warp's shuffles.
@@ -301,7 +318,7 @@ impl<'k, T: Float> Part<'k, T> {
                 store(col, [catch_up(a), catch_up(b), catch_up(c), catch_up(d)])
             },
             // SAFETY: the element is in the result's row, and falls to this thread alone.
-            |(), col, x| unsafe { self.out.add(col).write(T::narrow(single(col, catch_up(x)))) },
+            |(), col, x| unsafe { self.out.add(col).write(O::narrow(single(col, catch_up(x)))) },
         );
     }
 }

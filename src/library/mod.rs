@@ -8,6 +8,7 @@ pub mod gemm;
 mod images;
 mod primitives;
 mod rows;
+mod top_k;
 mod tuning;
 
 pub use primitives::{
@@ -15,6 +16,7 @@ pub use primitives::{
     Select, Sort, mapped,
 };
 pub use rows::Normalize;
+pub use top_k::TopK;
 pub use warpsmith_kernels::instantiate_attention;
 pub use warpsmith_kernels::{
     Float, Philox, bf16, f16, instantiate_fused, instantiate_gemm, instantiate_primitives,
@@ -28,7 +30,9 @@ use crate::{Error, ErrorKind};
 pub mod prelude {
     pub use super::attention::Attention;
     pub use super::gemm::Gemm;
-    pub use super::{Histogram, Moves, Normalize, Random, Reduce, Scan, Select, Sort, mapped};
+    pub use super::{
+        Histogram, Moves, Normalize, Random, Reduce, Scan, Select, Sort, TopK, mapped,
+    };
 }
 
 #[cold]

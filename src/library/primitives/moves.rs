@@ -1,13 +1,16 @@
-//! Map, gather, scatter and transpose.
+//! Map, cast, gather, scatter and transpose.
 
-use warpsmith_kernels::Mapped;
+use std::any::TypeId;
+
+use warpsmith_kernels::cast::cast;
 use warpsmith_kernels::primitives::fused::input::Input as Kind;
 use warpsmith_kernels::primitives::moves::{self as kernel, PER_THREAD, TILE};
+use warpsmith_kernels::{Float, Mapped};
 
 use super::erase::{by_size, retype, retype_mut};
 use super::input::{Input, Operands, fused};
 use super::{offer_kernels, same_len};
-use crate::library::invalid;
+use crate::library::{invalid, offer_matrix_kernels};
 use crate::{
     AnyBits, Closure, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
     Writable,
@@ -57,6 +60,22 @@ pub trait Moves: Enqueue {
         output: impl Writable<'b, Item = U>,
     ) -> Result<()> {
         map(self, input.operands("map")?, f, DeviceSliceMut::from_writable(output))
+    }
+
+    /// Sets `output[i]` to the value that is nearest to `input[i]`. Each is `f32`, `f16` or `bf16`.
+    fn cast<'a, 'b, T: Float, O: Float>(
+        &self,
+        input: impl Readable<'a, Item = T>,
+        output: impl Writable<'b, Item = O>,
+    ) -> Result<()> {
+        let (input, output) =
+            (DeviceSlice::from_readable(input), DeviceSliceMut::from_writable(output));
+        same_len("cast", ("input", input.len()), ("output", output.len()))?;
+        if TypeId::of::<T>() == TypeId::of::<O>() {
+            return self.copy(retype::<T, O>(input), output);
+        }
+        offer_matrix_kernels(self);
+        self.map(input, cast::<T, O>(), output)
     }
 
     /// Sets `output[i]` to `input[indices[i]]`. An index out of bounds is a kernel's panic.

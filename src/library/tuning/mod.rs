@@ -6,6 +6,7 @@
 mod attention;
 mod matrices;
 mod primitives;
+mod top_k;
 
 #[cfg(feature = "cuda")]
 pub(super) use matrices::WarpgroupTiling;

@@ -6,6 +6,7 @@ mod huge_matrices;
 mod loading;
 mod primitives;
 mod rows;
+mod top_k;
 mod tuner;
 mod variants;
 

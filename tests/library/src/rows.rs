@@ -1,4 +1,4 @@
-//! Softmax and layer norm, against `f64`.
+//! Softmax, norms and casts, against `f64`.
 
 use fastrand::Rng;
 use warpsmith::library::{Float, bf16, f16};
@@ -32,12 +32,12 @@ fn random<T: Float>(rng: &mut Rng, len: usize, centre: f32) -> Vec<f64> {
 }
 
 /// Runs `ours` on strided rows at odd addresses, and compares each row with `reference` of it.
-fn compare<T: Float>(
+fn compare<T: Float, O: Float>(
     stream: &Stream,
     (rows, cols): (usize, usize),
     centre: f32,
     is_close: impl Fn(f64, f64) -> bool,
-    ours: impl for<'a> FnOnce(Shaped<DeviceSlice<'a, T>>, Shaped<DeviceSliceMut<'a, T>>) -> Result<()>,
+    ours: impl for<'a> FnOnce(Shaped<DeviceSlice<'a, T>>, Shaped<DeviceSliceMut<'a, O>>) -> Result<()>,
     reference: impl Fn(&[f64]) -> Vec<f64>,
 ) -> Result<()> {
     let rng = &mut Rng::with_seed((rows * cols) as u64);
@@ -45,7 +45,7 @@ fn compare<T: Float>(
         [(); 2].map(|()| (rng.usize(..4), cols + rng.usize(..3)));
     let values = random::<T>(rng, x_start + rows * x_stride, centre);
     let mut expected = vec![f64::from(UNTOUCHED); start + rows * stride + 4];
-    let (x, mut out) = (upload::<T>(stream, &values)?, upload::<T>(stream, &expected)?);
+    let (x, mut out) = (upload::<T>(stream, &values)?, upload::<O>(stream, &expected)?);
     let to = Shaped::new(out.slice_mut(start..)?, rows, cols).stride(stride);
     ours(x.slice(x_start..)?.matrix(rows, cols).stride(x_stride), to)?;
     for row in 0..rows {
@@ -72,7 +72,14 @@ fn softmax_is_accurate_and_does_not_overflow(stream: &Stream) -> Result<()> {
             row.iter().map(|x| x.exp() / sum).collect()
         };
         shapes::<T>().into_iter().try_for_each(|shape| {
-            compare::<T>(stream, shape, 100.0, is_close, |x, out| stream.softmax(x, out), reference)
+            compare::<T, T>(
+                stream,
+                shape,
+                100.0,
+                is_close,
+                |x, out| stream.softmax(x, out),
+                reference,
+            )
         })
     }
     check::<f32>(stream, 1e-5, 0.0)?;
@@ -108,7 +115,7 @@ fn layer_norm_is_accurate_around_a_large_mean(stream: &Stream) -> Result<()> {
                 (0..cols).map(|i| (row[i] - mean) * scale * weight[i] + bias[i]).collect()
             };
             let (weight, bias) = (upload::<T>(stream, &weight)?, upload::<T>(stream, &bias)?);
-            compare::<T>(
+            compare::<T, T>(
                 stream,
                 shape,
                 centre,
@@ -121,6 +128,70 @@ fn layer_norm_is_accurate_around_a_large_mean(stream: &Stream) -> Result<()> {
     check::<f32>(stream, 1000.0, 1e-5)?;
     check::<f16>(stream, 10.0, 1e-3)?;
     check::<bf16>(stream, 10.0, 1e-2)
+}
+
+#[harness::test]
+fn norms_take_one_type_and_give_another(stream: &Stream) -> Result<()> {
+    fn check<T: Float, O: Float>(stream: &Stream, is_rms: bool, tolerance: f64) -> Result<()> {
+        let is_close = |found: f64, expected: f64| {
+            (found - expected).abs() <= tolerance * expected.abs().max(1.0)
+        };
+        shapes::<O>().into_iter().try_for_each(|shape @ (_, cols)| {
+            let rng = &mut Rng::with_seed(2);
+            let [weight, bias] = [(); 2].map(|()| random::<O>(rng, cols, 0.0));
+            let reference = |row: &[f64]| {
+                let mean = if is_rms { 0.0 } else { row.iter().sum::<f64>() / cols as f64 };
+                let squares = row.iter().map(|x| (x - mean).powi(2)).sum::<f64>() / cols as f64;
+                let (scale, bias) =
+                    ((squares + 0.25).sqrt().recip(), |i| f64::from(!is_rms) * bias[i]);
+                (0..cols).map(|i| (row[i] - mean) * scale * weight[i] + bias(i)).collect()
+            };
+            let (weight, bias) = (upload::<O>(stream, &weight)?, upload::<O>(stream, &bias)?);
+            compare::<T, O>(
+                stream,
+                shape,
+                3.0,
+                is_close,
+                |x, out| match is_rms {
+                    true => stream.rms_norm_mixed(x, &weight, 0.25, out),
+                    false => stream.layer_norm_mixed(x, &weight, &bias, 0.25, out),
+                },
+                reference,
+            )
+        })
+    }
+    check::<f32, bf16>(stream, true, 4e-3)?;
+    if crate::compiles_slowly() {
+        return Ok(());
+    }
+    check::<bf16, f32>(stream, true, 1e-5)?;
+    check::<f16, f32>(stream, false, 1e-5)?;
+    check::<f32, f16>(stream, false, 5e-4)?;
+    check::<bf16, f16>(stream, true, 5e-4)?;
+    check::<f16, bf16>(stream, false, 4e-3)
+}
+
+#[harness::test]
+fn a_cast_rounds_to_the_nearest(stream: &Stream) -> Result<()> {
+    fn check<T: Float, O: Float>(stream: &Stream) -> Result<()> {
+        let ties = [1.0 + 1.0 / 256.0, 1.0 + 3.0 / 256.0, 1.0 + 1.0 / 2048.0, 1.0 + 3.0 / 2048.0];
+        let edges = [0.0, -0.0, 1e-7, 65519.0, 65520.0, f32::MAX, f32::NEG_INFINITY, f32::NAN];
+        let values = Vec::from_iter(edges.into_iter().chain(ties).chain([-0.3]).map(T::narrow));
+        let mut out = stream.filled(values.len(), O::narrow(UNTOUCHED))?;
+        stream.cast(&stream.upload(&values)?, &mut out)?;
+        for (found, value) in stream.download(&out)?.into_iter().zip(values) {
+            let (found, wanted) = (found.widen(), O::narrow(value.widen()).widen());
+            assert!(found.to_bits() == wanted.to_bits() || found.is_nan() && wanted.is_nan());
+        }
+        Ok(())
+    }
+    check::<f32, f32>(stream)?;
+    check::<f32, f16>(stream)?;
+    check::<f32, bf16>(stream)?;
+    check::<f16, f32>(stream)?;
+    check::<f16, bf16>(stream)?;
+    check::<bf16, f32>(stream)?;
+    check::<bf16, f16>(stream)
 }
 
 /// The rows' layer norm, with weights of 1 and biases of 0.
@@ -193,5 +264,9 @@ fn shapes_that_do_not_fit_are_printed(stream: &Stream) -> Result<()> {
     let error = stream.layer_norm(x.matrix(2, 3), &x, x.slice(..3)?, 0.0, out.matrix_mut(2, 3));
     let error = error.unwrap_err().to_string();
     assert!(error.contains("a 2 x 3 matrix with 6 weights and 3 biases"), "{error}");
+    let error = stream.rms_norm(x.matrix(2, 3), &x, 0.0, out.matrix_mut(2, 3)).unwrap_err();
+    assert!(error.to_string().contains("a 2 x 3 matrix with 6 weights; give 3"), "{error}");
+    let error = stream.cast(x.slice(..5)?, &mut out).unwrap_err().to_string();
+    assert!(error.contains("has 5 elements and `output` has 6"), "{error}");
     Ok(())
 }
