@@ -34,6 +34,14 @@ def take(values: _T, indices: _T) -> _T:
 def trusting_saxpy(a: float, x: _T, y: _T) -> None:
     """Adds `a * x` to `y`. Nothing compares their shapes, so the kernel panics if `x` is shorter."""
 
+# With the feature `attention`.
+def attention(q: _T, k: _T, v: _T, is_causal: bool = False) -> tuple[_T, _T]:
+    """Gives `softmax(q kᵀ / √size) v`, and the logarithm of each softmax's sum."""
+
+def attention_backward(
+    grad_out: _T, q: _T, k: _T, v: _T, is_causal: bool, out: _T, log_sums: _T
+) -> tuple[_T, _T, _T]: ...
+
 # The functions of `scoped.rs`, which take any object that has `__dlpack__`.
 def saxpy(a: float, x: Any, y: Any) -> None: ...
 def collatz(starts: Any) -> Any: ...

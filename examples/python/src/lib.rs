@@ -1,5 +1,7 @@
 //! A Python extension that runs Rust kernels on PyTorch tensors and NumPy arrays.
 
+#[cfg(feature = "attention")]
+mod attention;
 mod faults;
 mod operators;
 mod scoped;

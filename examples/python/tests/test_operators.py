@@ -50,7 +50,8 @@ def test_the_stub_is_the_generated_one():
 
     stored = functions((Path(__file__).parents[1] / "rust_kernels.pyi").read_text())
     by_hand = {stub.split("(")[0] for stub in stored - functions(ours.__stub__)}
-    assert by_hand == {"def collatz", "def saxpy", "def synchronize"}
+    absent = set() if hasattr(ours, "attention") else {"def attention", "def attention_backward"}
+    assert by_hand == {"def collatz", "def saxpy", "def synchronize"} | absent
     assert "def pool(x: _T, width: int = 2) -> _T:" in ours.__stub__
 
 
