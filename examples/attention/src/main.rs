@@ -1,6 +1,6 @@
 //! Causal attention with grouped queries on tensor cores, compared with plain Rust in `f64`.
 
-use kernels::{QUERIES, SIZE};
+use kernels::QUERIES;
 use warpsmith::device::bf16;
 use warpsmith::prelude::*;
 
@@ -9,6 +9,11 @@ const LEN: usize = 150;
 
 fn main() -> warpsmith::Result<()> {
     let stream = Device::best()?.stream()?;
+    run::<64>(&stream)?;
+    run::<128>(&stream)
+}
+
+fn run<const SIZE: usize>(stream: &Stream) -> warpsmith::Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     let [q, k, v] = [HEADS, 1, 1].map(|heads| {
         Vec::from_iter((0..heads * LEN * SIZE).map(|_| bf16::from_f32(4.0 * rng.f32() - 2.0)))
@@ -17,30 +22,33 @@ fn main() -> warpsmith::Result<()> {
     let (queries, keys, values) = (stream.upload(&q)?, stream.upload(&k)?, stream.upload(&v)?);
     let mut out = stream.zeros(q.len())?;
     let (shape, key_shape) = ([1, HEADS, LEN, SIZE], [1, 1, LEN, SIZE]);
-    kernels::attention(
+    kernels::attention::<SIZE>(
         queries.tensor(shape),
         keys.tensor(key_shape),
         values.tensor(key_shape),
         true,
         out.tensor_mut(shape),
     )
-    .launch(&stream, Shape::blocks([1, LEN.div_ceil(QUERIES), HEADS]))?;
+    .launch(stream, Shape::blocks(HEADS * LEN.div_ceil(QUERIES)))?;
     let out = stream.download(&out)?;
 
     let mut worst = 0.0;
     for (row, (query, got)) in q.chunks(SIZE).zip(out.chunks(SIZE)).enumerate() {
         let seen = (row % LEN + 1) * SIZE;
-        for (got, wanted) in got.iter().zip(attend(query, &k[..seen], &v[..seen])) {
+        for (got, wanted) in got.iter().zip(attend::<SIZE>(query, &k[..seen], &v[..seen])) {
             let error = (got.to_f64() - wanted).abs();
             assert!(error < 0.02, "row {row} has {got} in place of {wanted}");
             worst = error.max(worst);
         }
     }
-    println!("{LEN} queries on {}, all within {worst:.4} of `f64`", stream.device().name());
+    println!(
+        "{LEN} queries of {SIZE} on {}, all within {worst:.4} of `f64`",
+        stream.device().name()
+    );
     Ok(())
 }
 
-fn attend(query: &[bf16], keys: &[bf16], values: &[bf16]) -> [f64; SIZE] {
+fn attend<const SIZE: usize>(query: &[bf16], keys: &[bf16], values: &[bf16]) -> [f64; SIZE] {
     let (mut sums, mut total) = ([0.0; SIZE], 0.0);
     for (key, value) in keys.chunks(SIZE).zip(values.chunks(SIZE)) {
         let score: f64 = query.iter().zip(key).map(|(q, k)| q.to_f64() * k.to_f64()).sum();

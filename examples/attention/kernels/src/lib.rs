@@ -6,12 +6,10 @@
 use warpsmith_device::bf16;
 use warpsmith_device::math::fast::exp2;
 use warpsmith_device::prelude::*;
-use warpsmith_device::tile::{Memory, Patches, PerRow, Tile};
+use warpsmith_device::tile::{BottomUp, Memory, PerRow, Tile};
 
 /// The queries that a block takes at once.
 pub const QUERIES: usize = 128;
-/// The size of a head.
-pub const SIZE: usize = 64;
 const KEYS: usize = 64;
 
 /// `out = softmax(q kᵀ / √SIZE) v`, where each tensor is `[batch, head, position, SIZE]`.
@@ -19,12 +17,12 @@ const KEYS: usize = 64;
 /// Several heads of `q` may share one of `k` and `v`. If it `is_causal`, the last query sees all the
 /// keys, and each query before it one fewer. A query that sees none gives zeros.
 #[kernel(tile_rows = QUERIES)]
-pub fn attention(
+pub fn attention<const SIZE: usize>(
     q: Tensor<bf16, 4>,
     k: Tensor<bf16, 4>,
     v: Tensor<bf16, 4>,
     is_causal: bool,
-    out: DisjointTensor<bf16, 4, Patches<QUERIES, SIZE>>,
+    out: DisjointTensor<bf16, 4, BottomUp<QUERIES, SIZE>>,
 ) {
     let ([_, heads, queries, _], [_, key_heads, keys, _]) = (q.shape(), k.shape());
     assert!(q.shape() == out.shape() && k.shape() == v.shape(), "the shapes differ");
@@ -68,3 +66,5 @@ pub fn attention(
         out.store((sums * shares).cast());
     }
 }
+
+instantiate!(attention::<64>, attention::<128>);
