@@ -34,9 +34,10 @@ fn counters_that_wrap_or_are_far_from_their_limit(stream: &Stream) -> Result<()>
 
 #[harness::test(faults, only(Cuda))]
 fn recursion_that_spills_much_ends_in_a_panic(stream: &Stream) -> Result<()> {
-    assert_eq!(updated(stream, &[9], |data| spill(data, 1).launch(stream, alone()))?, [9]);
+    let words = Vec::from_iter(0..SPILLED as u64);
+    assert_eq!(updated(stream, &words, |data| spill(data, 1).launch(stream, alone()))?, words);
     for depth in [154, 100_000] {
-        let queued = updated(stream, &[9], |data| spill(data, depth).launch(stream, alone()));
+        let queued = updated(stream, &words, |data| spill(data, depth).launch(stream, alone()));
         assert_contains(&panic_of(stream, queued).message, &["stack overflow", "dive"]);
     }
     Ok(())

@@ -57,23 +57,26 @@ pub fn count(cases: &[[u32; 3]], a: &[u32], out: Disjoint<u64>) {
     }
 }
 
-/// Keeps 400 words alive across its call, which is more than fit in registers.
-fn dive(data: &Global<u64>, depth: u32) {
-    let mut values = [0; 400];
-    for value in &mut values {
+/// More words than fit in registers.
+pub const SPILLED: usize = 400;
+
+/// Keeps all the words alive across its call. Each has its own address, or ptxas would merge them.
+fn dive(data: &[Global<u64>; SPILLED], depth: u32) {
+    let mut values = [0; SPILLED];
+    for (value, word) in values.iter_mut().zip(data) {
         hint::unroll_fully();
-        *value = data.atomic().load(Ordering::Relaxed);
+        *value = word.atomic().load(Ordering::Relaxed);
     }
     if depth > 0 {
         dive(data, depth - 1);
     }
-    for value in &values {
+    for (value, word) in values.iter().zip(data) {
         hint::unroll_fully();
-        data.atomic().store(*value, Ordering::Relaxed);
+        word.atomic().store(*value, Ordering::Relaxed);
     }
 }
 
 #[kernel]
 pub fn spill(data: &[Global<u64>], depth: u32) {
-    dive(&data[0], depth);
+    dive(data.first_chunk().unwrap(), depth);
 }
