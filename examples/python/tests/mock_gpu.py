@@ -32,7 +32,7 @@ driver.cuCtxSetCurrent(ctypes.c_size_t(1))
 driver.cuStreamCreateWithPriority(ctypes.byref(stream))
 torch.to_dlpack = torch.Tensor.__dlpack__ = on_gpu
 torch.Tensor.__dlpack_device__ = lambda _: (CUDA, 0)
-torch.cuda.current_device = lambda: 0
+torch._C._cuda_getDevice = lambda: 0
 torch._C._cuda_getCurrentRawStream = lambda _: stream.value
 
 # Even the first call of all may be captured. The later rounds meet what the earlier have left.

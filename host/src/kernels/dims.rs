@@ -31,7 +31,7 @@ pub(super) fn best_threads(function: &dyn Function, max_threads: u32) -> Result<
 }
 
 /// The size of the launch, or `None` if it has no blocks.
-#[inline]
+#[inline(always)]
 pub(super) fn resolve(
     kernel: &Resolved,
     device: &Properties,

@@ -49,12 +49,14 @@ impl LeanEntry {
     /// Makes `launch` one of this entry, if it meets the terms.
     #[inline]
     fn take(&'static self, call: &Call<'_>, launch: &mut Launch<'_>) -> Option<()> {
-        let (asked, mut dims) = (launch.dims, launch.dims);
+        // A copy of the sizes would stall, since they have just been stored one by one.
+        let asked = &launch.dims;
         let is_flat = |axis: usize| asked.grid[axis] == 1 && asked.block[axis] == 1;
         (self.terms.axes..3).all(is_flat).then_some(())?;
-        if let Some(fusion) = self.terms.fusion {
-            dims = self.fused(fusion, asked)?;
-        }
+        let fused = match self.terms.fusion {
+            Some(fusion) => Some((fusion.axis, self.fused_blocks(fusion, asked)?)),
+            None => None,
+        };
         if !self.terms.terms.is_empty() {
             let derived = self.derive(call, &launch.args, asked)?;
             if !derived.is_empty() {
@@ -63,22 +65,26 @@ impl LeanEntry {
                 launch.args = Cow::Owned(launch.args.iter().copied().chain(bytes).collect());
             }
         }
-        (launch.function, launch.dims) = (&*self.function, dims);
+        if let Some((axis, blocks)) = fused {
+            launch.dims.grid[axis] = blocks;
+        }
+        launch.function = &*self.function;
         Some(())
     }
 
     #[inline]
-    fn fused(&self, fusion: Fusion, asked: Dims) -> Option<Dims> {
+    fn fused_blocks(&self, fusion: Fusion, asked: &Dims) -> Option<u32> {
         if threads(asked) < self.least_threads * u64::from(fusion.width) {
             return None;
         }
-        let (mut dims, block) = (asked, asked.block[fusion.axis]);
+        let (mut dims, block) = (*asked, asked.block[fusion.axis]);
         dims.grid[fusion.axis] = fusion.threads(asked.grid[fusion.axis] * block).div_ceil(block);
         // An axis that is too short would leave many of the threads without work.
-        (threads(dims) * u64::from(fusion.width) <= threads(asked) / 4 * 5).then_some(dims)
+        let fills = threads(&dims) * u64::from(fusion.width) <= threads(asked) / 4 * 5;
+        fills.then_some(dims.grid[fusion.axis])
     }
 
-    fn derive(&self, call: &Call<'_>, args: &[MaybeUninit<u8>], dims: Dims) -> Option<Vec<u32>> {
+    fn derive(&self, call: &Call<'_>, args: &[MaybeUninit<u8>], dims: &Dims) -> Option<Vec<u32>> {
         self.terms.evaluate(|term, earlier| match term {
             Term::Argument(offset, size) => {
                 let bytes = args[offset as usize..][..size.into()].iter().rev();
@@ -104,12 +110,13 @@ impl LeanEntry {
 pub(super) fn choose(entries: &'static [LeanEntry], call: &Call<'_>, launch: &mut Launch<'_>) {
     let Dims { grid, block, .. } = launch.dims;
     // The call counts warps of 32, and a device's may be narrower.
-    if !entries.is_empty() && threads(launch.dims) >> SIZE_BITS == 0 && call.is_lean(grid, block) {
+    if !entries.is_empty() && threads(&launch.dims) >> SIZE_BITS == 0 && call.is_lean(grid, block) {
         entries.iter().find_map(|entry| entry.take(call, launch));
     }
 }
 
-#[inline]
-fn threads(dims: Dims) -> u64 {
-    dims.grid.into_iter().chain(dims.block).map(u64::from).product()
+#[inline(always)]
+fn threads(dims: &Dims) -> u64 {
+    let along = |axis: usize| u64::from(dims.grid[axis]) * u64::from(dims.block[axis]);
+    along(0) * along(1) * along(2)
 }

@@ -49,7 +49,7 @@ impl fmt::Debug for Kernels {
 }
 
 /// Checks a call, and gives its launch on `device`, or `None` if that has no threads.
-#[inline]
+#[inline(always)]
 pub(crate) fn prepare<'c>(
     device: &Device,
     call: &'c Call<'_>,

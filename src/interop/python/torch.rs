@@ -59,13 +59,12 @@ impl Torch {
 
     /// Makes a GPU the current one for a while. Our launches would leave it so.
     pub fn enter<'py>(&self, py: Python<'py>, device: DlDevice) -> PyResult<DeviceGuard<'py>> {
-        let cuda = self.cuda.bind(py);
-        if device.kind != DlDevice::CUDA
-            || cuda.call_method0(intern!(py, "current_device"))?.extract::<i32>()? == device.index
-        {
+        // `cuda.current_device` first sets CUDA up, which a tensor that is on it has done.
+        let current = || self.native.bind(py).call_method0(intern!(py, "_cuda_getDevice"));
+        if device.kind != DlDevice::CUDA || current()?.extract::<i32>()? == device.index {
             return Ok(DeviceGuard(None));
         }
-        let manager = cuda.call_method1("device", (device.index,))?;
+        let manager = self.cuda.bind(py).call_method1("device", (device.index,))?;
         manager.call_method0("__enter__")?;
         Ok(DeviceGuard(Some(manager)))
     }

@@ -183,18 +183,19 @@ def register(library: Any, operator: Operator, gradient: Gradient | None) -> Non
     devices = (torch._C.DispatchKey.CPU, torch._C.DispatchKey.CUDA)
     tensors = [index for index, param in enumerate(operator.inputs) if param.kind == "Tensor"]
     is_plain: dict[int, bool] = {}
+    increment_version, is_grad_enabled = torch._C._increment_version, torch.is_grad_enabled
 
     def mutate(*args: Any) -> Any:
         # By its version, autograd notices that a tensor which it has saved is gone.
         for index in operator.mutated:
             if args[index] is not None:
-                torch.autograd.graph.increment_version(args[index])
+                increment_version((args[index],))
         return run(*args)
 
     kernel = mutate if operator.mutated else run
 
     def autograd(keyset: Any, *args: Any) -> Any:
-        if torch.is_grad_enabled():
+        if is_grad_enabled():
             for index in tensors:
                 if args[index] is not None and args[index].requires_grad:
                     return record(*args)
