@@ -28,6 +28,8 @@ const LOCAL_INSTRUCTIONS: &[&str] = &[
     "fence.mbarrier_init.",
     "mbarrier.init.",
     "mov.",
+    // L2 is where the earlier kernel's stores go too, so nothing in it can be stale.
+    "prefetch.L2",
     "prefetch.tensormap",
     "setmaxnreg.",
 ];
