@@ -22,13 +22,14 @@
 //! | `atomics`, `hints`, `indices` | expand the intrinsics that mean the same everywhere |
 //! | `loops::nests` | makes one loop of a search that is repeated |
 //! | `three_way` | makes two comparisons of a `match` on `cmp` |
-//! | `spins` | ends the loops that wait for what a failed thread never wrote |
+//! | `spins` | ends the loops that wait for, or trust, what a failed thread never wrote |
 //! | LLVM's `-O3`, `words` | optimise, without unrolling loops in part |
+//! | `bounds::inclusive` | makes counted loops of `a..=b` |
 //! | `loops::arrays`, `copies` | free local arrays from memory, and move structs as words |
 //! | `choices` | chooses among values in place of pointers |
 //! | `bounds` | takes bounds checks out of loops, and merges those that stay |
 //! | `tuning` | runs the next four on each entry |
-//! | `lean` | narrows, divides and aligns by what the host can promise |
+//! | `lean` | narrows, divides and aligns by what the host can promise, and loads small elements whole |
 //! | `fusion` | adds an entry whose threads each do the work of several |
 //! | `last_barrier`, `loops` | remove a barrier that ends a kernel, and unroll |
 //! | `bounds::early_loads` | starts loads ahead of the checks between them |

@@ -36,8 +36,10 @@ pub(crate) enum Action {
     SaturatingSub,
     Magnitude,
     FunnelShift,
-    /// A pointer plus so many bytes for each of an index.
-    Offset(i64),
+    /// A pointer plus so many bytes for each of an index, and whether it promises not to wrap.
+    Offset(i64, bool),
+    /// A float as the nearest unsigned integer.
+    Saturate,
     /// A load from a read-only slice, which nobody can see. Its address and length are further operands.
     Read,
     /// A barrier that counts: this thread, and the others that the second operand stands for.
@@ -105,7 +107,8 @@ impl Decoder {
 
     fn register(&mut self, value: Value) -> usize {
         *self.numbers.entry(value).or_insert_with(|| {
-            self.registers.push(value.as_u64().map_or(POISON, |constant| constant as u32));
+            // A wide -1 must not be taken for poison.
+            self.registers.push(value.as_u64().map_or(POISON, |it| it as u32 & POISON >> 1));
             self.registers.len() - 1
         })
     }
@@ -133,6 +136,7 @@ impl Decoder {
             }
             GetElementPtr => Action::Offset(
                 instruction.function().module().layout().size(instruction.element_type()) as i64,
+                instruction.has_no_unsigned_wrap(),
             ),
             UIToFP => Action::Compute(ZExt, [false; 3]),
             SIToFP => Action::Compute(SExt, [false; 3]),
@@ -218,6 +222,7 @@ fn call(name: &str) -> Option<Action> {
         "index" => Action::Compute(Opcode::ZExt, [false; 3]),
         "observe" | "__warpsmith_barrier" => Action::Event(EventKind::Observed),
         "__warpsmith_panic" => Action::Panic,
+        _ if name.starts_with("llvm.fptoui.sat.") => Action::Saturate,
         _ if name == "llvm.assume" => Action::Assume,
         _ if name.contains("warpsmith") => return None,
         _ => panic!("the interpreter does not know `{name}`"),

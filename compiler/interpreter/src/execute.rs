@@ -132,7 +132,11 @@ impl Program {
                     (i64::from(a) << step.bits.0 | i64::from(b)) >> (c % step.bits.0),
                     step.bits.0,
                 ),
-                Action::Offset(scale) => cut(i64::from(a) + i64::from(b) * scale, step.bits.0),
+                Action::Offset(scale, is_exact) => match i64::from(a) + i64::from(b) * scale {
+                    sum if is_exact && sum >> step.bits.0 != 0 => POISON,
+                    sum => cut(sum, step.bits.0),
+                },
+                Action::Saturate => signed(a, step.bits.1).clamp(0, (1 << step.bits.0) - 1) as u32,
                 Action::Count => a + b,
             };
         }

@@ -360,6 +360,7 @@ functions! {
     LLVMAddIncoming(P, *const P, *const P, u32);
     LLVMGetAllocatedType(P) -> P;
     LLVMGetGEPSourceElementType(P) -> P;
+    LLVMGEPGetNoWrapFlags(P) -> u32;
     LLVMGEPSetNoWrapFlags(P, u32);
     LLVMGetNumIndices(P) -> u32;
     LLVMGetIndices(P) -> *const u32;

@@ -243,9 +243,13 @@ impl Value {
         call!(LLVMGetFastMathFlags(self.0)) & licence as u32 != 0
     }
 
-    /// Whether an `add`, `sub`, `mul` or `shl` is `nuw`.
+    /// Whether an `add`, `sub`, `mul`, `shl` or `getelementptr` is `nuw`.
     pub fn has_no_unsigned_wrap(self) -> bool {
-        call!(LLVMGetNUW(self.0)) != 0
+        const GEP_NUW: u32 = 1 << 2;
+        match self.opcode() {
+            Opcode::GetElementPtr => call!(LLVMGEPGetNoWrapFlags(self.0)) & GEP_NUW != 0,
+            _ => call!(LLVMGetNUW(self.0)) != 0,
+        }
     }
 
     /// Whether an `add`, `sub`, `mul` or `shl` is `nsw`.

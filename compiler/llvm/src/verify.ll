@@ -65,7 +65,8 @@ entry:
   %Opcode.FNeg = fneg float %f
   %Opcode.Alloca = alloca i8
   %Opcode.Load = load i8, ptr %p
-  %Opcode.GetElementPtr = getelementptr i8, ptr %p, i32 %i
+  %Opcode.GetElementPtr = getelementptr inbounds i8, ptr %p, i32 %i
+  %nuw = getelementptr nuw i8, ptr %p, i32 %i
   %Opcode.Trunc = trunc i32 %i to i8
   %Opcode.ZExt = zext i32 %i to i64
   %Opcode.SExt = sext i32 %i to i64

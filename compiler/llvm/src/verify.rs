@@ -67,6 +67,8 @@ fn check_named(named: &HashMap<String, Value>) -> Verdict {
         let name = format!("FastMath.{licence:?}");
         expect(&name, call!(LLVMGetFastMathFlags(named[&name].0)), licence as u32)?;
     }
+    let flags = ["Opcode.GetElementPtr", "nuw"].map(|name| named[name].has_no_unsigned_wrap());
+    expect("`getelementptr nuw`", flags, [false, true])?;
     expect("`fcmp ult`", named["Opcode.FCmp"].float_predicate(), 0b1100)
 }
 

@@ -17,7 +17,7 @@ pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
     let Program { module, kernels, sites, .. } = program;
 
     let graph = Graph::new(module);
-    for kernel in kernels {
+    for kernel in kernels.iter_mut() {
         let reached = graph.reach(names::entry(module, kernel));
         let functions = reached.iter().filter(|global| global.kind() == ValueKind::Function);
         let instructions: Vec<_> = functions.flat_map(|function| function.instructions()).collect();
@@ -50,6 +50,9 @@ pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
             ));
         }
     }
+    // The host asks the general entry, whichever it launches.
+    let pausing = Vec::from_iter(kernels.iter().filter(|k| k.pauses).map(|k| k.instance.clone()));
+    kernels.iter_mut().for_each(|kernel| kernel.pauses = pausing.contains(&kernel.instance));
     module.calls_to(Intrinsic::RequireCooperative.symbol()).into_iter().for_each(Value::erase);
     Ok(())
 }

@@ -84,6 +84,11 @@ const THREAD_JUMPS: &str = "globaldce,function(\
 /// `-O3` up to, but without, the partial unrolling of loops.
 const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
 
+/// Writes out the loops whose counts have only now become plain, as `-O3` would have.
+const UNROLL_FIXED: &str = "instcombine<no-verify-fixpoint>,simplifycfg,\
+    loop-unroll<O3;no-partial;no-runtime;no-peeling>,sroa,instcombine<no-verify-fixpoint>,\
+    correlated-propagation,constraint-elimination,gvn,simplifycfg";
+
 /// One module with all the kernels in `archive` and their entries, not optimised.
 pub fn read(context: Context, archive: &[u8], options: &Options) -> Result<(Module, Vec<Kernel>)> {
     let module = gather::gather(context, archive, &target::baseline()?)?;
@@ -107,8 +112,9 @@ pub fn finish(mut program: Program, options: &Options) -> Result<Program> {
     optimize(&mut program, &machine)?;
     lean::drop_formatting(&program.module, &mut program.kernels);
     program.sites.prune(&program.module);
-    let mut remaining = bounds::optimize(&program.module, &machine, options)?;
+    let mut remaining = bounds::optimize(&program, &machine, options)?;
     tuning::tune(&mut program, &mut remaining, &machine, options)?;
+    spins::open::guard(&program.module, false);
     collectives::check(&program.module, &program.kernels)?;
     // LLVM can loop for ever on IR that a faulty pass has left.
     program.module.verify()?;
@@ -167,8 +173,14 @@ fn optimize(program: &mut Program, machine: &TargetMachine) -> Result<()> {
     atomics::expand(module)?;
     hints::attach(module, warnings)?;
     spins::guard(module);
+    spins::open::guard(module, true);
     module.definitions().into_iter().for_each(segments::hide_loops);
     machine.run(module, SIMPLIFY)?;
+    for function in module.definitions() {
+        if bounds::inclusive::simplify(function) && !segments::is_long(function) {
+            machine.run_on(function, UNROLL_FIXED)?;
+        }
+    }
     for entry in kernels.iter().map(|kernel| names::entry(module, kernel)) {
         loops::arrays::unroll(entry, machine)?;
         if choices::forward(entry) {

@@ -27,6 +27,11 @@ const SEGMENT_DEPTH: usize = 256;
 /// The most instructions in one function, before it is optimised.
 const MAX_INSTRUCTIONS: usize = 1_000_000;
 
+/// Whether LLVM's costlier passes might take quadratic time on it.
+pub fn is_long(function: Value) -> bool {
+    function.blocks().len() > MAX_DEPTH
+}
+
 /// Refuses a function that would take many minutes to compile.
 pub fn check_size(module: &Module, kernels: &[Kernel]) -> Result<()> {
     let mut known = HashMap::new();
@@ -122,7 +127,7 @@ fn anchor(start: Block, value: Value) -> Value {
 /// Gives each very long loop a second entry, which is never taken, so that LLVM sees no loop. It would
 /// give each of the loop's exits a phi for each value that any of them reports.
 pub fn hide_loops(function: Value) {
-    if function.blocks().len() <= MAX_DEPTH {
+    if !is_long(function) {
         return;
     }
     for found in Cfg::new(function).loops() {

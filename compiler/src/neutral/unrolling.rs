@@ -6,9 +6,12 @@
 //! integer. So a driver gets only the loops whose count is surely that difference, and is told to leave
 //! the others alone.
 
+use std::collections::HashSet;
+
 use warpsmith_llvm::{Block, Cfg, Loop, Opcode, Predicate, Value};
 
 use crate::ir::counters::{Counter, repeats};
+use crate::ir::sites::doomed_blocks;
 
 /// The property of a loop that stays rolled.
 pub const DISABLE: &str = "llvm.loop.unroll.disable";
@@ -28,14 +31,25 @@ pub enum Spelling {
     Drivers,
 }
 
-/// Keeps LLVM from unrolling the loops that the driver can count, unless they have a hint.
+/// Keeps LLVM from unrolling searches, and the loops that the driver can count, unless they have a hint.
 pub fn leave_counted_loops(function: Value) {
-    for found in Cfg::new(function).loops().into_iter().filter(|it| is_counted(it, Spelling::Ours))
-    {
+    let cfg = Cfg::new(function);
+    let doomed = doomed_blocks(&cfg);
+    let is_left = |it: &Loop| is_counted(it, Spelling::Ours) || is_search(it, &doomed);
+    for found in cfg.loops().into_iter().filter(is_left) {
         if found.latches[0].terminator().metadata("llvm.loop").is_none() {
             set_property(found.latches[0], "llvm.loop.unroll.runtime.disable");
         }
     }
+}
+
+/// Whether it has a second way out, other than to a panic. No load starts ahead of that, and the lanes
+/// of a warp would wait for each other at every copy of the loop.
+pub fn is_search(found: &Loop, doomed: &HashSet<Block>) -> bool {
+    let leaves = |block: &&Block| {
+        block.successors().iter().any(|to| !found.contains(*to) && !doomed.contains(to))
+    };
+    found.blocks.iter().filter(leaves).count() > 1
 }
 
 /// Keeps the driver from unrolling the loops that it might miscount. Call it after the optimiser.

@@ -72,7 +72,9 @@ impl Exemplified for Limit {
                 "%k = ask {index|block_idx|grid_dim}; %low = and N %k, 7; %y = zext N %low to W"
                     .into()
             }
-            Self::Arithmetic => format!("{thread}; %y = {{add|sub|mul|shl|xor}} W %i, {{%a|1|-1}}"),
+            Self::Arithmetic => format!(
+                "{thread}; %k = and W %a, 5; %y = {{add|sub|mul|shl|xor}} W %i, {{%a|%k|1|-1}}"
+            ),
             Self::Quotient => {
                 format!("{thread}; %k = sub W %i, {{0|1}}; %y = {{udiv|lshr}} W %k, {{%a|1}}")
             }

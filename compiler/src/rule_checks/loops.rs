@@ -119,6 +119,13 @@ impl Exemplified for Widened {
 impl Exemplified for Inclusive {
     fn examples(self) -> Vec<Example> {
         let (room, update, within) = match self {
+            Self::Selected => {
+                let latch = "%ends = icmp eq W %i, %a; %on = add {nuw|} W %i, {1|-1};
+                    %next = select i1 %ends, W {%a|%on}, W {%on|%i}; %past = icmp {ugt|slt} W %next, %a;
+                    %done = {select i1 %ends, i1 true, i1 %past|select i1 %past, i1 true, i1 %ends|or i1 %ends, %past};
+                    %go = xor i1 %done, true";
+                return vec![Pass::Inclusive.on(repeating("W", "%b", "observe W %i", latch))];
+            }
             Self::Rising => (
                 "{ult|slt}",
                 "{zext i1 %room to W; %next = add|sext i1 %room to W; %next = sub}",
@@ -137,7 +144,7 @@ impl Exemplified for Inclusive {
         // With a constant end, LLVM writes each test in whichever way it likes.
         let (end, past) = match self {
             Self::Rising => ("{ult|slt} W %i, {3|0}", "{ugt|sgt} W %i, {2|3|-1}"),
-            Self::Falling => ("{ugt|sgt} W %i, {3|-1}", "{ult|slt} W %i, {4|3|0}"),
+            _ => ("{ugt|sgt} W %i, {3|-1}", "{ult|slt} W %i, {4|3|0}"),
         };
         let constant = format!(
             "%room = icmp {end}; %by = {update} W %i, %by; %done = icmp {past};

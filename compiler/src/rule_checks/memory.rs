@@ -7,6 +7,7 @@ use crate::ir::address::Split;
 use crate::neutral::bounds::early_loads::Early;
 use crate::neutral::choices::Choice;
 use crate::neutral::gaps::Gap;
+use crate::neutral::lean::fields::Field;
 
 impl Exemplified for Split {
     fn examples(self) -> Vec<Example> {
@@ -84,5 +85,19 @@ impl Exemplified for crate::neutral::prefetch::Prefetch {
                  then:; {load}; br label %join; join:; barrier"
             ),
         })]
+    }
+}
+
+impl Exemplified for Field {
+    fn examples(self) -> Vec<Example> {
+        let Self::Sibling = self;
+        // The interpreter takes `%len` for bytes.
+        vec![Pass::Fields.on(
+            "%odd = and W %len, 1; %is_whole = icmp eq W %odd, 0; call void @llvm.assume(i1 %is_whole);
+             %at = getelementptr [2 x i8], ptr %r, W %a; %one = getelementptr i8, ptr %at, W {0|1};
+             %x = load W, ptr %one, align 1; observe W %x; br i1 %f, label %then, label %join; then:;
+             %other = getelementptr i8, ptr {%at|%r}, W {0|1|2|-1}; %y = load W, ptr %other, align 1;
+             observe W %y; br label %join; join:",
+        )]
     }
 }

@@ -5,6 +5,7 @@ use super::example::Example;
 use super::loops::repeating;
 use super::passes::Pass;
 use crate::neutral::narrow::Narrowing;
+use crate::neutral::narrow::casts::Saturated;
 use crate::neutral::narrow::definitions::Defined;
 use crate::neutral::narrow::ranges::Compared;
 
@@ -95,9 +96,18 @@ impl Exemplified for Defined {
                  br label %join; join:; %x = phi W [{%a|%w}, %then], [{%a|%v}, %entry]",
             ),
             Self::Counter => looping(
-                "{%u|%w}",
+                "{%u|%w|1|-2}",
                 "%next = add W %i, {1|3|-1|-2}; %go = icmp {ult|ule|ugt|slt|sge|ne} W {%next|%i}, {%v|7|-4}",
             ),
+            Self::Follower => Pass::Narrow.on(format!(
+                "{SMALL}; {}",
+                repeating(
+                    "W",
+                    "{0|%u}",
+                    &format!("%j = phi W [{{%u|%w}}, %pre], [%on, %latch]; %x = add W %j, 0; {}", probes()),
+                    "%on = add W %j, {2|-1|9}; %next = add W %i, {1|2|-1}; %go = icmp {ult|sgt|ne} W {%next|%i}, {%u|4}",
+                )
+            )),
             Self::Tested => looping(
                 "{%u|%w}",
                 "%next = {add|mul} W %i, %u; %go = icmp {ult|ule} W %next, {%v|%w}",
@@ -132,5 +142,21 @@ impl Exemplified for Narrowing {
             }
         };
         vec![Pass::Narrow.on(format!("{SMALL}; {body}"))]
+    }
+}
+
+impl Exemplified for Saturated {
+    fn examples(self) -> Vec<Example> {
+        let cast = "%real = sitofp W %a to float; %x = call W @llvm.fptoui.sat.W.f32(float %real)";
+        let limit = "{%u|%v|%w|6|7}";
+        let uses = match self {
+            Self::Fitting => format!(
+                "%y = add W %x, 1; index {{%x|%y|%u}} {limit}; observe W %y; %z = mul W %x, 3; observe W %z"
+            ),
+            Self::Compared => format!(
+                "%t = icmp {{ult|ule|ugt|eq|slt}} W %x, {limit}; observe i1 %t; %y = {{umin|umax}} W %x, {{%u|%v}}; observe W %y"
+            ),
+        };
+        vec![Pass::Casts.on(format!("{SMALL}; {cast}; {uses}"))]
     }
 }

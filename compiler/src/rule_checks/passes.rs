@@ -13,7 +13,7 @@ use crate::neutral::bounds::version::CANONICAL_LOOPS;
 use crate::neutral::fusion::flatten::flatten;
 use crate::neutral::lean::assumptions::{Assumptions, Part, Role};
 use crate::neutral::lean::positions::{self, Position};
-use crate::neutral::lean::{division, limits};
+use crate::neutral::lean::{division, fields, limits};
 use crate::neutral::loops::strides::Multiples;
 use crate::neutral::loops::unroll::{Counted, index_pointers};
 use crate::neutral::loops::{nests, remainders, short};
@@ -36,6 +36,10 @@ pub enum Pass {
     ThreeWay,
     Remainders,
     Narrow,
+    Casts,
+    Recount,
+    /// The elements of `%r` have two words.
+    Fields,
     /// Rebuilds each address from its terms.
     Addresses,
     /// Clears the low bits of the last value that is observed, if they are said to be zero already.
@@ -67,7 +71,7 @@ impl Pass {
     /// Returns what the changed function asks of its launch.
     pub fn run(self, function: Value, widths: Widths) -> Option<Lean> {
         let (machine, mut assumptions) =
-            (target::baseline().unwrap(), assumptions(function, widths));
+            (target::baseline().unwrap(), assumptions(function, self, widths));
         let bound = |call: Value| match Position::of(call) {
             Some(_) => Some((1 << (widths.narrow - 1)) - 1),
             None => call.callee().name().starts_with("index").then_some(3),
@@ -83,15 +87,20 @@ impl Pass {
                         Attribute::Text(stores::EXACT, ""),
                     );
                 }
-                bounds::cheapen(function, &machine, widths).unwrap();
+                bounds::cheapen(function, &bound, &machine, widths).unwrap();
             }
-            Self::Inclusive => bounds::inclusive::simplify(function),
+            Self::Inclusive => _ = bounds::inclusive::simplify(function),
             Self::Choices => _ = choices::forward(function),
             Self::ThreeWay => three_way::branch(function),
             Self::Remainders => {
                 Cfg::new(function).loops().iter().for_each(remainders::compare_pointers)
             }
             Self::Narrow => narrow::narrow_to(widths, function, &bound, |_, _| {}),
+            Self::Casts => narrow::casts::shorten(function, &bound, widths),
+            Self::Recount => {
+                Cfg::new(function).loops().iter().for_each(|found| index_pointers(found, widths))
+            }
+            Self::Fields => fields::gather(function, &assumptions),
             Self::Addresses => rebuild_addresses(function, widths),
             Self::Multiples => clear_low_bits(function),
             Self::Nests => nests::join(function),
@@ -125,14 +134,18 @@ pub fn block(function: Value, name: &str) -> Block {
     function.blocks().into_iter().find(|block| block.as_value().name() == name).expect(name)
 }
 
-fn assumptions(function: Value, widths: Widths) -> Assumptions {
+fn assumptions(function: Value, pass: Pass, widths: Widths) -> Assumptions {
     let part = |(parameter, index): (Value, u32)| {
         let integer = |name: &str| {
             let (name, fields, variants) = (name.into(), Vec::new(), Vec::new());
             Role::Value(Type { name, size: 1, align: 1, digest: 0, fields, variants })
         };
         let role = match &*parameter.name() {
-            "r" => Role::Buffer { element: 1, is_slice: true, kind: ParamKind::Read },
+            "r" => Role::Buffer {
+                element: 1 + i64::from(pass == Pass::Fields),
+                is_slice: true,
+                kind: ParamKind::Read,
+            },
             "p" => Role::Buffer { element: 4, is_slice: false, kind: ParamKind::Exclusive },
             "len" => Role::Word,
             "a" | "b" => integer("usize"),

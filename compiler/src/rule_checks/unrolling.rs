@@ -5,6 +5,7 @@ use super::example::Example;
 use super::loops::repeating;
 use super::passes::Pass;
 use crate::neutral::loops::nests::Joining;
+use crate::neutral::loops::recount::End;
 use crate::neutral::loops::remainders::Remainder;
 use crate::neutral::loops::short::Short;
 use crate::neutral::loops::strides::Multiple;
@@ -114,5 +115,23 @@ impl Exemplified for Order {
              one:; br label %join; join:; %x = phi W [%a, %one], [%b, %entry], [%b, %entry]; observe W %x"
         );
         vec![Pass::ThreeWay.on(apart), Pass::ThreeWay.on(joined)]
+    }
+}
+
+impl Exemplified for End {
+    fn examples(self) -> Vec<Example> {
+        let end = match self {
+            Self::Elements => "%end = getelementptr {nuw|} [{4|3|2} x i8], ptr %p, W %a",
+            Self::Product => "%k = mul {nuw|} W %a, {3|4|2}; %end = getelementptr i8, ptr %p, W %k",
+            Self::Aligned => {
+                "%k = {shl W %a, 1|shl W %a, 2|and W %a, 12|and W %a, 6}; %end = getelementptr i8, ptr %p, W %k"
+            }
+        };
+        let latch =
+            "%next = getelementptr {nuw|} i8, ptr %i, W {4|3}; %go = icmp ne ptr {%next|%i}, %end";
+        vec![
+            Pass::Recount
+                .on(format!("{end}; {}", repeating("ptr", "%p", "%x = load W, ptr %i", latch))),
+        ]
     }
 }

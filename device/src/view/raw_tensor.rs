@@ -86,7 +86,9 @@ impl<T, const N: usize> TensorArg<T, N> {
             strides[N - 1] = 1;
         }
         let shape = per_axis(|axis| position.narrow(self.shape[axis]));
-        RawTensor { data: self.data, shape, strides, offset_mask: position.narrow(usize::MAX) }
+        // With all of a register's bits, the mask takes no instruction.
+        let offset_mask = position.narrow(usize::MAX) << 1 | 1;
+        RawTensor { data: self.data, shape, strides, offset_mask }
     }
 }
 

@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 use std::{ptr, slice};
 
-use super::Cpu;
+use super::{Cpu, CpuFunction};
 use crate::backend::{Block, Command, Fence, Graph, Launch, Purpose, Queue, freeze, own};
 use crate::failure::PanicSlot;
 use crate::{Result, sync};
@@ -56,7 +56,12 @@ fn pointer(address: u64) -> *mut MaybeUninit<u8> {
 unsafe fn execute(cpu: &Cpu, command: &Command<'_>, slots: &mut slice::Iter<'_, PanicSlot>) {
     match command {
         Command::Launch(Launch { function, args, dims }) => {
-            let (function, slot) = (own(*function), slots.next().expect("a launch has a slot"));
+            let function = own::<CpuFunction>(*function);
+            let slot = slots.next().expect("a launch has a slot");
+            // Nothing could end its loops here, as the watchdog does on a GPU.
+            if function.compiled.is_some_and(|(_, kernel)| kernel.pauses) && slot.is_doomed() {
+                return;
+            }
             // SAFETY: the arguments are valid.
             if let Err(error) = unsafe { cpu.engine.run(function, &freeze(args), *dims) } {
                 slot.fail(error);

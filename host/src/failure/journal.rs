@@ -145,12 +145,14 @@ impl Journal {
         Arc::clone(self.last.insert(Segment::new(Arc::clone(&self.progress), position, work)))
     }
 
-    /// Sees to it that the launch at `position`, which may wait in a loop, does not wait for ever
-    /// for what a failed launch never wrote. The CPU finds such a wait by itself.
+    /// Sees to it that the launch at `position`, which pauses in a loop, does not wait for ever for
+    /// what a failed launch never wrote. The CPU [asks](PanicSlot::is_doomed) before it starts.
     pub(crate) fn guard_wait(&mut self, position: u64) {
         if self.supply.is_some() {
-            watchdog::watch(self.seal(position));
+            return watchdog::watch(self.seal(position));
         }
+        let (slots, segment) = (self.work.slots.clone(), self.seal(position));
+        slots.iter().for_each(|slot| slot.place(&segment));
     }
 
     /// Lets the next segment give back the slots that the stream has in stock.

@@ -1,9 +1,11 @@
 //! Where each launch reports its panic.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::{Arc, OnceLock, Weak};
 
 use warpsmith_image::abi::LaunchState;
 
+use super::Segment;
 use super::record::{Record, upload_states};
 use crate::backend::Queue;
 use crate::{Error, Result};
@@ -12,8 +14,20 @@ use crate::{Error, Result};
 #[derive(Clone)]
 pub(crate) enum PanicSlot {
     Gpu(&'static Record),
-    Host(Arc<OnceLock<Error>>),
+    Host(Arc<HostSlot>),
 }
+
+/// That of work which runs on the host.
+#[derive(Default)]
+pub(crate) struct HostSlot {
+    error: OnceLock<Error>,
+    /// The one that it is in, for a kernel that pauses.
+    segment: OnceLock<Weak<Segment>>,
+    is_stopped: AtomicBool,
+}
+
+/// Until then, no forecast is worth its time.
+static HAS_HOST_FAILED: AtomicBool = AtomicBool::new(false);
 
 impl PanicSlot {
     /// The device address of its launch state, or 0 if it has none.
@@ -26,8 +40,23 @@ impl PanicSlot {
     /// Reports the failure of work that ran on the host.
     pub(crate) fn fail(&self, error: Error) {
         if let Self::Host(slot) = self {
-            slot.get_or_init(|| error);
+            HAS_HOST_FAILED.store(true, Relaxed);
+            slot.error.get_or_init(|| error);
         }
+    }
+
+    pub(super) fn place(&self, segment: &Arc<Segment>) {
+        if let Self::Host(slot) = self {
+            slot.segment.get_or_init(|| Arc::downgrade(segment));
+        }
+    }
+
+    /// Whether the inputs have failed of a kernel that pauses, and whose turn on the host has come.
+    pub(crate) fn is_doomed(&self) -> bool {
+        let (Self::Host(slot), true) = (self, HAS_HOST_FAILED.load(Relaxed)) else { return false };
+        // `guard_wait` follows the queueing at once.
+        Segment::stop_doomed_launches(Vec::from_iter(slot.segment.wait().upgrade()));
+        slot.is_stopped.load(Relaxed)
     }
 
     /// Queues the writing of a launch state for each of `slots`, one after the other at `to`.
@@ -51,14 +80,15 @@ impl PanicSlot {
     pub(super) fn error(&self) -> Option<Error> {
         match self {
             Self::Gpu(record) => record.error(),
-            Self::Host(slot) => slot.get().cloned(),
+            Self::Host(slot) => slot.error.get().cloned(),
         }
     }
 
-    /// Ends those of the launch's threads that wait in a loop.
+    /// Ends those of the launch's threads that pause in a loop.
     pub(super) fn stop(&self) {
-        if let Self::Gpu(record) = self {
-            record.set_stopped(true);
+        match self {
+            Self::Gpu(record) => record.set_stopped(true),
+            Self::Host(slot) => slot.is_stopped.store(true, Relaxed),
         }
     }
 }

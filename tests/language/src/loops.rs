@@ -42,3 +42,17 @@ fn recursion_that_spills_much_ends_in_a_panic(stream: &Stream) -> Result<()> {
     }
     Ok(())
 }
+
+#[harness::test]
+fn unrolled_sums_keep_their_order_and_their_conditions(stream: &Stream) -> Result<()> {
+    let items = Vec::from_iter((0..100u32).map(|i| [i * 37 % 64, i.wrapping_mul(0x9e37_79b9)]));
+    let on_device = stream.upload(&items)?;
+    let got = output(stream, TABLE, |out| weigh(&on_device, out).launch(stream, TABLE))?;
+    let mix = |sum: u32, item: &[u32; 2]| sum.rotate_left(1) ^ item[1];
+    let wanted = (0..TABLE).map(|i| {
+        let light = items[i..].iter().filter(|item| item[0] < i as u32);
+        [items[..TABLE].iter().fold(i as u32, mix), light.fold(0, mix)]
+    });
+    assert_eq!(got, Vec::from_iter(wanted));
+    Ok(())
+}

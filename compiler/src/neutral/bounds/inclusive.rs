@@ -6,23 +6,57 @@
 use warpsmith_llvm::{Builder, Cfg, Loop, Opcode, Predicate, Value};
 
 use crate::ir::conditions::{Comparison, Condition, comparisons};
+use crate::ir::counters::repeats;
 use crate::neutral::narrow::range::Range;
 use crate::rules::{Rule, rules};
 
 rules! {
-    /// Which way the counter moves.
+    /// How the counter moves.
     Inclusive {
         Rising,
         Falling,
+        /// By a select, on a test that also ends the loop.
+        Selected,
     }
 }
 
-pub fn simplify(function: Value) {
+/// Returns whether it changed any loop.
+pub fn simplify(function: Value) -> bool {
+    let mut is_changed = false;
     for found in Cfg::new(function).loops() {
         for phi in found.header.phis() {
-            Inclusive::first(|rule| simplify_counter(&found, phi, rule == Inclusive::Rising));
+            let outcome = Inclusive::first(|rule| match rule {
+                Inclusive::Selected => take_arm(&found, phi),
+                _ => simplify_counter(&found, phi, rule == Inclusive::Rising),
+            });
+            is_changed |= outcome.is_some();
         }
     }
+    is_changed
+}
+
+/// Gives `phi`, and the other tests, the arm that the select takes whenever the loop goes on.
+fn take_arm(own: &Loop, phi: Value) -> Option<()> {
+    let (repeats, latch) = (repeats(own)?, own.latches[0]);
+    let next = phi.incoming_from(latch).filter(|it| it.is_instruction())?;
+    (next.opcode() == Opcode::Select).then_some(())?;
+    let mut tests = repeats.parts();
+    let choice = Some(tests.remove(0)).filter(|test| test.value == next.operand(0))?;
+    let (arm, branch) = (next.operand(if choice.holds { 1 } else { 2 }), latch.terminator());
+    phi.set_operand(phi.incoming().iter().position(|input| input.1 == latch)?, arm);
+
+    let builder = Builder::before(branch);
+    let truth = |test: Condition| match test.comparison() {
+        Some(Comparison { left, predicate, right }) if left == next => {
+            builder.compare(predicate, arm, right)
+        }
+        _ if test.holds => test.value,
+        _ => builder.not(test.value),
+    };
+    let first = truth(choice);
+    let goes = tests.into_iter().fold(first, |a, b| builder.select(a, truth(b), a.ty().zero()));
+    branch.set_operand(0, if repeats.holds { goes } else { builder.not(goes) });
+    Some(())
 }
 
 fn simplify_counter(own: &Loop, phi: Value, rises: bool) -> Option<()> {

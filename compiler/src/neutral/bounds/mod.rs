@@ -25,9 +25,13 @@ pub mod widen;
 
 use std::collections::{HashMap, HashSet};
 
-use warpsmith_llvm::{Block, Builder, Cfg, Module, TargetMachine, Value};
+use warpsmith_llvm::{Block, Builder, Cfg, TargetMachine, Value};
 
+use super::Program;
 use super::lean::assumptions::Assumptions;
+use super::lean::positions;
+use super::narrow::ranges::IndexBound;
+use crate::ir::names;
 use crate::ir::sites::{self, doomed_blocks, is_panic, slow_blocks};
 use crate::rules::Widths;
 use crate::{Options, Result};
@@ -35,10 +39,12 @@ use crate::{Options, Result};
 /// For each function, the sites that it can reach without entering the slow copy of a loop.
 pub type Remaining = HashMap<Value, Vec<u32>>;
 
-pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> Result<Remaining> {
-    if options.optimize_checks {
-        module.definitions().into_iter().for_each(inclusive::simplify);
-    }
+pub fn optimize(
+    program: &Program,
+    machine: &TargetMachine,
+    options: &Options,
+) -> Result<Remaining> {
+    let Program { module, kernels, .. } = program;
     let mut remaining = Remaining::new();
     let can_panic: HashSet<_> =
         module.calls_to(sites::PANIC).into_iter().map(Value::function).collect();
@@ -46,8 +52,11 @@ pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> 
         if super::inlining::is_formatting(function) {
             continue;
         }
+        let kernel = kernels.iter().find(|kernel| names::entry(module, kernel) == function);
         let sites = match options.optimize_checks {
-            true => cheapen(function, machine, Widths::GPU)?,
+            true => {
+                cheapen(function, &|call| positions::bound(call, kernel?), machine, Widths::GPU)?
+            }
             false => sites_reached(function, &HashSet::new()),
         };
         remaining.insert(function, sites);
@@ -56,9 +65,14 @@ pub fn optimize(module: &Module, machine: &TargetMachine, options: &Options) -> 
 }
 
 /// Returns the sites that `function` can still reach without entering the slow copy of a loop.
-pub fn cheapen(function: Value, machine: &TargetMachine, widths: Widths) -> Result<Vec<u32>> {
+pub fn cheapen(
+    function: Value,
+    index_bound: IndexBound<'_>,
+    machine: &TargetMachine,
+    widths: Widths,
+) -> Result<Vec<u32>> {
     switches::split(function);
-    let slow = version::run(function, machine, widths)?;
+    let slow = version::run(function, index_bound, machine, widths)?;
     let sites = sites_reached(function, &slow);
     merge::run(function, &slow, widths);
     Ok(sites)

@@ -13,7 +13,7 @@ use crate::neutral::lean::buffers::Buffer;
 pub struct ElementLoad {
     pub load: Value,
     pub address: Address,
-    buffer: Buffer,
+    pub buffer: Buffer,
 }
 
 impl ElementLoad {
@@ -43,7 +43,7 @@ impl ElementLoad {
         is_due: Option<Value>,
         assumptions: &mut Assumptions,
     ) -> Option<()> {
-        let Self { load, ref address, buffer } = *self;
+        let Self { ref address, buffer, .. } = *self;
         let count = assumptions.elements(builder, buffer)?;
         let word = count.ty();
         let first = word.constant(address.offset.div_euclid(buffer.element) as u64);
@@ -52,10 +52,18 @@ impl ElementLoad {
         let index = builder.select(is_inside, index, word.zero());
         let element = builder.context().int(8).array(buffer.element as u64);
         let field = address.offset.rem_euclid(buffer.element) as u64;
-        load.set_operand(0, builder.offset(builder.element(element, buffer.root, &[index]), field));
-        load.set_metadata("noundef", None);
-        builder.insert(load.detach());
+        self.move_to(
+            builder,
+            builder.offset(builder.element(element, buffer.root, &[index]), field),
+        );
         Some(())
+    }
+
+    /// Moves the load to `builder`, and has it read `pointer`.
+    pub fn move_to(&self, builder: &Builder, pointer: Value) {
+        self.load.set_operand(0, pointer);
+        self.load.set_metadata("noundef", None);
+        builder.insert(self.load.detach());
     }
 }
 

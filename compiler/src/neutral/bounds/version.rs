@@ -3,6 +3,7 @@
 //! A test ahead of the loop shows that its checks pass in every iteration, and then a copy without
 //! them runs. If the test fails, for whatever reason, the loop runs as it was written.
 
+use std::cell::LazyCell;
 use std::collections::{HashMap, HashSet};
 
 use warpsmith_image::intrinsics::Intrinsic;
@@ -17,16 +18,25 @@ use crate::ir::conditions::Branches;
 use crate::ir::divergence::Divergence;
 use crate::ir::intrinsics::{THREADS, is_convergent};
 use crate::ir::sites::SLOW;
+use crate::neutral::narrow::ranges::{IndexBound, most_turns};
 use crate::rules::Widths;
 
 /// The largest nest that is copied, in instructions.
 const MAX_SIZE: usize = 4000;
 
+/// The test would cost more than the checks of this many turns.
+const FEW_TURNS: usize = 4;
+
 /// Gives each loop a preheader and one latch, and lets its values out only through phis.
 pub const CANONICAL_LOOPS: &str = "loop-simplify,lcssa";
 
 /// Versions the loops of `function`, outermost first. Returns the blocks of the slow copies.
-pub fn run(function: Value, machine: &TargetMachine, widths: Widths) -> Result<HashSet<Block>> {
+pub fn run(
+    function: Value,
+    index_bound: IndexBound<'_>,
+    machine: &TargetMachine,
+    widths: Widths,
+) -> Result<HashSet<Block>> {
     let (mut tried, mut slow_headers) = (HashSet::new(), HashSet::new());
     // Each round goes one level deeper into the nests that the last one copied.
     loop {
@@ -40,8 +50,13 @@ pub fn run(function: Value, machine: &TargetMachine, widths: Widths) -> Result<H
 
         let (mut plans, mut taken) = (Vec::new(), slow.clone());
         let ballots = Ballots::of(function);
+        let turns = LazyCell::new(|| most_turns(function, index_bound));
         for outer in &loops {
             if taken.contains(&outer.header) || !tried.insert(outer.header) {
+                continue;
+            }
+            let is_brief = || turns.get(&outer.header).is_some_and(|&turns| turns <= FEW_TURNS);
+            if outer.is_innermost(&loops) && is_brief() {
                 continue;
             }
             let nest = outer.blocks.iter().filter_map(|block| by_header.get(block));

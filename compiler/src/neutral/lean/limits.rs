@@ -61,7 +61,7 @@ pub fn narrow(function: Value, assumptions: &mut Assumptions, index_bound: Index
         let term = match is_unsigned {
             true => assumptions.formula(value).map(|formula| formula.term),
             false if is_computed || argument == Some("isize") => {
-                Limits { assumptions, ranges, effort: EFFORT }.of(value)
+                Limits { assumptions, ranges, known: HashMap::new() }.of(value)
             }
             false => None,
         };
@@ -79,12 +79,15 @@ pub fn narrow(function: Value, assumptions: &mut Assumptions, index_bound: Index
 fn indices(function: Value, assumptions: &mut Assumptions) -> HashMap<Value, bool> {
     use Opcode::*;
     let mut pending: Vec<(Value, bool)> = Vec::new();
+    // The square of a place in a plane is seldom large, as that of a place on a line is.
+    let is_row = |it: Value| matches!(Position::of(it), Some(Position::Index(1)));
+    let has_plane = function.instructions().into_iter().any(is_row);
     for instruction in function.instructions() {
         let operands = instruction.operands().into_iter();
         match instruction.opcode() {
             GetElementPtr => pending.extend(operands.map(|index| (index, true))),
             UDiv | URem | SDiv | SRem => pending.extend(operands.zip([false, true])),
-            UIToFP | SIToFP => pending.extend(operands.zip([false])),
+            UIToFP | SIToFP => pending.extend(operands.zip([has_plane])),
             ICmp => {
                 let mut is_size = |side: Value| {
                     !side.is_constant() && assumptions.formula(side).is_some_and(|it| it.is_size)
@@ -170,17 +173,23 @@ fn is_index(call: Value) -> bool {
 struct Limits<'a, 'b> {
     assumptions: &'a mut Assumptions,
     ranges: &'a Ranges<'b>,
-    effort: u32,
+    known: HashMap<Value, Option<TermId>>,
 }
 
 impl Limits<'_, '_> {
     /// A term that is at least the absolute value of `value`, read as a signed number.
     fn of(&mut self, value: Value) -> Option<TermId> {
-        self.effort = self.effort.checked_sub(1)?;
+        if self.known.len() >= EFFORT as usize || self.known.contains_key(&value) {
+            return *self.known.get(&value)?;
+        }
+        // A value is no bound of itself.
+        self.known.insert(value, None);
         let own = Limit::first(|rule| self.by(rule, value));
         let is_exact = self.assumptions.formula(value).is_some();
         let compared = self.ranges.ceiling(value).filter(|_| !is_exact).and_then(|it| self.of(it));
-        self.least([own, compared])
+        let least = self.least([own, compared]);
+        self.known.insert(value, least);
+        least
     }
 
     fn least(&mut self, terms: [Option<TermId>; 2]) -> Option<TermId> {
@@ -224,6 +233,11 @@ impl Limits<'_, '_> {
                     _ => return None,
                 };
                 Some(self.assumptions.term(term))
+            }
+            (Limit::Arithmetic, Instruction(Sub))
+                if [0, 1].into_iter().all(|it| self.ranges.of(operand(it)).is_natural()) =>
+            {
+                self.both(Operation::Max, operand(0), operand(1))
             }
             (Limit::Arithmetic, Instruction(Add | Sub)) => {
                 self.both(Operation::SaturatingAdd, operand(0), operand(1))

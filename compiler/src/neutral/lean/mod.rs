@@ -8,6 +8,7 @@
 pub mod assumptions;
 pub mod buffers;
 pub mod division;
+pub mod fields;
 pub mod formulas;
 pub mod limits;
 pub mod positions;
@@ -118,11 +119,14 @@ pub fn name_positions(module: &Module, kernels: &[Kernel]) {
 /// Makes the most of what the host can promise.
 pub fn specialize(entry: Value, kernel: &Kernel, machine: &TargetMachine) -> Result<Assumptions> {
     let (mut assumptions, bound) = (Assumptions::of(kernel), |call| positions::bound(call, kernel));
+    machine.run_on(entry, CANONICAL_LOOPS)?;
+    Cfg::new(entry).loops().iter().for_each(|found| index_pointers(found, Widths::GPU));
+    machine.run_on(entry, "adce")?;
     limits::narrow(entry, &mut assumptions, &bound);
     machine.run_on(entry, "instsimplify,dce")?;
     division::replace(entry, &mut assumptions, &bound);
     machine.run_on(entry, &format!("early-cse,{CANONICAL_LOOPS}"))?;
-    Cfg::new(entry).loops().iter().for_each(|found| index_pointers(found, Widths::GPU));
     buffers::align(entry, &mut assumptions);
+    fields::gather(entry, &assumptions);
     Ok(assumptions)
 }

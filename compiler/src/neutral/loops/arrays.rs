@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use warpsmith_llvm::{Block, Cfg, Loop, Opcode, TargetMachine, Value};
+use warpsmith_llvm::{Cfg, Loop, Opcode, TargetMachine, Value};
 
 use super::has_hint;
 use super::unroll::index_pointers;
@@ -13,7 +13,7 @@ use crate::neutral::bounds::inclusive;
 use crate::neutral::bounds::motion::is_speculatable;
 use crate::neutral::bounds::version::CANONICAL_LOOPS;
 use crate::neutral::hints::HINTED_FULLY;
-use crate::neutral::narrow::ranges::Ranges;
+use crate::neutral::narrow::ranges::most_turns;
 use crate::neutral::unrolling::set_property;
 use crate::rules::Widths;
 
@@ -40,7 +40,7 @@ pub fn unroll(function: Value, machine: &TargetMachine) -> Result<()> {
         let loops = Cfg::new(function).loops();
         loops.iter().for_each(|found| index_pointers(found, Widths::GPU));
         let (arrays, before) = (walked_arrays(function, &loops), function.instructions().len());
-        let counts = counts(function);
+        let counts = most_turns(function, &|_| None);
         // An inner loop's count may be known only once the loop around it is unrolled.
         let counted = loops.iter().filter(|it| !has_hint(it));
         let chosen = Vec::from_iter(counted.filter_map(|it| {
@@ -108,18 +108,6 @@ fn is_made_of(value: Value, counters: &HashSet<Value>, depth: u32) -> bool {
             && value.opcode() != Opcode::Call
             && (is_speculatable(value) || value.opcode() == Opcode::Phi)
             && value.operands().into_iter().all(is_part))
-}
-
-/// By its header, at most how many turns each loop has whose counter has a range.
-fn counts(function: Value) -> HashMap<Block, usize> {
-    let mut counts = HashMap::new();
-    Ranges::walk(function, &|_| None, |ranges, phi| {
-        if let Some((_, _, step)) = ranges.ends(phi) {
-            let turns = (ranges.of(phi).most - ranges.of(phi).least) / i128::from(step).abs() + 1;
-            counts.extend(usize::try_from(turns).ok().map(|turns| (phi.block(), turns)));
-        }
-    });
-    counts
 }
 
 /// At most how many turns the loop has, if it steps through one of `arrays`.

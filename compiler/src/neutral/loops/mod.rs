@@ -2,6 +2,7 @@
 
 pub mod arrays;
 pub mod nests;
+pub mod recount;
 pub mod remainders;
 pub mod short;
 pub mod strides;
@@ -13,8 +14,10 @@ use warpsmith_llvm::{Block, Cfg, Loop, Opcode, TargetMachine, Value};
 
 use self::unroll::{Counted, index_pointers};
 use super::bounds::version::CANONICAL_LOOPS;
+use super::facts::may_wait;
+use super::memory::SHARED;
 use super::narrow::ranges::IndexBound;
-use super::unrolling::{DISABLE, set_property};
+use super::unrolling::{DISABLE, is_search, set_property};
 use crate::Result;
 use crate::ir::address::{Access, Address, WIDEST};
 use crate::ir::divergence::Divergence;
@@ -37,6 +40,7 @@ const TINY: usize = 24;
 enum Step {
     Widen,
     Overlap(u32),
+    Interleave,
 }
 
 /// Returns whether it changed any loop of `entry`.
@@ -48,7 +52,7 @@ pub fn unroll(entry: Value, index_bound: IndexBound<'_>, machine: &TargetMachine
     Cfg::new(entry).loops().iter().for_each(remainders::compare_pointers);
     let (mut is_changed, mut done) = (short::unroll(entry, index_bound), HashSet::new());
     let mut divergence = None;
-    for step in [Step::Widen, Step::Overlap(2 * TURNS), Step::Overlap(TURNS)] {
+    for step in [Step::Widen, Step::Overlap(2 * TURNS), Step::Overlap(TURNS), Step::Interleave] {
         if is_changed && divergence.is_none() {
             machine.run_on(entry, CANONICAL_LOOPS)?;
         }
@@ -69,7 +73,8 @@ pub fn unroll(entry: Value, index_bound: IndexBound<'_>, machine: &TargetMachine
             {
                 done.extend(match step {
                     Step::Widen => widen(found, &known, &doomed),
-                    Step::Overlap(times) => overlap(found, times),
+                    Step::Overlap(times) => overlap(found, times, &doomed),
+                    Step::Interleave => interleave(found),
                 });
             }
         }
@@ -110,7 +115,7 @@ fn widen(found: &Loop, divergence: &Divergence, doomed: &HashSet<Block>) -> Opti
 }
 
 /// Unrolls a loop that a driver would not, so that the loads of several turns can be in flight at once.
-fn overlap(found: &Loop, wanted: u32) -> Option<Block> {
+fn overlap(found: &Loop, wanted: u32, doomed: &HashSet<Block>) -> Option<Block> {
     let instructions = found.instructions();
     let reads_buffer = |instruction: &Value| {
         instruction.opcode() == Opcode::Load
@@ -121,6 +126,7 @@ fn overlap(found: &Loop, wanted: u32) -> Option<Block> {
     let meets = instructions.iter().any(|&it| is_convergent(it));
     let (latch, counted) = (found.latches[0].terminator(), Counted::of(found)?);
     let is_left_rolled = meets || found.exiting().len() > 1 || counted.counts_bytes();
+    let gains = is_left_rolled && !is_search(found, doomed);
     let only_reads =
         |it: &Value| !matches!(it.opcode(), Opcode::Store | Opcode::AtomicRmw | Opcode::CmpXchg);
     if wanted > TURNS
@@ -131,7 +137,7 @@ fn overlap(found: &Loop, wanted: u32) -> Option<Block> {
     // LLVM obeys a hint unless that needs a second loop around a barrier.
     let times = match latch.loop_property("llvm.loop.unroll.count").filter(|_| meets) {
         Some(times) => u32::try_from(times).ok()?,
-        None if is_left_rolled && instructions.iter().any(reads_buffer) => fitting(found, wanted)?,
+        None if gains && instructions.iter().any(reads_buffer) => fitting(found, wanted)?,
         None => return None,
     };
     let main = counted.unroll(found, times, None, Widths::GPU);
@@ -140,6 +146,30 @@ fn overlap(found: &Loop, wanted: u32) -> Option<Block> {
         leave_rolled(found);
     }
     Some(main.latch)
+}
+
+/// Unrolls a loop of many fixed turns over shared memory further than a driver would. Its turns then
+/// hide one another's waits, even where there are few warps to do that.
+fn interleave(found: &Loop) -> Option<Block> {
+    let (counted, instructions) = (Counted::of(found)?, found.instructions());
+    // Many of its instructions only make addresses, and fold into the loads.
+    let (times, turns) = (2 * fitting(found, 2 * TURNS)?, counted.fixed_turns()?);
+    let accesses = Vec::from_iter(instructions.iter().filter_map(|&it| Access::of(it)));
+    let reads_shared = |access: &Access| !access.is_store && is_shared(access.pointer);
+    let is_plain = found.blocks.len() == 1 && !instructions.into_iter().any(may_wait);
+    let suits = is_plain && !accesses.is_empty() && accesses.iter().all(reads_shared);
+    (suits && times > TURNS && turns.is_multiple_of(times.into())).then_some(())?;
+    let main = counted.unroll(found, times, None, Widths::GPU);
+    set_property(main.latch, DISABLE);
+    leave_rolled(found);
+    Some(main.latch)
+}
+
+fn is_shared(pointer: Value) -> bool {
+    match pointer.opcode() {
+        Opcode::GetElementPtr | Opcode::AddrSpaceCast => is_shared(pointer.operand(0)),
+        _ => pointer.ty().address_space() == Some(SHARED),
+    }
 }
 
 /// Marks a loop that has only a few turns left to do.

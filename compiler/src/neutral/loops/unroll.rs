@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use warpsmith_llvm::{Block, Builder, Loop, Opcode, Predicate, Value};
 
+use super::recount;
 use crate::ir::conditions::Comparison;
 use crate::ir::counters::{Counter, repeats};
 use crate::rules::{Rule, Widths, rules};
@@ -53,6 +54,12 @@ impl Counted {
     /// Whether its counter is a pointer.
     pub fn counts_bytes(&self) -> bool {
         self.counter.phi.ty().int_bits().is_none()
+    }
+
+    /// About how many turns it has, if that is a constant.
+    pub fn fixed_turns(&self) -> Option<u64> {
+        let (start, limit) = (self.counter.start.as_i64()?, self.test.right.as_i64()?);
+        Some(start.abs_diff(limit) / self.counter.step.unsigned_abs())
     }
 
     /// So many turns are sure to be begun, unless the loop is left elsewhere than at its latch.
@@ -147,21 +154,22 @@ impl Counted {
     }
 }
 
-/// Gives each pointer that a loop steps an index instead, so that its buffer can be told.
+/// Gives each pointer that a loop steps an index instead, so that its buffer can be told, and its
+/// turns counted.
 pub fn index_pointers(found: &Loop, widths: Widths) {
     let word = found.header.function().context().int(widths.word);
     let mut turn = None;
-    for Counter { phi, start, step, .. } in Counter::all(found) {
+    for counter @ Counter { phi, start, step, .. } in Counter::all(found) {
         let (Some(0), Some(preheader)) = (phi.ty().address_space(), found.preheader()) else {
             continue;
         };
-        let turn = *turn.get_or_insert_with(|| {
+        let (turn, finished) = *turn.get_or_insert_with(|| {
             let turn = Builder::before(phi).phi(word, &[(word.zero(), preheader)]);
             let next = Builder::before(found.latches[0].terminator()).add(turn, word.constant(1));
             turn.add_incoming(next, found.latches[0]);
-            turn
+            (turn, next)
         });
-        // The test keeps the pointer, by which the loop is counted.
+        recount::count_turns(found, counter, finished);
         let users: Vec<_> = phi
             .users()
             .into_iter()

@@ -32,6 +32,8 @@ rules! {
         Invariant,
         /// A phi that steps towards its loop's limit.
         Counter,
+        /// A phi that steps as often as such a counter does.
+        Follower,
         /// A phi that goes round again only while it is below a limit.
         Tested,
         /// An index or a size of the launch.
@@ -145,6 +147,14 @@ impl Ranges<'_> {
             }
             (Defined::Invariant, Instruction(Phi)) => self.invariants.get(&value).copied(),
             (Defined::Counter, Instruction(Phi)) => self.counted(value),
+            (Defined::Follower, Instruction(Phi)) => {
+                let (&(step, leader), &(start, _)) =
+                    (self.followers.get(&value)?, self.inputs.get(&value)?);
+                let (span, pace) = (self.counted(leader)?, self.counters[&leader].0.step);
+                let way = (span.most - span.least) / i128::from(pace).abs() * i128::from(step);
+                Some(Range::new(start.least + way.min(0), start.most + way.max(0)))
+                    .filter(|range| range.is_within(Range::signed(width)))
+            }
             (Defined::Tested, Instruction(Phi)) => {
                 let (limit, &(start, _)) =
                     (self.of(*self.limits.get(&value)?), self.inputs.get(&value)?);
@@ -164,11 +174,14 @@ impl Ranges<'_> {
         let (limit, step) = (self.of(test.right), i128::from(counter.step));
         // How far the tested value is ahead of the phi.
         let ahead = if test.left == phi { 0 } else { step };
+        let is_fixed = start.least == start.most && limit.least == limit.most;
+        let distance = limit.least - start.least - ahead;
         let gap = match (test.order(), step) {
             (Some((rises, gap)), _) if rises == (step > 0) => gap.into(),
             _ if test.predicate != Predicate::Ne => return None,
             (_, 1) if start.most + ahead <= limit.least => 1,
             (_, -1) if start.least + ahead >= limit.most => 1,
+            _ if is_fixed && distance % step == 0 && distance / step >= 0 => step.abs(),
             _ => return None,
         };
         let range = match step > 0 {

@@ -4,6 +4,7 @@
 //! bits: each 64-bit sum or comparison is two instructions, a minimum four, and a division a hundred.
 //! A back end runs this last, since LLVM undoes some of it.
 
+pub mod casts;
 pub mod definitions;
 pub mod range;
 pub mod ranges;
@@ -62,6 +63,7 @@ enum Plan {
 }
 
 pub fn narrow(function: Value, index_bound: fn(Value) -> Option<u64>) {
+    casts::shorten(function, &index_bound, Widths::GPU);
     narrow_to(Widths::GPU, function, &index_bound, |_, _| {});
 }
 

@@ -40,6 +40,8 @@ pub struct Ranges<'a> {
     pub(super) inputs: HashMap<Value, (Range, usize)>,
     /// By its phi, each counter with the test on which its loop goes on.
     pub(super) counters: HashMap<Value, (Counter, Comparison)>,
+    /// By its phi, the step of each counter of a loop that has a tested one, and that one's phi.
+    pub(super) followers: HashMap<Value, (i64, Value)>,
     /// By its phi, each fixed limit that a value must stay below for its loop to go on.
     pub(super) limits: HashMap<Value, Value>,
     /// Ranges of phis that hold at the start of their loops, and that every turn keeps.
@@ -89,14 +91,20 @@ impl<'a> Ranges<'a> {
         mut visit: impl FnMut(&mut Self, Value),
     ) -> Self {
         let cfg = Cfg::new(function);
-        let (facts, replaced, inputs, counters, limits) = Default::default();
+        let (facts, replaced, inputs, counters, followers, limits) = Default::default();
         let mut ranges =
-            Self { index_bound, facts, replaced, inputs, counters, limits, invariants };
+            Self { index_bound, facts, replaced, inputs, counters, followers, limits, invariants };
         for found in cfg.loops() {
             let parts = repeats(&found).map(Condition::parts).unwrap_or_default();
             let tested =
                 |counter: Counter| Some((counter.phi, (counter, counter.test(&parts, &found)?)));
-            ranges.counters.extend(Counter::all(&found).into_iter().filter_map(tested));
+            let all = Counter::all(&found);
+            ranges.counters.extend(all.iter().copied().filter_map(tested));
+            let leads =
+                |it: &&Counter| ranges.counters.contains_key(&it.phi) && bits(it.phi).is_some();
+            if let Some(leader) = all.iter().find(leads) {
+                ranges.followers.extend(all.iter().map(|it| (it.phi, (it.step, leader.phi))));
+            }
             for test in comparisons(&parts)
                 .filter(|it| it.predicate == Predicate::Ult && !found.defines(it.right))
             {
@@ -267,6 +275,18 @@ impl<'a> Ranges<'a> {
             };
         }
     }
+}
+
+/// By its header, at most how many turns each loop has whose counter has a range.
+pub fn most_turns(function: Value, index_bound: IndexBound<'_>) -> HashMap<Block, usize> {
+    let mut counts = HashMap::new();
+    Ranges::walk(function, index_bound, |ranges, phi| {
+        if let Some((_, _, step)) = ranges.ends(phi) {
+            let turns = (ranges.of(phi).most - ranges.of(phi).least) / i128::from(step).abs() + 1;
+            counts.extend(usize::try_from(turns).ok().map(|turns| (phi.block(), turns)));
+        }
+    });
+    counts
 }
 
 /// The width of a value that has a range.

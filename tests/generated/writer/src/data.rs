@@ -64,6 +64,8 @@ impl Writer {
         let result = self.pick(&[
             "iter().fold(h, |h, y| y.mix(h))",
             "iter().rev().zip(x).fold(h, |h, (y, z)| (y ^ z).mix(h))",
+            "iter().enumerate().fold(h, |h, (i, y)| (i as u32 ^ y).mix(h))",
+            "split(|y| y & 3 == 0).fold(h, |h, part| part.len().mix(h))",
             "chunks(2).fold(h, |h, c| c[c.len() - 1].mix(h))",
             "windows(2).filter(|y| y[0] < y[1]).count().mix(h)",
             "iter().position(|y| y & 3 == 0).map_or(h, |i| i.mix(h))",

@@ -13,6 +13,11 @@ impl Writer {
                 let from = self.number_type();
                 format!("({} as {ty})", self.expression(from, depth))
             }
+            3 if is_float(ty) => {
+                let (whole, by) = (self.pick(&["u32", "u64", "u16"]), self.pick(&[0, 8, 8, 4]));
+                let piece = self.pick(&["u8", "u8", "u16", "i8"]);
+                format!("(({} >> {by}) as {piece} as {ty})", self.expression(whole, depth))
+            }
             2 => format!(
                 "(if {} {{ {} }} else {{ {} }})",
                 self.condition(depth),

@@ -42,7 +42,7 @@ impl Writer {
             .last()
             .map_or(format!("{near}usize"), |it| format!("({} as usize)", it.0));
         let t = "(t as usize)";
-        match self.below(10) {
+        match self.below(12) {
             0 | 1 => format!("{t}.wrapping_add({i})"),
             2 => format!("{t}.wrapping_sub({size})"),
             3 => format!("({t} / {size}.max(1)).wrapping_add({i})"),
@@ -54,6 +54,11 @@ impl Writer {
                 format!("(x[{t} / 2] as usize % {}.max(1)).wrapping_add({i})", self.bound("usize"))
             }
             7 => format!("(x[{i}] as u8 as usize).wrapping_mul({size}).wrapping_add({near})"),
+            9 => format!("((({t} as f32 + {i} as f32) * 0.5) as usize).wrapping_add({near})"),
+            10 => {
+                let (from, limit) = (self.hostile("i64"), self.pick(&["", ".min(x.len() / 2)"]));
+                format!("({from} as f32 as usize){limit}")
+            }
             8 => format!("{t}.wrapping_add({i}).min(x.len().wrapping_sub(1))"),
             _ => format!(
                 "({t} as isize).wrapping_sub({i} as isize).clamp(0, x.len() as isize - 1) as usize"

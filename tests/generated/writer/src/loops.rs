@@ -38,6 +38,7 @@ impl Writer {
                 ty = "usize";
                 format!("for ({i}, y) in x.iter().take({}).enumerate() {{\nh ^= y;", self.count(ty))
             }
+            6 => format!("for {i} in {}{ty}..={} {{", self.below(2), self.width),
             _ => format!("for {i} in {from}..{to} {{"),
         };
         let (jump, body) = self.inside(&i, ty, |writer| {

@@ -80,3 +80,19 @@ fn dive(data: &[Global<u64>; SPILLED], depth: u32) {
 pub fn spill(data: &[Global<u64>], depth: u32) {
     dive(data.first_chunk().unwrap(), depth);
 }
+
+/// The words of [`weigh`]'s table.
+pub const TABLE: usize = 64;
+
+/// Sums a table in shared memory, and the values of the items that are light enough.
+#[kernel(block = TABLE)]
+pub fn weigh(items: &[[u32; 2]], out: Disjoint<[u32; 2]>) {
+    let table = shared![u32; TABLE];
+    table[thread::rank()].set(items[thread::rank()][1]);
+    block::sync();
+    for (i, out) in out {
+        let all = table.iter().fold(i as u32, |sum, word| sum.rotate_left(1) ^ word.get());
+        let light = items[i..].iter().filter(|item| item[0] < i as u32).map(|item| item[1]);
+        *out = [all, light.fold(0, |sum, value| sum.rotate_left(1) ^ value)];
+    }
+}

@@ -116,3 +116,47 @@ pub fn never_waits(
         step /= 2;
     }
 }
+
+/// The forms of [`follow`].
+pub const WALKS: u32 = 4;
+
+/// Each form ends only if `links` is as it should be, and not if it is all zeros.
+#[kernel]
+pub fn follow(form: u32, links: &[u32], out: Disjoint<u32>) {
+    for (_, out) in out {
+        let (mut at, mut turns) = (links[0], 0u32);
+        macro_rules! until {
+            ($end:expr, $next:expr) => {
+                while !$end {
+                    (at, turns) = ($next, turns.wrapping_add(1));
+                }
+            };
+        }
+        match form {
+            0 => until!(at == 1, links[at as usize]),
+            1 => until!(at >= 4, at + links[at as usize]),
+            2 => until!(at == 1, if at % 2 == 0 { at / 2 } else { 3 * at + 1 }),
+            _ => until!(links[at as usize] == 1, (at + 3) % 4),
+        }
+        *out = turns;
+    }
+}
+
+/// Each of its loops ends on any data.
+#[kernel]
+pub fn never_follows(a: &[u32], b: &[u32], out: Disjoint<usize>) {
+    for (i, out) in out {
+        let (mut i, mut j, mut digits) = (a[i] as usize, 0, b[i]);
+        while i < a.len() && j < b.len() {
+            if a[i] < b[j] { i += 1 } else { j += 1 }
+        }
+        while a[j] != 0 {
+            j += 1;
+        }
+        while digits > 0 {
+            (digits, j) = (digits / 10, j + 1);
+        }
+        let run = a[a[0] as usize..a[1] as usize].iter().step_by(32).sum::<u32>();
+        *out = i + j + b.partition_point(|&it| it < run);
+    }
+}

@@ -99,6 +99,33 @@ fn a_loop_that_cannot_spin_gets_no_test() {
     let image = warpsmith_image::Image::decode(include_kernels!("kernels").as_bytes()).unwrap();
     let pauses = |name| image.kernels.iter().any(|k| k.instance.ends_with(name) && k.pauses);
     assert_eq!(["::spin", "::never_waits"].map(pauses), [true, false]);
+    assert_eq!(["::follow", "::never_follows"].map(pauses), [true, false]);
+}
+
+#[harness::test(alone)]
+fn a_loop_that_trusts_failed_data_ends() -> Result<()> {
+    // Without its test, the kernel would never end.
+    a_loop_that_cannot_spin_gets_no_test();
+    let (a, b) = (stream()?, stream()?);
+    let (good, mut failed) = (a.upload(&[2, 0, 3, 1])?, a.zeros(4)?);
+    let mut outs = (0..2 * spins::WALKS).map(|_| a.zeros(3)).collect::<Result<Vec<_>>>()?;
+    let (mut sequence, ()) = b.record(|to| {
+        let mut replayed = (0..).zip(&mut outs[spins::WALKS as usize..]);
+        replayed.try_for_each(|(form, out)| spins::follow(form, &failed, out).launch(to, 3))
+    })?;
+    spoil(&a, 5, &mut failed)?;
+    for (form, out) in (0..spins::WALKS).zip(&mut outs) {
+        spins::follow(form, &failed, out).launch(&b, 3)?;
+    }
+    sequence.replay(&b)?;
+    outs.iter().for_each(|out| assert_code(b.download(out), 5));
+
+    for (form, turns) in (0..).zip([2, 1, 1, 3]) {
+        let mut out = b.zeros(3)?;
+        spins::follow(form, &good, &mut out).launch(&b, 3)?;
+        assert_eq!(b.download(&out)?, [turns; 3]);
+    }
+    Ok(())
 }
 
 #[harness::test(only(Cpu), alone)]

@@ -4,6 +4,8 @@
 //! each loop that may spin does what `thread::pause` does, once in many turns. It runs before the
 //! optimiser, which must know that the thread may end there.
 
+pub mod open;
+
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
 
@@ -24,13 +26,8 @@ const TURNS_PER_TEST: u64 = 1 << 10;
 const POLLING_PTX: [&str; 4] = ["ld.volatile", "ld.relaxed", "ld.acquire", "atom."];
 
 pub fn guard(module: &Module) {
-    let (calls, mut functions) = (Graph::of_calls(module), module.definitions());
-    // The thread that reports a panic has already told all others to end.
-    let is_handler = |f: &Value| f.has_flag("noreturn") && f.linkage() != Linkage::External;
-    let handlers = Vec::from_iter(functions.iter().copied().filter(is_handler));
-    let reporting = HashSet::<_>::from_iter(calls.reach_through(&handlers, |_| true));
-    functions.retain(|function| !reporting.contains(function));
-
+    let calls = Graph::of_calls(module);
+    let functions = working_functions(module, &calls);
     let has =
         |function: &Value, test: fn(Value) -> bool| function.instructions().into_iter().any(test);
     let mut polling = HashSet::from_iter(functions.iter().copied().filter(|f| has(f, polls)));
@@ -47,6 +44,16 @@ pub fn guard(module: &Module) {
         let spins = Vec::from_iter(loops.iter().filter(|it| search(it).may_spin(&loops, &doomed)));
         spins.into_iter().for_each(add_test);
     }
+}
+
+/// Leaves out those that report a panic, whose thread has already told all others to end.
+fn working_functions(module: &Module, calls: &Graph) -> Vec<Value> {
+    let mut functions = module.definitions();
+    let is_handler = |f: &Value| f.has_flag("noreturn") && f.linkage() != Linkage::External;
+    let handlers = Vec::from_iter(functions.iter().copied().filter(is_handler));
+    let reporting = HashSet::<_>::from_iter(calls.reach_through(&handlers, |_| true));
+    functions.retain(|function| !reporting.contains(function));
+    functions
 }
 
 /// Whether `instruction` may give what another thread has just written.
@@ -71,6 +78,12 @@ fn shows_writes(instruction: Value) -> bool {
     use Intrinsic::{Barrier, BarrierCount, WarpSync};
     instruction.opcode() == Opcode::Fence
         || matches!(intrinsics::called(instruction), Some(Barrier | BarrierCount | WarpSync))
+}
+
+/// Whoever drives the hardware by hand decides where a thread may end.
+fn is_by_hand(call: Value) -> bool {
+    call.opcode() == Opcode::Call
+        && call.callee().asm_text().is_some_and(|text| intrinsics::is_convergent_asm(&text))
 }
 
 fn looks_for_panic(instruction: Value) -> bool {
@@ -119,12 +132,7 @@ impl Search<'_> {
         let instructions = found.instructions();
         let has_polls = instructions.iter().any(|&i| self.polls(i));
         let syncs = instructions.iter().any(|&i| shows_writes(i));
-        // Whoever drives the hardware by hand decides where a thread may end.
-        let is_by_hand = |&call: &Value| {
-            call.opcode() == Opcode::Call
-                && call.callee().asm_text().is_some_and(|text| intrinsics::is_convergent_asm(&text))
-        };
-        if !(has_polls || syncs) || instructions.iter().any(is_by_hand) {
+        if !(has_polls || syncs) || instructions.iter().any(|&i| is_by_hand(i)) {
             return false;
         }
 
