@@ -44,6 +44,8 @@
 //! | Pass | What it does |
 //! |---|---|
 //! | `probe` | checks that LLVM obeys what is asked of it by name |
+//! | `producers` | adds a warpgroup that loads the stages of a pipeline of tiles |
+//! | `tensor_maps` | passes a map for each view whose patches TMA can move |
 //! | `barriers` | uses aligned barriers where all threads surely reach them |
 //! | `async_copies` | drops the addresses of empty slices from `cp.async` |
 //! | `intrinsics`, `maths` | define the intrinsics, and link libdevice |
@@ -56,6 +58,7 @@
 //! | `faults` | reports panics to the host |
 //! | `validate` | refuses what the architecture cannot run |
 //! | `overlap` | places the waits of a kernel that starts early |
+//! | `drains` | has each thread wait for its tiles' stores and products before it ends |
 //! | `text`, `ptxas` | edit the finished PTX, and have it checked |
 //! | `object`, `link` | join the units' PTX |
 //!

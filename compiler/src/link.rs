@@ -72,6 +72,12 @@ fn kernels(Compiled { unit, neutral, ptx, .. }: &Compiled, sites: &mut Sites) ->
             kernel.shared_bytes = kernel.shared_bytes.max(shared_bytes);
             kernel.stack_bytes = kernel.stack_bytes.max(stack_bytes);
         }
+        for (maps, has_producers) in ptx.iter().map(|object| &object.tma[index]) {
+            if !maps.is_empty() {
+                kernel.tensor_maps = maps.clone();
+            }
+            kernel.has_producers |= has_producers;
+        }
         for used in kernel.statics.iter_mut().filter(|used| used.name.contains(NUMBER)) {
             used.name = format!("{}${}", used.name, unit.tag);
         }

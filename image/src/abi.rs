@@ -180,6 +180,43 @@ pub struct LaunchState {
     pub stop: u64,
 }
 
+/// The axes of the tensor maps by which tiles are moved.
+pub const MAP_AXES: usize = 5;
+/// The most elements along one. A coordinate has 31 bits, and a tile may start at the very end.
+pub const MAP_LONGEST_AXIS: usize = (1 << 31) - 1024;
+
+/// The threads that the compiler may add to a block, to load the stages of its pipelines.
+pub const PRODUCERS: u32 = 128;
+
+/// What a thread of a kernel on tiles does.
+#[repr(u32)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Everything, since the block has no producers.
+    Alone,
+    /// All but the loading of stages.
+    Consumer,
+    /// Only that.
+    Producer,
+}
+
+/// What a block with producers keeps in shared memory for each stage.
+#[repr(C)]
+#[derive(Clone, Copy, Debug)]
+pub struct Stage {
+    /// The `mbarrier` on which its loads count.
+    pub full: u64,
+    /// The one at which warps arrive when they have finished with it.
+    pub empty: u64,
+    /// The parity of the latest phase of `full` that has begun.
+    pub latest: u32,
+}
+
+impl Stage {
+    /// The most that a pipeline has. Such a block has at least as many warps.
+    pub const COUNT: usize = 8;
+}
+
 /// The report of a panic.
 #[repr(C)]
 #[derive(Clone, Copy, Debug)]

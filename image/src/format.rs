@@ -6,8 +6,8 @@ use std::str::FromStr;
 
 use serde::{Deserialize, Serialize};
 
-use crate::abi::{KernelOptions, ParamKind};
-use crate::lean::{Fusion, Lean};
+use crate::abi::{KernelOptions, MAP_AXES, ParamKind};
+use crate::lean::{Fusion, Lean, Term};
 use crate::{PanicSite, Type};
 
 const MAGIC: &[u8; 8] = b"WARPSMTH";
@@ -80,6 +80,39 @@ pub struct Kernel {
     pub statics: Vec<StaticUse>,
     /// The bounds checks that remain in it, as indices into the image's sites.
     pub bounds_checks: Vec<u32>,
+    /// What its entry for [`TensorMap::ARCH`] takes after the kernel's own parameters. If there are
+    /// any, a `u32` follows, with a bit for each that the host could encode.
+    #[serde(default)]
+    pub tensor_maps: Vec<TensorMap>,
+    /// Whether a block of that entry has [`PRODUCERS`](crate::abi::PRODUCERS) more threads than it asks for.
+    #[serde(default)]
+    pub has_producers: bool,
+}
+
+/// A view whose patches TMA moves, in boxes whose rows have 128 bytes and are swizzled.
+///
+/// Each term is a constant or an argument of 8 bytes. The last axis comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct TensorMap {
+    /// 1, 2 or 4.
+    pub element_bytes: u32,
+    /// The rows of a box.
+    pub box_rows: u32,
+    /// Whether boxes are stored.
+    pub is_written: bool,
+    /// That of the first element.
+    pub address: Term,
+    /// The size along each axis.
+    pub shape: [Term; MAP_AXES],
+    /// The elements from one index to the next.
+    pub strides: [Term; MAP_AXES],
+}
+
+impl TensorMap {
+    /// The only architecture whose code has any.
+    pub const ARCH: Arch = Arch { level: 90, variant: ArchVariant::Specific };
+    /// The size of one as a parameter.
+    pub const BYTES: usize = 128;
 }
 
 /// A kernel's use of a static that can change.

@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use warpsmith_image::intrinsics::Spread;
 use warpsmith_llvm::{AttributeIndex, Block, Cfg, Opcode, Value, ValueKind};
 
-use super::intrinsics::{self, DERIVED, THREADS};
+use super::intrinsics::{self, DERIVED, ONE_ROLE, ROLE, STAGES, TENSOR_MAP, THREADS};
 use super::locals::Locals;
 use super::sites::doomed_blocks;
 
@@ -21,6 +21,8 @@ pub struct Divergence {
     pub origins: HashMap<Value, Value>,
     /// Each branch after which some may return or panic while others go on, and where the first end.
     pub exits: Vec<(Value, Block)>,
+    /// The blocks from which a thread does nothing more but return or panic.
+    pub ends: HashSet<Block>,
 }
 
 impl Divergence {
@@ -59,13 +61,17 @@ impl Divergence {
         }
         let (values, blocks) =
             (origins.keys().copied().collect(), causes.keys().copied().collect());
-        Self { values, blocks, causes, origins, exits }
+        Self { values, blocks, causes, origins, exits, ends: flow.ends }
     }
 
     /// The barriers of `entry`, if all live threads reach the same one each time.
     pub fn aligned_barriers(&self, entry: Value) -> Option<Vec<Value>> {
         let may_hide_barrier = |call: &Value| match call.callee().asm_text() {
-            Some(text) => text.contains("bar.") || text.contains("barrier."),
+            Some(text) if text.starts_with(ONE_ROLE) => false,
+            Some(text) => {
+                let text = text.replace("mbarrier.", "").replace("bar.warp.", "");
+                text.contains("bar.") || text.contains("barrier.")
+            }
             None => call
                 .called_function()
                 .is_none_or(|callee| !callee.is_declaration() && callee.has_flag("convergent")),
@@ -101,6 +107,9 @@ fn differs_by_itself(instruction: Value, locals: &Locals) -> bool {
                 }
             };
             !is_uniform_intrinsic(instruction)
+                && ![TENSOR_MAP, ROLE, STAGES]
+                    .iter()
+                    .any(|it| intrinsics::is_assembly(instruction, it))
                 && !locals.explain(instruction)
                 && !instruction.called_function().is_some_and(is_arithmetic)
         }

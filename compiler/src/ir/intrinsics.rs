@@ -36,6 +36,25 @@ pub fn literal(call: Value, index: usize) -> Result<u64> {
     })
 }
 
+/// The starts of the assembly by which tiles ask the PTX back end for a view's tensor map, for the
+/// thread's role, and for the address of the stages' barriers.
+pub const TENSOR_MAP: &str = "/* tensor map ";
+pub const ROLE: &str = "/* role ";
+pub const STAGES: &str = "/* stages ";
+/// The start of that whose barrier is apart from the block's.
+pub const ONE_ROLE: &str = "/* one role */";
+
+/// Whether `instruction` is inline assembly that has this `start`.
+pub fn is_assembly(instruction: Value, start: &str) -> bool {
+    instruction.opcode() == Opcode::Call
+        && instruction.callee().asm_text().is_some_and(|text| text.starts_with(start))
+}
+
+/// The inline assembly of `function` that has this `start`.
+pub fn assembly(function: Value, start: &str) -> Vec<Value> {
+    function.instructions().into_iter().filter(|&it| is_assembly(it, start)).collect()
+}
+
 /// Whether inline assembly makes threads meet.
 pub fn is_convergent_asm(text: &str) -> bool {
     [".sync", ".aligned", "bar.", "barrier", "activemask"].iter().any(|word| text.contains(word))

@@ -8,7 +8,7 @@ pub mod divergence;
 pub mod graph;
 pub mod intrinsics;
 pub mod labels;
-mod locals;
+pub mod locals;
 pub mod names;
 pub mod places;
 pub mod regions;

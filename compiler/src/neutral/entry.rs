@@ -122,7 +122,7 @@ fn own_bytes(kernel: &Kernel) -> u32 {
     sized.fold(0, |end, param| end.next_multiple_of(param.align).saturating_add(param.size))
 }
 
-/// The room that is left for a lean entry's derived parameters.
+/// The room that is left for a lean entry's derived parameters, or for tensor maps.
 pub fn spare_bytes(kernel: &Kernel) -> u32 {
     MAX_PARAMETER_BYTES - HIDDEN_BYTES - own_bytes(kernel)
 }

@@ -16,7 +16,7 @@ pub mod checkable;
 pub mod choices;
 mod collectives;
 pub mod copies;
-mod entry;
+pub mod entry;
 pub mod facts;
 pub mod fusion;
 pub mod gaps;

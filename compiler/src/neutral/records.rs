@@ -72,6 +72,8 @@ fn kernel(record: Cursor) -> Option<(Kernel, Body)> {
         pauses: false,
         statics: Vec::new(),
         bounds_checks: Vec::new(),
+        tensor_maps: Vec::new(),
+        has_producers: false,
     };
     let function = record.follow(offset_of!(KernelRecord, entry))?.base;
     let lean = record.follow(offset_of!(KernelRecord, lean_entry)).map(|entry| entry.base);

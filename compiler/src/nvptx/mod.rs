@@ -4,6 +4,7 @@ mod async_copies;
 mod atomics;
 mod barriers;
 mod conversions;
+mod drains;
 mod faults;
 mod frames;
 mod intrinsics;
@@ -13,14 +14,16 @@ mod object;
 mod overlap;
 mod peephole;
 mod probe;
+mod producers;
 mod ptxas;
 mod results;
 mod stack;
 mod survey;
+mod tensor_maps;
 mod text;
 mod validate;
 
-use warpsmith_image::abi::{KernelOptions, code};
+use warpsmith_image::abi::{KernelOptions, PRODUCERS, code};
 use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_image::{Arch, ArchVariant, Kernel};
 use warpsmith_llvm::Attribute::Text;
@@ -96,8 +99,19 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
     let kernels = &mut kernels[..];
     probe::verify(module.context())?;
     let machine = machine(arch)?;
-    for kernel in kernels.iter() {
-        make_kernel(names::entry(&module, kernel), kernel.options, arch);
+    for kernel in kernels.iter().filter(|kernel| tensor_maps::may_use_tma(kernel, arch)) {
+        drains::await_products(names::entry(&module, kernel));
+    }
+    let has_producers = producers::add(&module, kernels, arch, &machine)?;
+    let tensor_maps = tensor_maps::add(&module, kernels, arch);
+    for (kernel, &has_producers) in kernels.iter().zip(&has_producers) {
+        let mut options = kernel.options;
+        if has_producers {
+            // ptxas lets registers be handed over only if it knows how many blocks share them.
+            options.block[0] += PRODUCERS;
+            options.min_blocks = options.min_blocks.max(1);
+        }
+        make_kernel(names::entry(&module, kernel), options, arch);
         barriers::align(names::entry(&module, kernel));
     }
     async_copies::drop_dangling_sources(&module);
@@ -140,6 +154,10 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
             overlap::add_waits(names::entry(&module, kernel));
         }
     }
+    drains::await_stores(&module, &entries);
+    for (&entry, maps) in entries.iter().zip(&tensor_maps).filter(|it| !it.1.is_empty()) {
+        tensor_maps::prefetch(entry, maps.len());
+    }
     let labelled = Vec::from_iter(module.globals().into_iter().map(|it| (it, labels.of(it))));
     labelled.into_iter().for_each(|(global, label)| global.set_name(&label));
     kernels.iter().try_for_each(|kernel| name_entry(&module, kernel))?;
@@ -161,6 +179,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
         constants,
         marks: marks.unwrap_or(0),
         needs: kernels.iter().map(|kernel| (kernel.shared_bytes, kernel.stack_bytes)).collect(),
+        tma: tensor_maps.into_iter().zip(has_producers).collect(),
         warnings,
         survey,
         bitcode,

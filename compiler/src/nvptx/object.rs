@@ -1,8 +1,8 @@
 //! One unit's PTX, taken apart for [`link`](super::link()).
 
 use serde::{Deserialize, Serialize};
-use warpsmith_image::PanicSite;
 use warpsmith_image::survey::Survey;
+use warpsmith_image::{PanicSite, TensorMap};
 
 use super::validate::Constant;
 use crate::warnings::Warnings;
@@ -23,6 +23,8 @@ pub struct Object {
     pub marks: u32,
     /// Each kernel's bytes of static shared memory, and of stack.
     pub needs: Vec<(u32, Option<u32>)>,
+    /// Each kernel's tensor maps, and whether it has producers.
+    pub tma: Vec<(Vec<TensorMap>, bool)>,
     pub warnings: Warnings,
     #[serde(skip)]
     pub survey: Option<Survey>,

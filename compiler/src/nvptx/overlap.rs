@@ -8,6 +8,7 @@ use std::collections::HashSet;
 
 use warpsmith_llvm::{AttributeIndex, Builder, Cfg, Opcode, Value, ValueKind};
 
+use crate::ir::intrinsics::ONE_ROLE;
 use crate::neutral::memory::SHARED;
 
 /// Once all blocks are past this, the next kernel may be started in its turn.
@@ -67,6 +68,7 @@ fn is_local(instruction: Value) -> bool {
         Opcode::Load => is_local_memory(instruction.operand(0)),
         Opcode::Store => is_local_memory(instruction.operand(1)),
         Opcode::Call => match instruction.callee().asm_text() {
+            Some(text) if text.starts_with(ONE_ROLE) => true,
             Some(text) => {
                 let mut statements = text.split(';').map(str::trim).filter(|s| !s.is_empty());
                 statements.all(|statement| starts_with_any(statement, LOCAL_INSTRUCTIONS))

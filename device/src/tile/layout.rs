@@ -11,6 +11,9 @@ use crate::{block, thread};
 /// The slots for each 8 columns.
 pub const SLOTS: usize = 4;
 
+/// The rows that each 32 threads hold.
+pub const WARP_ROWS: usize = 16;
+
 /// A thread's first element.
 #[derive(Clone, Copy)]
 pub struct Place {
@@ -21,7 +24,7 @@ pub struct Place {
 impl Place {
     #[inline(always)]
     pub fn of(rank: usize) -> Self {
-        Self { row: rank / 32 * 16 + rank % 32 / 4, col: rank % 4 * 2 }
+        Self { row: rank / 32 * WARP_ROWS + rank % 32 / 4, col: rank % 4 * 2 }
     }
 
     /// This thread's, in a tile of `ROWS`.
@@ -32,20 +35,10 @@ impl Place {
         Self::of(thread::rank())
     }
 
-    /// The same, but worked out here. The optimiser would otherwise find each element's address ahead
-    /// of the loop over patches, and hold them all in registers through the products.
+    /// The same, but worked out [`afresh`].
     #[inline(always)]
     pub fn afresh(self) -> Self {
-        #[cfg(target_arch = "nvptx64")]
-        if crate::sys::tile_arch() > 0 {
-            let [mut row, mut col] = [self.row as u16, self.col as u16];
-            // SAFETY: it does nothing.
-            unsafe {
-                core::arch::asm!("/* {} {} */", inout(reg16) row, inout(reg16) col, options(nomem))
-            };
-            return Self { row: row.into(), col: col.into() };
-        }
-        self
+        Self { row: afresh(self.row), col: afresh(self.col) }
     }
 
     #[inline(always)]
@@ -57,6 +50,20 @@ impl Place {
     pub fn col(self, slot: usize) -> usize {
         self.col + slot / SLOTS * 8 + slot % 2
     }
+}
+
+/// The same small number, but worked out here. The optimiser would otherwise find each element's address
+/// ahead of the loop over patches, and hold them all in registers through the products.
+#[inline(always)]
+pub fn afresh(number: usize) -> usize {
+    #[cfg(target_arch = "nvptx64")]
+    if crate::sys::tile_arch() > 0 {
+        let mut number = number as u16;
+        // SAFETY: it does nothing.
+        unsafe { core::arch::asm!("/* {} */", inout(reg16) number, options(nomem)) };
+        return number.into();
+    }
+    number
 }
 
 /// Which of a thread's two rows `slot` is in.

@@ -38,30 +38,50 @@ mod fp8;
 mod layout;
 mod memory;
 mod order;
+mod outlet;
 mod patch;
 mod pipeline;
 mod product;
 mod reduce;
 mod registers;
 mod shared;
+mod tma;
 
 pub use broadcast::{Broadcast, PerColumn, PerRow};
 pub use element::{Element, Float, Tf32};
 pub use fp8::{E4m3, E5m2};
 pub use memory::{Memory, Slot};
 pub use order::{BottomUp, LongestFirst, TopDown};
+pub use outlet::Outlet;
 pub use patch::{Patch, PatchMut, Patches};
 pub use pipeline::{Loads, Pipeline};
-pub use product::{Factor, Left};
+pub use product::{Added, Adder, Factor, Left};
 pub use registers::Tile;
 pub use shared::SharedTile;
 
-use crate::{hint, sys};
+use crate::{block, hint, sys};
 
 /// Marks a place that all the block's threads must reach together.
 #[inline(always)]
 fn together() {
     sys::collective(false, 0);
+}
+
+/// The same, which also fails the whole block if one of its threads has panicked. That costs nothing
+/// where none can have.
+#[inline(always)]
+#[track_caller]
+fn require_all_threads() {
+    if sys::collective(false, 0) & (sys::tile_arch() > 0) {
+        block::sync_whole();
+    }
+}
+
+/// Whether tiles load by TMA and multiply by `wgmma` in this code, which is so on `sm_90a`. It is a
+/// constant. A kernel that is only for those GPUs builds sooner if it asserts this first.
+#[inline(always)]
+pub fn has_warpgroups() -> bool {
+    sys::tile_arch() == 90
 }
 
 /// Calls `f` with each number below `count`, a constant, in code that has no loop. That keeps the

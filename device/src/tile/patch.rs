@@ -2,16 +2,17 @@
 
 use core::marker::PhantomData;
 
-use super::layout::{self, Place};
+use super::layout::{self, Place, WARP_ROWS};
+use super::tma::Location;
 use super::{Broadcast, Element, Tf32, Tile, each};
-use crate::block;
 use crate::grid_stride::GridStrideNd;
 use crate::partition::sealed::Sealed;
 use crate::partition::{BlockTiles, TensorPartition};
 use crate::position::ThreadPosition;
 use crate::view::RawTensor;
+use crate::{block, thread};
 
-/// Elements in global memory. Either both sizes are 0, or neither is.
+/// Elements in global memory. In those of a patch, either both sizes are 0, or neither is.
 pub(super) struct Extent<T> {
     pub first: *mut T,
     pub rows: usize,
@@ -27,17 +28,24 @@ impl<T> Clone for Extent<T> {
 }
 
 impl<T> Extent<T> {
+    /// The whole plane in which `corner` lies. A patch keeps this, since TMA needs no more worked out.
+    ///
     /// # Safety
     /// `corner` is in bounds along all but the last two axes.
     #[inline(always)]
-    unsafe fn new<const N: usize>(
-        whole: RawTensor<T, N>,
-        corner: [usize; N],
-        most: [usize; 2],
-    ) -> Self {
+    unsafe fn plane<const N: usize>(whole: RawTensor<T, N>, corner: [usize; N]) -> Self {
         // SAFETY: the caller's promise.
-        let (first, [rows, cols], strides) = unsafe { whole.plane_from(corner) };
-        Self { first, rows: rows.min(most[0]), cols: cols.min(most[1]), strides }
+        let (first, [rows, cols], strides) = unsafe { whole.plane(corner) };
+        Self { first, rows, cols, strides }
+    }
+
+    /// Up to `most` rows and columns from `corner` on.
+    #[inline(always)]
+    fn part(self, corner: Location, most: [usize; 2]) -> Self {
+        let rows = self.rows.saturating_sub(corner.row).min(most[0]);
+        let cols = self.cols.saturating_sub(corner.col).min(most[1]);
+        let (rows, cols) = if (rows > 0) & (cols > 0) { (rows, cols) } else { (0, 0) };
+        Self { first: self.at(corner.row, corner.col), rows, cols, ..self }
     }
 
     /// The address of an element, if there is one.
@@ -136,7 +144,8 @@ pub(super) unsafe fn write_pair<T: Element>(to: *mut T, pair: [T; 2]) {
 /// Any strides work. Loads are fastest if the last is 1 and each row starts at a multiple of 16 bytes.
 #[derive(Clone, Copy)]
 pub struct Patch<'k, T, const ROWS: usize, const COLS: usize>(
-    pub(super) Extent<T>,
+    Extent<T>,
+    pub(super) Location,
     PhantomData<&'k [T]>,
 );
 
@@ -147,13 +156,35 @@ impl<T, const ROWS: usize, const COLS: usize> Patch<'_, T, ROWS, COLS> {
     #[inline(always)]
     pub(crate) unsafe fn new<const N: usize>(whole: RawTensor<T, N>, corner: [usize; N]) -> Self {
         // SAFETY: the caller's promise.
-        Self(unsafe { Extent::new(whole, corner, [ROWS, COLS]) }, PhantomData)
+        let plane = unsafe { Extent::plane(whole, corner) };
+        Self(plane, Location::new(whole, corner, ROWS, false), PhantomData)
+    }
+
+    /// The same, but with nothing that follows from its corner worked out ahead. That is for code that is
+    /// seldom run, and must leave the registers to the rest.
+    #[inline(always)]
+    pub(super) fn afresh(self) -> Self {
+        #[cfg(target_arch = "nvptx64")]
+        if crate::sys::tile_arch() > 0 {
+            let Self(plane, mut at, _) = self;
+            // SAFETY: it does nothing.
+            unsafe {
+                core::arch::asm!("/* {} {} */", inout(reg64) at.row, inout(reg64) at.col, options(nomem))
+            };
+            return Self(plane, at, PhantomData);
+        }
+        self
+    }
+
+    #[inline(always)]
+    pub(super) fn extent(&self) -> Extent<T> {
+        self.0.part(self.1, [ROWS, COLS])
     }
 
     /// The rows and columns that lie within the tensor.
     #[inline(always)]
     pub fn shape(&self) -> [usize; 2] {
-        [self.0.rows, self.0.cols]
+        [self.extent().rows, self.extent().cols]
     }
 }
 
@@ -163,7 +194,7 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Patch<'_, T, ROWS, COLS> 
     #[track_caller]
     pub fn load(self) -> Tile<T, ROWS, COLS> {
         // SAFETY: nothing writes them.
-        unsafe { self.0.load(Place::own::<ROWS>()) }
+        unsafe { self.extent().load(Place::own::<ROWS>()) }
     }
 }
 
@@ -172,7 +203,7 @@ impl<'k, const ROWS: usize, const COLS: usize> Patch<'k, f32, ROWS, COLS> {
     #[inline(always)]
     pub fn tf32(self) -> Patch<'k, Tf32, ROWS, COLS> {
         let Extent { first, rows, cols, strides } = self.0;
-        Patch(Extent { first: first.cast(), rows, cols, strides }, PhantomData)
+        Patch(Extent { first: first.cast(), rows, cols, strides }, self.1, PhantomData)
     }
 }
 
@@ -180,11 +211,39 @@ impl<'k, const ROWS: usize, const COLS: usize> Patch<'k, f32, ROWS, COLS> {
 /// [`DisjointTensor`](crate::DisjointTensor)'s last two axes: `(corner, PatchMut)`.
 ///
 /// Any grid covers them all. `Shape::blocks([across, down, others])` has a block for each.
-pub enum Patches<const ROWS: usize, const COLS: usize> {}
+///
+/// They are dealt out in bands of `BAND` rows of patches, column by column. With a `BAND` of 8 or so, the
+/// blocks of a large product that run at once share more of their factors in the L2 cache.
+pub enum Patches<const ROWS: usize, const COLS: usize, const BAND: usize = 1> {}
 
-impl<const ROWS: usize, const COLS: usize> Sealed for Patches<ROWS, COLS> {}
+impl<const ROWS: usize, const COLS: usize, const BAND: usize> Patches<ROWS, COLS, BAND> {
+    /// The corner of the patch that a `turn` stands for. No two turns have the same.
+    #[inline(always)]
+    fn corner<const N: usize>(shape: [usize; N], mut turn: [usize; N]) -> [usize; N] {
+        const { assert!(matches!(BAND, 1..=64), "a band has 1 to 64 rows of patches") };
+        let (row, col) = (turn[N - 2], turn[N - 1]);
+        let (down, across) = (shape[N - 2].div_ceil(ROWS), shape[N - 1].div_ceil(COLS));
+        if const { BAND > 1 } && across < 1 << 24 {
+            let top = row / BAND * BAND;
+            let place = ((row - top) * across + col) as u32;
+            let height = (down - top).clamp(1, BAND) as u32;
+            let (row, col) = ((place % height) as usize, (place / height) as usize);
+            // Every other band runs backwards, and so starts with what the last has left in the cache.
+            let is_forward = (top / BAND).is_multiple_of(2);
+            (turn[N - 2], turn[N - 1]) =
+                (top + row, if is_forward { col } else { across - 1 - col });
+        }
+        turn[N - 2] *= ROWS;
+        turn[N - 1] *= COLS;
+        turn
+    }
+}
 
-impl<const ROWS: usize, const COLS: usize> TensorPartition for Patches<ROWS, COLS> {
+impl<const ROWS: usize, const COLS: usize, const BAND: usize> Sealed for Patches<ROWS, COLS, BAND> {}
+
+impl<const ROWS: usize, const COLS: usize, const BAND: usize> TensorPartition
+    for Patches<ROWS, COLS, BAND>
+{
     type Piece<'k, T: 'k> = PatchMut<'k, T, ROWS, COLS>;
     const NEEDS_ROWS: bool = false;
     const FEWER_AXES: usize = 0;
@@ -198,31 +257,38 @@ impl<const ROWS: usize, const COLS: usize> TensorPartition for Patches<ROWS, COL
     unsafe fn piece<'k, T, const N: usize>(
         whole: RawTensor<T, N>,
         position: ThreadPosition,
-        mut corner: [usize; N],
+        turn: [usize; N],
     ) -> ([usize; N], Self::Piece<'k, T>) {
-        corner[N - 2] *= ROWS;
-        corner[N - 1] *= COLS;
-        // SAFETY: a turn is in bounds.
-        let extent = unsafe { Extent::new(whole, corner, [ROWS, COLS]) };
+        let corner = Self::corner(whole.parts().1, turn);
+        // SAFETY: a turn is in bounds, and so is its corner.
+        let plane = unsafe { Extent::plane(whole, corner) };
+        let location = Location::new(whole, corner, WARP_ROWS, true);
         let place = Place::of(position.threads_in_block().index);
-        (corner, PatchMut { extent, place, borrow: PhantomData })
+        (corner, PatchMut { plane, location, place, borrow: PhantomData })
     }
 }
 
 /// `ROWS` by `COLS` elements of a tensor that this block alone writes. Those beyond the tensor's edges
 /// are left out.
 pub struct PatchMut<'k, T, const ROWS: usize, const COLS: usize> {
-    extent: Extent<T>,
+    plane: Extent<T>,
+    /// For boxes of a warp's rows.
+    pub(super) location: Location,
     /// The thread touches only the elements that it would hold of a tile, so no two meet.
     place: Place,
     borrow: PhantomData<&'k mut [T]>,
 }
 
 impl<T: Element, const ROWS: usize, const COLS: usize> PatchMut<'_, T, ROWS, COLS> {
+    #[inline(always)]
+    pub(super) fn extent(&self) -> Extent<T> {
+        self.plane.part(self.location, [ROWS, COLS])
+    }
+
     /// The rows and columns that lie within the tensor.
     #[inline(always)]
     pub fn shape(&self) -> [usize; 2] {
-        [self.extent.rows, self.extent.cols]
+        [self.extent().rows, self.extent().cols]
     }
 
     /// Loads the elements into registers, with zeros for those beyond the edges.
@@ -231,7 +297,40 @@ impl<T: Element, const ROWS: usize, const COLS: usize> PatchMut<'_, T, ROWS, COL
     pub fn load(&self) -> Tile<T, ROWS, COLS> {
         layout::require_block::<ROWS>();
         // SAFETY: they are this thread's.
-        unsafe { self.extent.load(self.place) }
+        unsafe { self.extent().load(self.place) }
+    }
+
+    /// Puts each element of `tile` that lies within the tensor through `f(row, col, element, stored)`.
+    /// The last is what the tensor holds there, and costs nothing unless it is read.
+    #[inline(always)]
+    #[track_caller]
+    #[must_use]
+    pub fn map_inside<S: Element>(
+        &self,
+        tile: Tile<S, ROWS, COLS>,
+        f: impl Fn(usize, usize, S, &T) -> S,
+    ) -> Tile<S, ROWS, COLS> {
+        layout::require_block::<ROWS>();
+        let (extent, place) =
+            (self.extent(), Place::of(layout::afresh(thread::rank()) % (2 * ROWS)));
+        let is_whole = (extent.rows == ROWS) & (extent.cols == COLS) & (extent.strides[1] == 1);
+        macro_rules! map {
+            ($extent:expr, $is_whole:literal) => {
+                Tile::from_slots(
+                    #[inline(always)]
+                    |slot| {
+                        let (row, col, element) =
+                            (place.row(slot), place.col(slot), tile.slots()[slot]);
+                        match $is_whole || (row < extent.rows) & (col < extent.cols) {
+                            // SAFETY: it exists, and is this thread's.
+                            true => f(row, col, element, unsafe { &*$extent.at(row, col) }),
+                            false => element,
+                        }
+                    },
+                )
+            };
+        }
+        if is_whole { map!(extent.dense(), true) } else { map!(extent, false) }
     }
 
     /// Writes a tile, or anything that spreads over one. So a patch of one column takes a
@@ -251,10 +350,10 @@ impl<T: Element, const ROWS: usize, const COLS: usize> PatchMut<'_, T, ROWS, COL
         f: impl Fn(usize, usize, B::Item) -> T,
     ) {
         assert!(
-            block::size() >= const { ROWS.div_ceil(16) * 32 },
+            block::size() >= const { ROWS.div_ceil(WARP_ROWS) * 32 },
             "this block is too small to store {ROWS} rows; give the kernel that `tile_rows`"
         );
-        let (extent, place) = (self.extent, self.place.afresh());
+        let (extent, place) = (self.extent(), self.place.afresh());
         let value = |slot| f(place.row(slot), place.col(slot), values.at(slot));
         let has_pairs = extent.has_pairs(COLS);
         each(if ROWS > 8 { 2 } else { 1 }, |half| {

@@ -24,6 +24,9 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Tile<T, ROWS, COLS> {
         COLS / 2
     };
 
+    /// It must be assigned before its slots are used.
+    pub(super) const UNWRITTEN: Self = Self([MaybeUninit::uninit(); COLS]);
+
     #[inline(always)]
     pub(super) fn from_slots(mut f: impl FnMut(usize) -> T) -> Self {
         Self::from_pairs(|slot| [f(slot), f(slot + 1)])
@@ -32,7 +35,7 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Tile<T, ROWS, COLS> {
     /// `f` gets every other slot, and gives that element and its neighbour.
     #[inline(always)]
     pub(super) fn from_pairs(mut f: impl FnMut(usize) -> [T; 2]) -> Self {
-        let mut tile = Self([MaybeUninit::uninit(); COLS]);
+        let mut tile = Self::UNWRITTEN;
         let slots = tile.0.as_mut_ptr().cast::<T>();
         each(Self::LEN / 2, |pair| {
             let [first, second] = f(2 * pair);

@@ -5,9 +5,9 @@
 
 use core::marker::PhantomData;
 
-use super::layout::Place;
+use super::layout::{self, Place};
 use super::patch::write_pair;
-use super::{Element, Patch, Tile, each};
+use super::{Element, Patch, Tile, each, tma};
 use crate::hardware::{EMULATED, Feature, async_copy};
 use crate::{Shared, block, hint, thread};
 
@@ -49,7 +49,7 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
     /// Starts to fill it from `patch`. That is done after [`finish_loads`] and [`publish`].
     #[inline(always)]
     pub(super) fn start_load(self, patch: Patch<'_, T, ROWS, COLS>) {
-        let (from, tile, threads) = (patch.0, self.tile(), block::size());
+        let (from, tile, threads) = (patch.extent(), self.tile(), block::size());
         // A tile has a multiple of 8 runs, so the first test folds for all but odd shapes.
         let place = |turn: usize| {
             let index = thread::rank() + turn * threads;
@@ -84,17 +84,33 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
                     }
                 }
             });
-            return;
+        } else {
+            self.gather(patch, thread::rank(), threads);
         }
-        for turn in 0..turns {
+    }
+
+    /// Fills it from a `patch` of any strides, as the thread of this `rank` among so many `threads`.
+    #[inline(always)]
+    pub(super) fn gather(self, patch: Patch<'_, T, ROWS, COLS>, rank: usize, threads: usize) {
+        let (from, runs) = (patch.afresh().extent(), ROWS * Self::RUNS);
+        for turn in 0..runs.div_ceil(threads) {
             hint::unroll::<1>();
-            let Some((row, run)) = place(turn) else { continue };
-            let mut values = Run([0; 4]);
-            // SAFETY: the run is in the tile, and has this many elements. Nothing writes the patch.
+            let index = layout::afresh(rank + turn * threads);
+            if !runs.is_multiple_of(threads) && index >= runs {
+                continue;
+            }
+            let (row, run, mut values) = (index / Self::RUNS, index % Self::RUNS, Run([0; 4]));
+            let (col, cols) =
+                ((run * Self::PER_RUN) as u32, if row < from.rows { from.cols as u32 } else { 0 });
+            let (mut source, count) = (from.at(row, col as usize), cols.saturating_sub(col));
+            // SAFETY: the run is in the tile, and so many of its elements exist. Nothing writes them.
             unsafe {
                 let to = (&raw mut values).cast::<T>();
-                each(Self::PER_RUN, |i| to.add(i).write(from.get(row, run * Self::PER_RUN + i)));
-                tile.run(row, run).cast::<Run>().write(values);
+                each(Self::PER_RUN, |i| {
+                    to.add(i).write(if (i as u32) < count { source.read() } else { T::ZERO });
+                    source = source.wrapping_add(from.strides[1]);
+                });
+                self.tile().run(row, run).cast::<Run>().write(values);
             }
         }
     }
@@ -143,11 +159,24 @@ pub(super) fn finish_loads(pending: usize) {
     }
 }
 
-/// Waits for the whole block, and shows what each thread has written to all, and to the tensor cores.
+/// Waits for the block's own threads, and shows what each has written to all, and to the tensor cores.
 #[inline(always)]
+#[track_caller]
 pub(super) fn publish() {
+    if !tma::has_producers() {
+        return publish_to_all();
+    }
+    super::require_all_threads();
+    crate::hardware::tma::publish();
+    // SAFETY: the threads were counted.
+    unsafe { tma::sync_consumers() };
+}
+
+/// The same for a block that has no producers.
+#[inline(always)]
+pub(super) fn publish_to_all() {
     super::together();
-    if !EMULATED && crate::sys::tile_arch() == 90 {
+    if tma::is_available() {
         crate::hardware::tma::publish();
     }
     block::sync();

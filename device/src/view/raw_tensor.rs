@@ -93,22 +93,25 @@ impl<T, const N: usize> TensorArg<T, N> {
 }
 
 impl<T, const N: usize> RawTensor<T, N> {
-    /// What lies from `corner` on along the last two axes, as its address, shape and strides.
+    /// Its address, shape and strides.
+    #[cfg(feature = "half")]
+    #[inline(always)]
+    pub(crate) fn parts(self) -> (*mut T, [usize; N], [usize; N]) {
+        (self.data, self.shape, self.strides)
+    }
+
+    /// All that lies along the last two axes through `corner`, as its address, shape and strides.
     ///
     /// # Safety
     /// `corner` is in bounds along the other axes.
     #[cfg(feature = "half")]
     #[inline(always)]
-    pub(crate) unsafe fn plane_from(self, corner: [usize; N]) -> (*mut T, [usize; 2], [usize; 2]) {
+    pub(crate) unsafe fn plane(self, mut corner: [usize; N]) -> (*mut T, [usize; 2], [usize; 2]) {
         const { assert!(N >= 2, "tiles need a tensor of at least two axes") };
-        let left = |axis: usize| self.shape[axis].saturating_sub(corner[axis]);
-        let (rows, cols) = (left(N - 2), left(N - 1));
-        let strides = [self.strides[N - 2], self.strides[N - 1]];
-        match (rows > 0) & (cols > 0) {
-            // SAFETY: the corner exists.
-            true => (unsafe { self.at(corner) }, [rows, cols], strides),
-            false => (self.data, [0, 0], strides),
-        }
+        (corner[N - 2], corner[N - 1]) = (0, 0);
+        let last_two = |all: [usize; N]| [all[N - 2], all[N - 1]];
+        // SAFETY: the caller's promise.
+        (unsafe { self.at(corner) }, last_two(self.shape), last_two(self.strides))
     }
 
     /// # Safety

@@ -102,7 +102,7 @@ impl Graph for CudaGraph {
                 gridDimX: grid[0],
                 gridDimY: grid[1],
                 gridDimZ: grid[2],
-                blockDimX: block[0],
+                blockDimX: block[0] + function.producers,
                 blockDimY: block[1],
                 blockDimZ: block[2],
                 sharedMemBytes: shared_bytes,

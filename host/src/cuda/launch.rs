@@ -6,8 +6,8 @@ use std::ptr;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use warpsmith_device::launch::KernelInfo;
-use warpsmith_image::abi::{KernelOptions, ParamKind};
-use warpsmith_image::{Arch, Kernel};
+use warpsmith_image::abi::{KernelOptions, PRODUCERS, ParamKind};
+use warpsmith_image::{Arch, Kernel, TensorMap};
 
 use super::api::CUlaunchAttributeID::*;
 use super::api::{
@@ -15,6 +15,7 @@ use super::api::{
     CUstream, SUCCESS,
 };
 use super::context::{Handle, call};
+use super::hidden_maps::HiddenMaps;
 use super::{Cuda, api};
 use crate::Result;
 use crate::backend::{Dims, Function, Launch};
@@ -33,6 +34,9 @@ pub(super) struct CudaFunction {
     pub(super) index: u64,
     /// Where each of the entry's parameters lies in a call's bytes.
     pub(super) offsets: Box<[usize]>,
+    tensor_maps: &'static [TensorMap],
+    /// The threads that each block has beyond those that a launch asks for.
+    pub(super) producers: u32,
     arch: Option<Arch>,
     attributes: Box<[CUlaunchAttribute]>,
     pub(super) max_threads: u32,
@@ -66,7 +70,7 @@ impl CudaFunction {
         raw: CUfunction,
         info: &KernelInfo,
         index: u64,
-        code: Option<(Arch, &Kernel)>,
+        code: Option<(Arch, &'static Kernel)>,
     ) -> Result<Self> {
         let (options, arch) = (info.options, code.map(|code| code.0));
         let cluster = (options.cluster[0] != 0).then(|| options.cluster.map(|size| size.max(1)));
@@ -88,11 +92,18 @@ impl CudaFunction {
         };
         let max_threads = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK)?;
         let static_shared_bytes = get(CUfunction_attribute::CU_FUNC_ATTRIBUTE_SHARED_SIZE_BYTES)?;
+        let with_tma = code.filter(|code| code.0 == TensorMap::ARCH).map(|code| code.1);
         Ok(Self {
             cuda,
             raw: Handle(raw),
             index,
             offsets: param_offsets(info, code.map_or(0, |code| code.1.derived_count())),
+            tensor_maps: with_tma.map_or(&[], |kernel| &kernel.tensor_maps),
+            producers: if with_tma.is_some_and(|kernel| kernel.has_producers) {
+                PRODUCERS
+            } else {
+                0
+            },
             attributes: attributes.into_iter().flatten().collect(),
             arch,
             max_threads,
@@ -114,6 +125,10 @@ impl CudaFunction {
         action: impl FnOnce(*mut *mut c_void) -> T,
     ) -> T {
         let hidden = [state, self.index];
+        if !self.tensor_maps.is_empty() {
+            let maps = HiddenMaps::new(&self.cuda.context, self.tensor_maps, &launch.args);
+            return action(self.params_with(launch, &maps, &hidden).as_mut_ptr());
+        }
         // The driver reads only as many as the entry has, so a plain kernel never sees the last two.
         let count = self.offsets.len();
         let (mut few, mut many) = ([MaybeUninit::<*const c_void>::uninit(); 32], Vec::new());
@@ -127,6 +142,21 @@ impl CudaFunction {
         params[count].write(ptr::from_ref(&hidden[0]).cast());
         params[count + 1].write(ptr::from_ref(&hidden[1]).cast());
         action(params.as_mut_ptr().cast())
+    }
+
+    #[inline(never)]
+    fn params_with(
+        &self,
+        launch: &Launch<'_>,
+        HiddenMaps { maps, valid }: &HiddenMaps,
+        hidden: &[u64; 2],
+    ) -> Vec<*mut c_void> {
+        fn pointer<T>(value: &T) -> *mut c_void {
+            ptr::from_ref(value).cast_mut().cast()
+        }
+        let own = self.offsets.iter().map(|&at| launch.args[at..].as_ptr().cast_mut().cast());
+        let maps = maps.iter().map(pointer).chain([pointer(valid)]);
+        own.chain(maps).chain(hidden.iter().map(pointer)).collect()
     }
 
     /// # Safety
@@ -146,7 +176,7 @@ impl CudaFunction {
             gridDimX: grid[0],
             gridDimY: grid[1],
             gridDimZ: grid[2],
-            blockDimX: block[0],
+            blockDimX: block[0] + self.producers,
             blockDimY: block[1],
             blockDimZ: block[2],
             sharedMemBytes: shared_bytes,
@@ -193,7 +223,7 @@ impl Function for CudaFunction {
     }
 
     fn max_threads(&self) -> u32 {
-        self.max_threads
+        self.max_threads - self.producers
     }
 
     fn static_shared_bytes(&self) -> u32 {
@@ -202,7 +232,8 @@ impl Function for CudaFunction {
 
     fn resident_blocks(&self, threads: u32, shared_bytes: u32) -> Result<u32> {
         self.allow_shared(shared_bytes)?;
-        let (mut blocks, threads, shared) = (0, threads as i32, shared_bytes as usize);
+        let (mut blocks, shared) = (0, shared_bytes as usize);
+        let threads = (threads + self.producers) as i32;
         // SAFETY: the function is loaded, and `blocks` is writable.
         unsafe {
             call!(

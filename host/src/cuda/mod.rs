@@ -16,6 +16,7 @@ mod faults;
 mod foreign;
 mod free_list;
 mod graph;
+mod hidden_maps;
 mod interop;
 mod launch;
 mod memory;

@@ -12,7 +12,7 @@ use super::api::CUtensorMapSwizzle::*;
 use super::api::{
     CUtensorMap, CUtensorMapFloatOOBfill, CUtensorMapInterleave, CUtensorMapL2promotion,
 };
-use super::context::call;
+use super::context::{Context, call};
 use super::interop::backend;
 use crate::memory::Memory;
 use crate::stream::enqueue::matrix_region;
@@ -33,18 +33,15 @@ impl<'a, B: Readable<'a>, const ROWS: usize, const COLS: usize> TensorMap<'a, B,
     /// Describes `matrix`, which must be on a GPU of `sm_90` or later, not be empty, and have its
     /// rows start at multiples of 16 bytes.
     pub fn new(matrix: Shaped<B>) -> Result<Self> {
-        // Unsigned integers move any bits unchanged.
-        let element = const {
+        let element_bytes = const {
             let size = size_of::<B::Item>();
             assert!(matches!((ROWS, COLS), (1..=256, 1..=256)), "a tile's sides are 1 to 256");
             assert!((COLS * size).is_multiple_of(16), "a tile's row is a multiple of 16 bytes");
-            match size {
-                1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
-                2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
-                4 => CU_TENSOR_MAP_DATA_TYPE_UINT32,
-                8 => CU_TENSOR_MAP_DATA_TYPE_UINT64,
-                _ => panic!("a tensor map's elements have 1, 2, 4 or 8 bytes"),
-            }
+            assert!(
+                matches!(size, 1 | 2 | 4 | 8),
+                "a tensor map's elements have 1, 2, 4 or 8 bytes"
+            );
+            size
         };
         let (rows, cols) = matrix.shape();
         let (region, stride) = matrix_region(matrix, "make a tensor map")?;
@@ -63,35 +60,66 @@ impl<'a, B: Readable<'a>, const ROWS: usize, const COLS: usize> TensorMap<'a, B,
             return Err(Error::new(ErrorKind::Unsupported, message));
         }
 
-        let swizzle = if Tile::<B::Item, ROWS, COLS>::IS_SWIZZLED {
-            CU_TENSOR_MAP_SWIZZLE_128B
-        } else {
-            CU_TENSOR_MAP_SWIZZLE_NONE
+        let description = Description {
+            element_bytes,
+            address,
+            shape: [cols as u64, rows as u64],
+            pitches: [element_bytes as u64, pitch],
+            tile: [COLS as u32, ROWS as u32],
+            is_swizzled: Tile::<B::Item, ROWS, COLS>::IS_SWIZZLED,
         };
-        let (mut map, address) = (CUtensorMap { opaque: [0; _] }, address as usize);
-        // SAFETY: `map` is writable, and the arrays suit two axes.
+        let encoded = description.encode(&backend(device)?.context)?.opaque;
+        let raw = RawTensorMap { encoded, address: address as usize, rows, cols, stride };
+        Ok(Self { raw, region, borrow: PhantomData })
+    }
+}
+
+/// A tensor and its tiles, with the last axis first.
+pub(super) struct Description<const N: usize> {
+    /// 1, 2, 4 or 8.
+    pub(super) element_bytes: usize,
+    pub(super) address: u64,
+    pub(super) shape: [u64; N],
+    /// The bytes from one index to the next. The first is taken to be an element's.
+    pub(super) pitches: [u64; N],
+    pub(super) tile: [u32; N],
+    pub(super) is_swizzled: bool,
+}
+
+impl<const N: usize> Description<N> {
+    pub(super) fn encode(&self, context: &Context) -> Result<CUtensorMap> {
+        // Unsigned integers move any bits unchanged.
+        let element = match self.element_bytes {
+            1 => CU_TENSOR_MAP_DATA_TYPE_UINT8,
+            2 => CU_TENSOR_MAP_DATA_TYPE_UINT16,
+            4 => CU_TENSOR_MAP_DATA_TYPE_UINT32,
+            _ => CU_TENSOR_MAP_DATA_TYPE_UINT64,
+        };
+        let swizzle =
+            if self.is_swizzled { CU_TENSOR_MAP_SWIZZLE_128B } else { CU_TENSOR_MAP_SWIZZLE_NONE };
+        let mut map = CUtensorMap { opaque: [0; _] };
+        // SAFETY: `map` is writable, and the arrays suit `N` axes.
         unsafe {
             call!(
-                backend(device)?.context,
+                context,
                 cuTensorMapEncodeTiled(
                     &mut map,
                     element,
-                    2,
-                    std::ptr::with_exposed_provenance_mut(address),
-                    [cols as u64, rows as u64].as_ptr(),
-                    &pitch,
-                    [COLS as u32, ROWS as u32].as_ptr(),
-                    [1, 1].as_ptr(),
+                    N as u32,
+                    std::ptr::with_exposed_provenance_mut(self.address as usize),
+                    self.shape.as_ptr(),
+                    self.pitches[1..].as_ptr(),
+                    self.tile.as_ptr(),
+                    [1; N].as_ptr(),
                     CUtensorMapInterleave::CU_TENSOR_MAP_INTERLEAVE_NONE,
                     swizzle,
                     CUtensorMapL2promotion::CU_TENSOR_MAP_L2_PROMOTION_L2_128B,
-                    // What lies outside the matrix is read as zeros.
+                    // What lies outside the tensor is read as zeros.
                     CUtensorMapFloatOOBfill::CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE,
                 )
             )
         }?;
-        let raw = RawTensorMap { encoded: map.opaque, address, rows, cols, stride };
-        Ok(Self { raw, region, borrow: PhantomData })
+        Ok(map)
     }
 }
 

@@ -3,11 +3,13 @@
 use std::mem::offset_of;
 
 use serde::de::DeserializeOwned;
-use serde_json::Value;
-use warpsmith_image::abi::{Fault, KernelOptions, LaunchState, ParamKind};
+use serde_json::{Value, json};
+use warpsmith_image::abi::{
+    Fault, KernelOptions, LaunchState, MAP_LONGEST_AXIS, PRODUCERS, ParamKind,
+};
 use warpsmith_image::lean::{Fusion, Operation, SIZE_BITS, Term};
 use warpsmith_image::spirv::{Data, Extra, Feature, Header, PUSH_BYTES, Shader, Shape};
-use warpsmith_image::{ArchVariant, Image};
+use warpsmith_image::{ArchVariant, Image, TensorMap};
 
 use crate::SAMPLES;
 
@@ -79,6 +81,18 @@ fn what_code_shares_with_the_host_has_its_layout() {
     let shape = Shape { block: [3, 4, 5], shared_bytes: 6, subgroup_size: 8, data: 9 << 32 | 7 };
     let shader = Shader { uses_warps: true, ..Shader::default() };
     assert_eq!(shape.constants(&shader), [64, 1, 1, 3, 4, 5, 8, 6, 7, 9]);
+}
+
+/// The sample has no code for `sm_90a`, which alone takes these.
+#[harness::test(only(Cpu))]
+fn a_tensor_map_has_its_form() {
+    let (one, word) = (json!({"Constant": 1}), json!({"Argument": [8, 8]}));
+    let stored = json!({
+        "element_bytes": 2, "box_rows": 64, "is_written": false, "address": word,
+        "shape": [word, word, one, one, one], "strides": [one, word, one, one, one],
+    });
+    assert_eq!(json!(serde_json::from_value::<TensorMap>(stored.clone()).unwrap()), stored);
+    assert_eq!((TensorMap::BYTES, PRODUCERS, MAP_LONGEST_AXIS), (128, 128, 0x7fff_fc00));
 }
 
 #[harness::test(only(Cpu))]

@@ -107,3 +107,14 @@ fn every_8_bit_float_is_multiplied_as_its_value(stream: &Stream) -> Result<()> {
     check_every_value(stream, E4m3::from_bits, |a, b, c| e4m3(a, b, c))?;
     check_every_value(stream, E5m2::from_bits, |a, b, c| e5m2(a, b, c))
 }
+
+#[harness::test]
+fn small_8_bit_products_count_beside_a_large_sum(stream: &Stream) -> Result<()> {
+    let values = (0..96).map(|k| if k == 0 { 448.0 } else { f32::from(k >= 32) / 4.0 });
+    let (x, mut c) =
+        (stream.upload(&Vec::from_iter(values.map(E4m3::from_f32)))?, stream.zeros(1)?);
+    e4m3(x.tensor([1, 96]), x.tensor([96, 1]), c.tensor_mut([1, 1]))
+        .launch(stream, Shape::blocks(1))?;
+    assert_eq!(stream.download(&c)?, [448.0 * 448.0 + 4.0]);
+    Ok(())
+}

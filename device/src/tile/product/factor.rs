@@ -19,6 +19,9 @@ pub trait Factor: Element + super::warpgroup::Instructions {
     /// The first `tile_arch` whose tensor cores take it.
     #[doc(hidden)]
     const OLDEST_ARCH: u32;
+    /// Whether `wgmma` keeps only about 14 bits of its sums.
+    #[doc(hidden)]
+    const IS_SUMMED_COARSELY: bool = false;
 
     #[doc(hidden)]
     fn multiply_add(sum: Self::Sum, a: Self, b: Self) -> Self::Sum;
@@ -36,6 +39,7 @@ macro_rules! floats {
         impl Factor for $ty {
             type Sum = f32;
             const OLDEST_ARCH: u32 = $arch;
+            const IS_SUMMED_COARSELY: bool = size_of::<Self>() == 1;
 
             #[inline(always)]
             fn multiply_add(sum: f32, a: Self, b: Self) -> f32 {

@@ -3,14 +3,17 @@
 mod factor;
 mod left;
 mod plain;
+mod series;
 mod warp;
 mod warpgroup;
 
 pub use factor::Factor;
 pub use left::Left;
+pub(super) use series::Series;
+pub use series::{Added, Adder};
 
-use super::{Element, SharedTile, Tile, layout};
-use crate::{block, sys};
+use super::{Element, SharedTile, Tile, layout, require_all_threads};
+use crate::sys;
 
 /// The bytes of a step.
 const STEP: usize = 32;
@@ -80,23 +83,23 @@ impl<S: Element, const ROWS: usize, const COLS: usize> Tile<S, ROWS, COLS> {
             && arch == 90;
         sys::collective(false, a.address());
         sys::collective(false, b.start().addr());
-        require_all_threads(arch);
+        require_all_threads();
         // `self` may lie in memory, and sums that are in flight must not be stored.
-        let mut sums = Self::filled(*self);
+        let (mut sums, mut apart) = (Self::filled(*self), Self::UNWRITTEN);
         // SAFETY: the block has the tile's size, and all its threads are here together. `a` and `b` stay
         // borrowed until the product has finished, and a GPU's panic does not unwind.
         unsafe {
             if const { !HAS_TENSOR_CORES } || arch < T::OLDEST_ARCH {
                 plain::multiply(&mut sums, a, b);
             } else if is_async {
-                warpgroup::start(&mut sums, a, b, adds);
+                warpgroup::start([&mut sums, &mut apart], a, b, adds);
             } else {
                 warp::multiply(&mut sums, a, b);
             }
             let result = meanwhile();
-            require_all_threads(arch);
+            require_all_threads();
             if is_async {
-                warpgroup::finish(&mut sums);
+                warpgroup::finish::<T, ROWS, COLS>([&mut sums, &mut apart], adds);
             }
             *self = Self::filled(sums);
             result
@@ -109,13 +112,4 @@ const fn check_shape(rows: usize, cols: usize, depth_bytes: usize) {
     assert!(depth_bytes.is_multiple_of(STEP), "the depth of a product is a multiple of 32 bytes");
     // A block has 65,536 registers, and an instruction needs some beside its sums.
     assert!(cols / 2 + 32 <= 32768 / rows, "a product of 256 rows has at most 192 columns");
-}
-
-/// Fails the whole block if one of its threads has panicked. That costs nothing where none can have.
-#[inline(always)]
-#[track_caller]
-fn require_all_threads(arch: u32) {
-    if sys::collective(false, 0) & (arch > 0) {
-        block::sync_whole();
-    }
 }

@@ -24,7 +24,7 @@ macro_rules! instructions {
                 operands: Operands,
             ) {
                 // SAFETY: the caller's promise.
-                let sums = unsafe { core::slice::from_raw_parts_mut(sums.cast(), width(COLS) / 2) };
+                let sums = unsafe { core::slice::from_raw_parts_mut(sums.cast(), width::<Self>(COLS) / 2) };
                 step::<Self>(sums, operands, A::IS_SHARED.then_some(A::IS_K_MAJOR), B_IS_K_MAJOR);
             }
         }
@@ -81,3 +81,4 @@ pub fn pin(_: &mut u32) {}
 pub unsafe fn fence() {}
 pub unsafe fn commit() {}
 pub unsafe fn wait() {}
+pub unsafe fn finish_earlier() {}

@@ -73,17 +73,22 @@ macro_rules! instructions {
             ) {
                 // SAFETY: the caller's promise.
                 unsafe {
-                    if const { width(COLS) == 8 } {
+                    if const { width::<Self>(COLS) == 8 } {
                         wgmma!(sums, it, $shape, $scales, $turns, 8: 1 2 3)
-                    } else if const { width(COLS) == 32 } {
+                    } else if const { width::<Self>(COLS) == 32 } {
                         wgmma!(sums, it, $shape, $scales, $turns, 32: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15)
-                    } else if const { width(COLS) == 64 } {
+                    } else if const { width::<Self>(COLS) == 64 } {
                         wgmma!(sums, it, $shape, $scales, $turns, 64: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15
                             16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31)
-                    } else if const { width(COLS) == 128 } {
+                    } else if const { width::<Self>(COLS) == 128 } {
                         wgmma!(sums, it, $shape, $scales, $turns, 128: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15
                             16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39 40 41 42 43
                             44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63)
+                    } else if const { width::<Self>(COLS) == 192 } {
+                        wgmma!(sums, it, $shape, $scales, $turns, 192: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15
+                            16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39 40 41 42 43
+                            44 45 46 47 48 49 50 51 52 53 54 55 56 57 58 59 60 61 62 63 64 65 66 67 68 69 70 71
+                            72 73 74 75 76 77 78 79 80 81 82 83 84 85 86 87 88 89 90 91 92 93 94 95)
                     } else {
                         wgmma!(sums, it, $shape, $scales, $turns, 256: 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15
                             16 17 18 19 20 21 22 23 24 25 26 27 28 29 30 31 32 33 34 35 36 37 38 39 40 41 42 43
@@ -129,4 +134,5 @@ orderings! {
     fence "wgmma.fence.sync.aligned;"
     commit "wgmma.commit_group.sync.aligned;"
     wait "wgmma.wait_group.sync.aligned 0;"
+    finish_earlier "wgmma.wait_group.sync.aligned 1;"
 }
