@@ -2,6 +2,8 @@
 
 use anyhow::{Result, ensure};
 use warpsmith::device::math::Bf16x2;
+use warpsmith::library::attention::Inputs;
+use warpsmith::library::bf16;
 use warpsmith::prelude::*;
 use warpsmith::{Call, DeviceKind, Recorder, Step};
 
@@ -211,15 +213,16 @@ fn attend(
     out: &mut DeviceBuffer<Run>,
 ) -> warpsmith::Result<()> {
     let (size, tokens) = (8 * heads.runs as usize, out.len() / heads.queries as usize);
-    let [count, all] = [out.len(), qkv.len()].map(|runs| 8 * runs / tokens / size);
-    let qkv = qkv.as_slice().cast()?.tensor([all, tokens, size]).strides([size, all * size, 1]);
-    let out = out.as_mut_slice().cast()?.into_tensor([count, tokens, size]);
-    let out = out.strides([size, count * size, 1]);
-    let call = match size {
-        ..=64 => prefill::attend_narrow(qkv, heads, out),
-        _ => prefill::attend_wide(qkv, heads, out),
+    let (width, [queries, keys]) =
+        (8 * qkv.len() / tokens, [heads.queries, heads.keys].map(|runs| 8 * runs as usize));
+    let qkv = qkv.as_slice().cast::<bf16>()?;
+    let part = |start: usize, len: usize| -> warpsmith::Result<_> {
+        let tensor = qkv.slice(start..)?.tensor([1, len / size, tokens, size]);
+        Ok(tensor.strides([0, size, width, 1]))
     };
-    call.launch(on, Shape::blocks([1, tokens.div_ceil(prefill::QUERIES), count]))
+    let inputs = Inputs::new(part(0, queries)?, part(queries, keys)?, part(queries + keys, keys)?);
+    let out = out.as_mut_slice().cast()?.into_tensor([1, queries / size, tokens, size]);
+    on.attention(inputs.causal(true), out.strides([tokens * queries, size, queries, 1]))
 }
 
 /// Makes the logits from the last token's `x`.
