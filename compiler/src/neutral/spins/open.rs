@@ -126,9 +126,9 @@ impl Search<'_> {
         let mut found = HashSet::new();
         while let Some(value) = pending.pop() {
             if self.found.defines(value) && found.insert(value) && super::is_pure(value) {
-                let is_choice =
-                    value.opcode() == Opcode::Select && value.ty().int_bits() != Some(1);
-                pending.extend(value.operands().into_iter().skip(is_choice.into()));
+                let is_truth = |it: &Value| it.ty().int_bits() == Some(1);
+                let operands = value.operands().into_iter();
+                pending.extend(operands.filter(|it| is_truth(&value) || !is_truth(it)));
             }
         }
         found
