@@ -8,3 +8,4 @@
 #include "first_try/round4.cuh"
 #include "first_try/round5.cuh"
 #include "first_try/round6.cuh"
+#include "first_try/round7.cuh"

@@ -11,6 +11,7 @@ mod round3;
 mod round4;
 mod round5;
 mod round6;
+mod round7;
 mod streaming;
 mod twin;
 
@@ -22,8 +23,15 @@ use self::bench::Bench;
 /// A kernel's name, and the function that races it against its twin.
 type Case = (&'static str, fn(&Bench) -> Result<()>);
 
-const ROUNDS: &[[Case; 8]] =
-    &[round1::CASES, round2::CASES, round3::CASES, round4::CASES, round5::CASES, round6::CASES];
+const ROUNDS: &[[Case; 8]] = &[
+    round1::CASES,
+    round2::CASES,
+    round3::CASES,
+    round4::CASES,
+    round5::CASES,
+    round6::CASES,
+    round7::CASES,
+];
 
 /// Runs every round on the kind of `device`, beside the twins on CUDA.
 pub fn rounds(suite: &'static str, device: &str) -> Result<()> {
