@@ -40,7 +40,6 @@ pub fn project(
     qkv: Disjoint<[f32; 2], PerWarp>,
 ) {
     for (pair, out) in qkv {
-        prefetch::<2, 1>(weights, pair);
         let position = at[0] as usize;
         let values = products::<2, 4>(weights, pair, x, Some((gain, epsilon)));
         if let Some(out) = out {
@@ -120,7 +119,6 @@ pub fn attend(
 #[kernel(max_threads = 128, min_blocks = 4, overlap)]
 pub fn add_product(input: &[[f32; 8]], weights: Matrix<Run>, x: Disjoint<f32, PerWarp>) {
     for (row, x) in x {
-        prefetch::<1, 4>(weights, row);
         let before = x.as_deref().copied().unwrap_or_default();
         let [product] = products::<1, 8>(weights, row, input, None);
         if let Some(x) = x {
@@ -139,7 +137,6 @@ pub fn gate(
     out: Disjoint<f32, PerWarp>,
 ) {
     for (pair, out) in out {
-        prefetch::<2, 1>(weights, pair);
         let values = products::<2, 4>(weights, pair, x, Some((gain, epsilon)));
         if let Some(out) = out {
             *out = swiglu(values);
@@ -161,17 +158,6 @@ pub fn logits(
         if let Some(out) = out {
             *out = logits;
         }
-    }
-}
-
-/// Starts to fetch the `group`-th `ROWS` rows, with `LINES` cache lines of each for a lane. That
-/// happens while the kernel before this one still runs.
-#[inline(always)]
-fn prefetch<const ROWS: usize, const LINES: usize>(weights: Matrix<Run>, group: usize) {
-    for i in 0..ROWS * LINES {
-        hint::unroll_fully();
-        let line = i / ROWS * warp::size() + warp::lane();
-        weights.get(ROWS * group + i % ROWS, 8 * line).inspect(|run| hint::prefetch(*run));
     }
 }
 
