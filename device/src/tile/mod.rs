@@ -32,6 +32,7 @@
 //! Products, reductions and all that uses shared memory are *collective*. It is a build error if only
 //! some of a block's threads could reach one.
 
+mod band;
 mod broadcast;
 mod element;
 mod fp8;

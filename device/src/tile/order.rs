@@ -1,4 +1,4 @@
-//! Partitions that start the longest patches first, where the work is a triangle.
+//! Partitions that even out the blocks' shares, where the work is a triangle.
 
 use super::{PatchMut, Patches};
 use crate::grid_stride::{GridStride, GridStrideNd};
@@ -9,8 +9,9 @@ use crate::view::{RawTensor, each_axis, per_axis, product};
 
 /// As [`Patches`], for work that grows from each patch to the one below it, as in causal attention.
 ///
-/// The lowest patches of several matrices come first, so that a launch ends with short ones. Any grid
-/// covers them all, and `Shape::blocks(count)` has a block for each.
+/// Any grid covers them all. With a block for each, as `Shape::blocks(count)`, the lowest patches of
+/// several matrices come first, so that the launch ends with short ones. With fewer blocks, each takes a
+/// long patch and a short one by turns. The kernel panics if there are 2³² patches or more.
 pub type BottomUp<const ROWS: usize, const COLS: usize> = LongestFirst<ROWS, COLS, true>;
 
 /// As [`BottomUp`], for work that shrinks from each patch to the one below it.
@@ -34,8 +35,9 @@ impl<const ROWS: usize, const COLS: usize, const BOTTOM_FIRST: bool> TensorParti
     /// The last axis of a turn counts all the patches.
     #[inline(always)]
     fn turns<const N: usize>(shape: [usize; N], position: ThreadPosition) -> GridStrideNd<N> {
-        let ([x, y, z], count) = (position.block_space(), product(patches(shape, [ROWS, COLS])));
-        let turns = GridStride::new(x.within(y.within(z)), count, Fit::Any);
+        let count = product(patches(shape, [ROWS, COLS]));
+        assert!(count <= u32::MAX as usize, "this order takes fewer than 2^32 patches");
+        let turns = GridStride::new(position.blocks(), count, Fit::Any);
         GridStrideNd::in_order(turns, per_axis(|axis| if axis + 1 < N { 1 } else { count }), N - 1)
     }
 
@@ -45,9 +47,11 @@ impl<const ROWS: usize, const COLS: usize, const BOTTOM_FIRST: bool> TensorParti
         position: ThreadPosition,
         turn: [usize; N],
     ) -> ([usize; N], Self::Piece<'k, T>) {
-        // SAFETY: the turn is below the count. Each turn gives another patch, which is in bounds.
+        // SAFETY: the turn is below the count, which was checked. All blocks agree on their number, so each
+        // turn gives another patch, which is in bounds.
         unsafe {
-            let patch = nth(patches(whole.shape, [ROWS, COLS]), turn[N - 1], BOTTOM_FIRST);
+            let turn = (turn[N - 1], position.blocks().count);
+            let patch = nth(patches(whole.shape, [ROWS, COLS]), turn, BOTTOM_FIRST);
             Patches::<ROWS, COLS>::piece(whole, position, patch)
         }
     }
@@ -61,32 +65,52 @@ fn patches<const N: usize>(mut shape: [usize; N], [rows, cols]: [usize; 2]) -> [
     shape
 }
 
-/// The index of the patch whose turn it is. The columns of patches go in bands, each row by row.
+/// The index of the patch whose turn it is, if so many `blocks` take turns.
 ///
 /// # Safety
-/// `turn` is below the product of `patches`.
+/// `turn` is below the product of `patches`, which fits a `u32`, and there is a block.
 #[inline(always)]
-unsafe fn nth<const N: usize>(patches: [usize; N], turn: usize, bottom_first: bool) -> [usize; N] {
+unsafe fn nth<const N: usize>(
+    patches: [usize; N],
+    (turn, blocks): (usize, usize),
+    bottom_first: bool,
+) -> [usize; N] {
     /// A band has over half as many patches: enough to even out the blocks of a large GPU, and few
     /// enough for what they read to stay in its cache.
-    const BAND: usize = 512;
-    let divide = |number: usize, by: usize| {
+    const BAND: u32 = 512;
+    let divide = |number: u32, by: u32| {
         // SAFETY: there is a turn, so no axis is empty, nor is its band.
         unsafe { core::hint::assert_unchecked(by > 0) };
         (number / by, number % by)
     };
-    let rows = patches[N - 2];
-    let columns = product::<N>(per_axis(|axis| if axis + 2 == N { 1 } else { patches[axis] }));
-    let width = BAND >> (rows.min(BAND) as u32).next_power_of_two().trailing_zeros();
-    // Counting from the end leaves the narrow band for the start.
-    let (band, within) = divide(columns * rows - 1 - turn, width * rows);
-    let (row, column) = divide(within, width.min(columns - band * width));
-    let (mut left, mut index) = (band * width + column, [0; N]);
-    each_axis::<N>(|from_end| match N - 1 - from_end {
-        axis if axis + 2 == N => index[axis] = if bottom_first { row } else { rows - 1 - row },
-        axis if axis == 0 => index[axis] = left,
-        axis if patches[axis] == 1 => {}
-        axis => (left, index[axis]) = divide(left, patches[axis]),
+    let columns = product::<N>(per_axis(|axis| if axis + 2 == N { 1 } else { patches[axis] })) as u32;
+    let (rows, turn) = (patches[N - 2] as u32, turn as u32);
+    let count = columns * rows;
+    // The rank of the patch's length within its column, and that column.
+    let (rank, mut left) = if blocks >= count as usize {
+        // Counting from the end leaves the narrow band for the start.
+        let width = BAND >> rows.min(BAND).next_power_of_two().trailing_zeros();
+        let (band, within) = divide(count - 1 - turn, width * rows);
+        let (rank, column) = divide(within, width.min(columns - band * width));
+        (rank, band * width + column)
+    } else {
+        // Two rounds give each block two neighbours of a list in which long and short alternate.
+        let (blocks, (round, block)) = (blocks as u32, divide(turn, blocks as u32));
+        let start = (round & !1) * blocks;
+        let pairs = (count - start).saturating_sub(blocks);
+        let (column, place) = divide(start + block + block.min(pairs) + round % 2, rows);
+        (if place % 2 == 0 { rows - 1 - place / 2 } else { place / 2 }, column)
+    };
+    let mut index = [0; N];
+    each_axis::<N>(|from_end| {
+        let axis = N - 1 - from_end;
+        let (rest, own) = match patches[axis] as u32 {
+            _ if axis + 2 == N => (left, if bottom_first { rank } else { rows - 1 - rank }),
+            _ if axis == 0 => (0, left),
+            1 => (left, 0),
+            size => divide(left, size),
+        };
+        (left, index[axis]) = (rest, own as usize);
     });
     index
 }
@@ -98,17 +122,16 @@ mod tests {
 
     use super::*;
 
-    fn order<const N: usize>(patches: [usize; N], bottom_first: bool) -> Vec<[usize; N]> {
+    fn order<const N: usize>(patches: [usize; N], blocks: usize, bottom_first: bool) -> Vec<[usize; N]> {
         // SAFETY: the turns are below the product.
-        Vec::from_iter(
-            (0..product(patches)).map(|turn| unsafe { nth(patches, turn, bottom_first) }),
-        )
+        let nth = |turn| unsafe { nth(patches, (turn, blocks), bottom_first) };
+        Vec::from_iter((0..product(patches)).map(nth))
     }
 
     fn check<const N: usize>(patches: [usize; N]) {
-        for bottom_first in [false, true] {
-            let all = BTreeSet::from_iter(order(patches, bottom_first));
-            assert_eq!(all.len(), product(patches), "{patches:?}");
+        for blocks in [1, 2, 5, 132, usize::MAX] {
+            let all = BTreeSet::from_iter(order(patches, blocks, patches[0] == 3));
+            assert_eq!(all.len(), product(patches), "{patches:?} for {blocks} blocks");
             assert!(all.iter().all(|index| (0..N).all(|axis| index[axis] < patches[axis])));
         }
     }
@@ -119,17 +142,17 @@ mod tests {
             check([rows, 5]);
             check([7, rows, 1]);
             check([3, 1, rows, 2]);
-            check([2, 9, rows, 1]);
+            check([2, 3, rows, 1]);
         }
     }
 
     #[test]
-    fn the_longest_patches_come_first() {
-        let rows =
-            |bottom_first| Vec::from_iter(order([2, 3, 1], bottom_first).iter().map(|it| it[1]));
-        assert_eq!(
-            (rows(true), rows(false)),
-            ([2, 2, 1, 1, 0, 0].into(), [0, 0, 1, 1, 2, 2].into())
-        );
+    fn the_longest_come_first_or_are_paired_with_the_shortest() {
+        let rows = |blocks, bottom_first| {
+            Vec::from_iter(order([2, 4, 1], blocks, bottom_first).iter().map(|index| index[1]))
+        };
+        assert_eq!(rows(8, true), [3, 3, 2, 2, 1, 1, 0, 0]);
+        assert_eq!(rows(8, false), [0, 0, 1, 1, 2, 2, 3, 3]);
+        assert_eq!(rows(4, true), [3, 2, 3, 2, 0, 1, 0, 1]);
     }
 }
