@@ -59,6 +59,7 @@
 //! | `validate` | refuses what the architecture cannot run |
 //! | `overlap` | places the waits of a kernel that starts early |
 //! | `drains` | has each thread wait for its tiles' stores and products before it ends |
+//! | `left_sides` | keeps ptxas from overwriting registers that a loop's `wgmma` reads again |
 //! | `text`, `ptxas` | edit the finished PTX, and have it checked |
 //! | `object`, `link` | join the units' PTX |
 //!

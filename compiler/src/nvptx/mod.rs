@@ -8,6 +8,7 @@ mod drains;
 mod faults;
 mod frames;
 mod intrinsics;
+mod left_sides;
 mod link;
 mod maths;
 mod object;
@@ -155,6 +156,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
         }
     }
     drains::await_stores(&module, &entries);
+    entries.iter().copied().for_each(left_sides::protect);
     for (&entry, maps) in entries.iter().zip(&tensor_maps).filter(|it| !it.1.is_empty()) {
         tensor_maps::prefetch(entry, maps.len());
     }
