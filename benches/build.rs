@@ -10,7 +10,10 @@ const GLSL: &str = "glsl/twins.comp";
 fn main() {
     warpsmith_builder::CudaBuilder::new("kernels").build().unwrap();
     if cfg!(feature = "attention") {
-        warpsmith_builder::CudaBuilder::dependency("attention-kernels").build().unwrap();
+        warpsmith_builder::CudaBuilder::dependency("attention-kernels")
+            .arch("sm_90a")
+            .build()
+            .unwrap();
     }
     if cfg!(feature = "first_try") {
         warpsmith_builder::CudaBuilder::new("first_try").build().unwrap();

@@ -25,6 +25,11 @@ impl<B, const N: usize> ShapedTensor<B, N> {
         ShapedTensor { memory: f(memory), shape, strides }
     }
 
+    /// The memory, and the strides if any were given. Nothing has checked that the shape fits them.
+    pub fn into_parts(self) -> (B, Option<[usize; N]>) {
+        (self.memory, self.strides)
+    }
+
     /// Sets the elements from one index to the next, along each axis.
     pub fn strides(self, strides: [usize; N]) -> Self {
         Self { strides: Some(strides), ..self }

@@ -51,7 +51,7 @@ impl<const ROWS: usize, const COLS: usize, const BOTTOM_FIRST: bool> TensorParti
         // turn gives another patch, which is in bounds.
         unsafe {
             let turn = (turn[N - 1], position.blocks().count);
-            let patch = nth(patches(whole.shape, [ROWS, COLS]), turn, BOTTOM_FIRST);
+            let patch = nth(patches(whole.parts().1, [ROWS, COLS]), turn, BOTTOM_FIRST);
             Patches::<ROWS, COLS>::piece(whole, position, patch)
         }
     }
@@ -83,7 +83,8 @@ unsafe fn nth<const N: usize>(
         unsafe { core::hint::assert_unchecked(by > 0) };
         (number / by, number % by)
     };
-    let columns = product::<N>(per_axis(|axis| if axis + 2 == N { 1 } else { patches[axis] })) as u32;
+    let columns =
+        product::<N>(per_axis(|axis| if axis + 2 == N { 1 } else { patches[axis] })) as u32;
     let (rows, turn) = (patches[N - 2] as u32, turn as u32);
     let count = columns * rows;
     // The rank of the patch's length within its column, and that column.
@@ -99,6 +100,8 @@ unsafe fn nth<const N: usize>(
         let start = (round & !1) * blocks;
         let pairs = (count - start).saturating_sub(blocks);
         let (column, place) = divide(start + block + block.min(pairs) + round % 2, rows);
+        // Every other list runs backwards, so that the middles of odd ones meet.
+        let place = if column % 2 == 0 { place } else { rows - 1 - place };
         (if place % 2 == 0 { rows - 1 - place / 2 } else { place / 2 }, column)
     };
     let mut index = [0; N];
@@ -122,7 +125,11 @@ mod tests {
 
     use super::*;
 
-    fn order<const N: usize>(patches: [usize; N], blocks: usize, bottom_first: bool) -> Vec<[usize; N]> {
+    fn order<const N: usize>(
+        patches: [usize; N],
+        blocks: usize,
+        bottom_first: bool,
+    ) -> Vec<[usize; N]> {
         // SAFETY: the turns are below the product.
         let nth = |turn| unsafe { nth(patches, (turn, blocks), bottom_first) };
         Vec::from_iter((0..product(patches)).map(nth))
@@ -153,6 +160,6 @@ mod tests {
         };
         assert_eq!(rows(8, true), [3, 3, 2, 2, 1, 1, 0, 0]);
         assert_eq!(rows(8, false), [0, 0, 1, 1, 2, 2, 3, 3]);
-        assert_eq!(rows(4, true), [3, 2, 3, 2, 0, 1, 0, 1]);
+        assert_eq!(rows(4, true), [3, 2, 1, 0, 0, 1, 2, 3]);
     }
 }

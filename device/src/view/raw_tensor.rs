@@ -56,7 +56,7 @@ pub struct TensorArg<T, const N: usize> {
 /// most `isize::MAX`. An index has a valid address even if it is 0 along an empty axis.
 pub struct RawTensor<T, const N: usize> {
     pub(super) data: *mut T,
-    pub(crate) shape: [usize; N],
+    pub(super) shape: [usize; N],
     pub(super) strides: [usize; N],
     /// Keeps the offset of every element. A constant, which in a lean entry says that they are narrow.
     pub(super) offset_mask: usize,

@@ -1,19 +1,19 @@
 //! Causal attention with grouped queries on tensor cores, compared with plain Rust in `f64`.
 
-use kernels::QUERIES;
 use warpsmith::device::bf16;
 use warpsmith::prelude::*;
 
 const HEADS: usize = 2;
 const LEN: usize = 150;
+const QUERIES: usize = 128;
 
 fn main() -> warpsmith::Result<()> {
     let stream = Device::best()?.stream()?;
-    run::<64>(&stream)?;
-    run::<128>(&stream)
+    run::<64, 64>(&stream)?;
+    run::<128, 32>(&stream)
 }
 
-fn run<const SIZE: usize>(stream: &Stream) -> warpsmith::Result<()> {
+fn run<const SIZE: usize, const KEYS: usize>(stream: &Stream) -> warpsmith::Result<()> {
     let mut rng = fastrand::Rng::with_seed(1);
     let [q, k, v] = [HEADS, 1, 1].map(|heads| {
         Vec::from_iter((0..heads * LEN * SIZE).map(|_| bf16::from_f32(4.0 * rng.f32() - 2.0)))
@@ -22,7 +22,7 @@ fn run<const SIZE: usize>(stream: &Stream) -> warpsmith::Result<()> {
     let (queries, keys, values) = (stream.upload(&q)?, stream.upload(&k)?, stream.upload(&v)?);
     let mut out = stream.zeros(q.len())?;
     let (shape, key_shape) = ([1, HEADS, LEN, SIZE], [1, 1, LEN, SIZE]);
-    kernels::attention::<SIZE>(
+    kernels::attention::<SIZE, QUERIES, KEYS>(
         queries.tensor(shape),
         keys.tensor(key_shape),
         values.tensor(key_shape),

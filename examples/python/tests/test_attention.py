@@ -44,7 +44,6 @@ def test_it_is_as_close_to_f64_as_pytorch(dtype, size, is_causal):
     sides = (results(it, *tensors, is_causal) for it in (our_attention, their_attention))
     for name, wanted, found, peer in zip(["out", "q", "k", "v"], exact, *sides, strict=True):
         error, their_error = ((x - wanted).norm() / wanted.norm() for x in (found, peer))
-        print(f"{name}: {error:.2e} beside {their_error:.2e}")
         assert error <= 1.1 * their_error, name
 
 
@@ -101,6 +100,5 @@ def losses(attention, steps=200, batch=32, half=75):
 
 def test_a_transformer_learns_as_with_pytorchs_attention():
     found, wanted = losses(our_attention), losses(their_attention)
-    print(found[::10], wanted[::10], (found - wanted).abs().max(), sep="\n")
-    assert found[-1] < 0.05 * found[0]
-    assert_close(found, wanted, rtol=0.05, atol=0.01)
+    assert found[-1] < 0.01 * found[0]
+    assert_close(found, wanted, rtol=0.01, atol=0.002)

@@ -2,22 +2,27 @@
 //! summed by one block, in a fixed order.
 
 use core::f32::consts::LOG2_E;
-use core::iter::successors;
 
 use warpsmith_device::math::fast::exp2;
 use warpsmith_device::prelude::*;
-use warpsmith_device::tile::{BottomUp, Left, Memory, PerColumn, PerRow, Tile, TopDown};
+use warpsmith_device::tile::{
+    BottomUp, Left, Memory, PerColumn, PerRow, Tile, TopDown, has_warpgroups,
+};
 
+use super::head::{Head, fetch, group};
 use super::scores::{Scores, hide_unseen};
-use super::{Differentiable, Element, IS_GPU_BUILD, Settings, group, has_warpgroups};
-
-/// The queries or the keys that a block takes.
-pub const ROWS: usize = 128;
+use super::{Differentiable, Element, IS_GPU_BUILD, ROWS, STAGES, Settings, TALL};
 
 /// The gradient of `q`. It also leaves two `notes` on each query for [`of_keys`]: the logarithm to
-/// base 2 of its total weight, and the weighted mean of its weights' gradients.
-#[kernel(tile_rows = ROWS, overlap)]
-pub fn of_queries<T: Element, F: Differentiable<U>, U: Plain, const SIZE: usize>(
+/// base 2 of its total weight, and minus the weighted mean of its weights' gradients.
+#[kernel(tile_rows = QUERIES, overlap)]
+pub fn of_queries<
+    T: Element,
+    F: Differentiable<U>,
+    U: Plain,
+    const SIZE: usize,
+    const QUERIES: usize,
+>(
     q: Tensor<T, 4>,
     k: Tensor<T, 4>,
     v: Tensor<T, 4>,
@@ -27,63 +32,64 @@ pub fn of_queries<T: Element, F: Differentiable<U>, U: Plain, const SIZE: usize>
     out: Tensor<T, 4>,
     log_sums: Tensor<f32, 3>,
     grad_out: Tensor<T, 4>,
-    grad_q: DisjointTensor<T, 4, BottomUp<ROWS, SIZE>>,
-    notes: DisjointTensor<f32, 4, BottomUp<ROWS, 8>>,
+    grad_q: DisjointTensor<T, 4, BottomUp<QUERIES, SIZE>>,
+    notes: DisjointTensor<f32, 4, BottomUp<QUERIES, 8>>,
 ) {
+    assert!(QUERIES != TALL || has_warpgroups(), "this tiling is only for `sm_90a`");
     let (queries, keys) = (q.shape()[2] as i32, k.shape()[2] as i32);
     let (scores, mut memory) = (Scores { settings, change, side, queries, keys }, Memory::take());
-    for ((corner, mut grad_q), (_, mut notes)) in grad_q.into_iter().zip(notes) {
-        let ([batch, head, first, _], group) = (corner, group(q.shape(), k.shape()));
-        let load = |tensor: Tensor<T, 4>| tensor.patch::<ROWS, SIZE>(corner).load();
-        let (q, grad_out, out) = (load(q), load(grad_out), load(out));
+    let mut outlet = memory.outlet::<2>();
+    for ((corner, grad_q), (_, mut notes)) in grad_q.into_iter().zip(notes) {
+        let ([batch, head, first, _], memory) = (corner, &mut memory);
         let logs = PerRow::from_fn(|row| match log_sums.get([batch, head, first + row]) {
             Some(&log) if log != f32::NEG_INFINITY => log * LOG2_E,
             // Such a query has no weights.
             _ => 0.0,
         });
+        let grad_out = fetch::<T, QUERIES, SIZE>(memory, grad_out.patch(corner));
+        let out = fetch::<T, QUERIES, SIZE>(memory, out.patch(corner));
         let means = grad_out.zip(out, |a, b| a.to_f32() * b.to_f32()).reduce_rows(|a, b| a + b);
-        let column =
-            |values, at| Tile::<_, ROWS, 8>::filled(values).masked(0.0, |_, col| col == at);
-        notes.store(column(logs, 0) + column(means, 1));
+        let column = |values, at| Tile::<_, QUERIES, 8>::filled(values).banded(0.0, |_| at..at + 1);
+        notes.store(column(logs, 0) - column(means, 1));
 
+        let (head, q) = (Head::of([q, k, v], corner), fetch(memory, q.patch(corner)));
         let own = Queries { q, grad_out, logs, means, corner };
-        let sums = if IS_GPU_BUILD && has_warpgroups() && const { SIZE == 64 } {
-            own.gradient::<_, _, 128>(&mut memory, (k, v), head / group, scores)
-        } else if IS_GPU_BUILD && has_warpgroups() {
-            own.gradient::<_, _, 64>(&mut memory, (k, v), head / group, scores)
+        let sums = if const { QUERIES == TALL && !IS_GPU_BUILD } {
+            Tile::zeros()
+        } else if const { IS_GPU_BUILD && SIZE == 64 && QUERIES != TALL } && has_warpgroups() {
+            own.gradient::<F, U, 128>(memory, head, scores)
+        } else if const { IS_GPU_BUILD } && has_warpgroups() {
+            own.gradient::<F, U, 64>(memory, head, scores)
         } else {
-            own.gradient::<_, _, 32>(&mut memory, (k, v), head / group, scores)
+            own.gradient::<F, U, 32>(memory, head, scores)
         };
-        grad_q.store((sums * settings.scale).cast::<T>());
+        outlet.store(grad_q, (sums * settings.scale).cast::<T>());
     }
 }
 
 /// What a block of [`of_queries`] holds.
-struct Queries<T: Element, const SIZE: usize> {
-    q: Tile<T, ROWS, SIZE>,
-    grad_out: Tile<T, ROWS, SIZE>,
-    logs: PerRow<f32, ROWS>,
-    means: PerRow<f32, ROWS>,
+struct Queries<T: Element, const QUERIES: usize, const SIZE: usize> {
+    q: Tile<T, QUERIES, SIZE>,
+    grad_out: Tile<T, QUERIES, SIZE>,
+    logs: PerRow<f32, QUERIES>,
+    means: PerRow<f32, QUERIES>,
     corner: [usize; 4],
 }
 
-impl<T: Element, const SIZE: usize> Queries<T, SIZE> {
+impl<T: Element, const QUERIES: usize, const SIZE: usize> Queries<T, QUERIES, SIZE> {
     /// Their gradient but for the scale, from `KEYS` keys at a time.
     #[inline(always)]
     fn gradient<F: Differentiable<U>, U: Plain, const KEYS: usize>(
         self,
         memory: &mut Memory,
-        (k, v): (Tensor<T, 4>, Tensor<T, 4>),
-        key_head: usize,
+        keys: Head<T>,
         scores: Scores<F, U>,
-    ) -> Tile<f32, ROWS, SIZE> {
+    ) -> Tile<f32, QUERIES, SIZE> {
         let ([batch, head, ..], first) = (self.corner, self.corner[2] as i32);
-        let keys = 0..scores.seen_by(first + ROWS as i32 - 1) as u32;
-        let loads = keys.step_by(KEYS).map(move |key| {
-            let corner = [batch, key_head, key as usize, 0];
-            (k.patch::<KEYS, SIZE>(corner), v.patch::<KEYS, SIZE>(corner))
-        });
-        let (mut stages, mut key, mut sums) = (memory.pipeline(4, loads), 0, Tile::zeros());
+        let steps = 0..(scores.seen_by(first + QUERIES as i32 - 1) as u32).div_ceil(KEYS as u32);
+        let mut stages =
+            memory.pipeline(STAGES, steps.map(move |step| keys.both::<KEYS, SIZE>(step)));
+        let (mut key, mut sums) = (0, Tile::zeros());
         while let Some((k, v)) = stages.next() {
             let score = |row, col, x| scores.at([batch, head], first + row, key + col, x);
             let products = Tile::product(self.q, k.t());
@@ -116,28 +122,28 @@ pub fn of_keys<T: Element, F: Differentiable<U>, U: Plain, const SIZE: usize>(
     let (queries, keys) = (q.shape()[2] as i32, k.shape()[2] as i32);
     let (scores, mut memory) = (Scores { settings, change, side, queries, keys }, Memory::take());
     // The sums leave too few registers for wide keys and values, and a long step.
-    let mut slots = match const { IS_GPU_BUILD && SIZE == 128 } && has_warpgroups() {
-        true => Some((memory.slot(), memory.slot())),
-        false => None,
-    };
-    let mut grad_v = grad_v.into_iter();
-    for (corner, mut grad_k) in grad_k {
-        let work = Keys { q, grad_out, notes, scores, corner, group: group(q.shape(), k.shape()) };
-        let (k, v) = (k.patch::<ROWS, SIZE>(corner), v.patch::<ROWS, SIZE>(corner));
+    let takes_slots = const { IS_GPU_BUILD && SIZE == 128 } && has_warpgroups();
+    let mut slots = takes_slots.then(|| (memory.slot(), memory.slot()));
+    let (mut outlet, mut grad_v) = (memory.outlet::<2>(), grad_v.into_iter());
+    for (corner, grad_k) in grad_k {
+        let (work, memory) =
+            (Keys { q, grad_out, notes, scores, corner, group: group(q, k) }, &mut memory);
+        let k = fetch::<T, ROWS, SIZE>(memory, k.patch(corner));
+        let v = fetch::<T, ROWS, SIZE>(memory, v.patch(corner));
         let (of_keys, of_values) = if const { IS_GPU_BUILD && SIZE == 128 }
             && let Some((keys, values)) = &mut slots
         {
-            work.gradients::<64, SIZE>(&mut memory, keys.load(k), values.load(v))
+            work.gradients::<64, SIZE>(memory, keys.store(k), values.store(v))
         } else if const { IS_GPU_BUILD && SIZE == 64 } && has_warpgroups() {
-            work.gradients::<64, SIZE>(&mut memory, k.load(), v.load())
+            work.gradients::<64, SIZE>(memory, k, v)
         } else if const { SIZE == 64 } {
-            work.gradients::<32, SIZE>(&mut memory, k.load(), v.load())
+            work.gradients::<32, SIZE>(memory, k, v)
         } else {
-            work.gradients::<16, SIZE>(&mut memory, k.load(), v.load())
+            work.gradients::<16, SIZE>(memory, k, v)
         };
-        grad_k.store((of_keys * settings.scale).cast::<T>());
-        if let Some((_, mut grad_v)) = grad_v.next() {
-            grad_v.store(of_values.cast::<T>());
+        outlet.store(grad_k, (of_keys * settings.scale).cast::<T>());
+        if let Some((_, grad_v)) = grad_v.next() {
+            outlet.store(grad_v, of_values.cast::<T>());
         }
     }
 }
@@ -149,7 +155,7 @@ struct Keys<'k, T, F, U> {
     notes: Tensor<'k, f32, 4>,
     scores: Scores<'k, F, U>,
     corner: [usize; 4],
-    group: usize,
+    group: u32,
 }
 
 impl<T: Element, F: Differentiable<U>, U: Plain> Keys<'_, T, F, U> {
@@ -163,40 +169,47 @@ impl<T: Element, F: Differentiable<U>, U: Plain> Keys<'_, T, F, U> {
         v: impl Left<T, ROWS, SIZE>,
     ) -> (Tile<f32, ROWS, SIZE>, Tile<f32, ROWS, SIZE>) {
         let Self { q, grad_out, notes, scores, corner: [batch, key_head, first, _], group } = self;
-        let (first, step, queries) = (first as i32, QUERIES as i32, scores.queries);
-        let start = (first + 1 - scores.reach()).max(0) / step * step;
-        let (heads, end) = ((key_head * group) as u32, ((key_head + 1) * group) as u32);
-        let after = move |&(head, query): &(u32, i32)| match query + step < queries {
-            true => (head, query + step),
-            false => (head + 1, start),
-        };
-        let places = successors(Some((heads, start)), move |place| Some(after(place)));
-        let places = places.take_while(move |&(head, query)| (head < end) & (query < queries));
-        let loads = places.map(move |(head, query)| {
-            let corner @ [batch, head, query, _] = [batch, head as usize, query as usize, 0];
-            let notes = notes.patch::<8, QUERIES>([batch, head, 0, query]);
-            (q.patch::<QUERIES, SIZE>(corner), grad_out.patch::<QUERIES, SIZE>(corner), notes)
-        });
-
-        let (mut stages, mut place) = (memory.pipeline(4, loads), (heads, start));
+        let (first, len, queries) = (first as i32, QUERIES as u32, scores.queries);
+        let first_seeing = move |row: i32| first + row + 1 - scores.reach();
+        let steps = first_seeing(0).max(0) as u32 / len..(queries as u32).div_ceil(len);
         let (mut of_keys, mut of_values) = (Tile::zeros(), Tile::zeros());
-        while let Some((q, grad_out, notes)) = stages.next() {
-            let (head, query) = (place.0 as usize, place.1);
-            let score = |row, col, x| scores.at([batch, head], query + col, first + row, x);
-            let note = |row| PerColumn::<f32, QUERIES>::from_fn(|col| notes.get(row, col));
-            let products = Tile::product(k, q.t());
-            let mut values = scores.values(products, score);
-            let seeing = |row: usize| first + row as i32 + 1 - scores.reach() - query;
-            if (seeing(ROWS - 1) > 0) | (queries - query < step) {
-                let is_seen = |row, col| (seeing(row)..queries - query).contains(&(col as i32));
-                values = values.masked(f32::NEG_INFINITY, is_seen);
+        for head in (0..group).map(|own| (key_head as u32 * group + own) as usize) {
+            let loads = steps.clone().map(move |step| {
+                let corner @ [_, _, query, _] = [batch, head, step as usize * QUERIES, 0];
+                let notes = notes.patch::<8, QUERIES>([batch, head, 0, query]);
+                (q.patch::<QUERIES, SIZE>(corner), grad_out.patch::<QUERIES, SIZE>(corner), notes)
+            });
+            let (mut stages, mut query) =
+                (memory.pipeline(STAGES, loads), (steps.start * len) as i32);
+            while let Some((q, grad_out, notes)) = stages.next() {
+                let score = |row, col, x| scores.at([batch, head], query + col, first + row, x);
+                let note = |row| PerColumn::<f32, QUERIES>::from_fn(|col| notes.get(row, col));
+                let seeing = |row| first_seeing(row) - query..queries - query;
+                let values =
+                    |products| match (seeing(ROWS as i32 - 1), scores.values(products, score)) {
+                        (all, values) if (all.start <= 0) & (all.end >= len as i32) => values,
+                        (_, values) => values.banded(f32::NEG_INFINITY, seeing),
+                    };
+                let weigh = |values: Tile<f32, ROWS, QUERIES>| {
+                    values.zip(note(0), |value, log| exp2(value * scores.unit() - log))
+                };
+                // Beside this product, wide heads gain most from another, and narrow ones from weighing.
+                let mut grads = Tile::filled(note(1));
+                let (products, weights) = if const { SIZE == 128 } {
+                    let products =
+                        grads.add_product_while(v, grad_out.t(), || Tile::product(k, q.t()));
+                    (products, weigh(values(products)))
+                } else {
+                    let products = Tile::product(k, q.t());
+                    let values = values(products);
+                    (products, grads.add_product_while(v, grad_out.t(), || weigh(values)))
+                };
+                let grads = (scores.sloped(weights, products, score) * grads).cast::<T>();
+                of_values.add_product_while(weights.cast::<T>(), grad_out, || {
+                    of_keys.add_product(grads, q)
+                });
+                query += len as i32;
             }
-            let weights = values.zip(note(0), |value, log| exp2(value * scores.unit() - log));
-            of_values.add_product(weights.cast::<T>(), grad_out);
-            let weights = scores.sloped(weights, products, score);
-            let grad_scores = weights * (Tile::product(v, grad_out.t()) - note(1));
-            of_keys.add_product(grad_scores.cast::<T>(), q);
-            place = after(&place);
         }
         (of_keys, of_values)
     }

@@ -9,13 +9,13 @@
 pub mod backward;
 pub mod decode;
 pub mod forward;
+mod head;
 #[doc(hidden)]
 pub mod scores;
 mod softmax;
 
 #[doc(inline)]
 pub use scores::{Change, Changed, Differentiable, Score, Settings, Unchanged, unchanged};
-use warpsmith_device::hardware::Feature;
 use warpsmith_device::tile::{Factor, Float};
 use warpsmith_device::{bf16, f16};
 
@@ -37,16 +37,13 @@ pub const MOST_POSITIONS: usize = 1 << 29;
 /// Spares the host's build the code for long steps.
 const IS_GPU_BUILD: bool = cfg!(target_arch = "nvptx64");
 
-#[inline(always)]
-fn has_warpgroups() -> bool {
-    Feature::Warpgroup.is_available()
-}
+/// The positions that a block takes.
+pub const ROWS: usize = 128;
+/// The queries that it may take instead on `sm_90a`, for heads of up to 64 elements.
+pub const TALL: usize = 192;
 
-/// The heads of queries that share one of keys.
-#[inline(always)]
-fn group(queries: [usize; 4], keys: [usize; 4]) -> usize {
-    queries[1] / keys[1]
-}
+/// As many as fit.
+const STAGES: usize = 8;
 
 /// Compiles kernels of attention into this crate's image.
 ///
@@ -67,31 +64,39 @@ fn group(queries: [usize; 4], keys: [usize; 4]) -> usize {
 /// ```
 #[macro_export]
 macro_rules! instantiate_attention {
-    ($($pass:ident<$element:ty, $size:literal $(, $rest:ty)*>),* $(,)?) => {$(
+    ($($pass:ident<$element:ty, $size:tt $(, $rest:ty)*>),* $(,)?) => {$(
         $crate::instantiate_attention!(@ $pass $size, $element $(, $rest)*);
     )*};
-    (@ $pass:ident $size:literal, $element:ty) => {
+    (@ $pass:ident $size:tt, $element:ty) => {
         $crate::instantiate_attention!(@ $pass $size, $element, $crate::attention::Unchanged);
     };
-    (@ $pass:ident $size:literal, $element:ty, $change:ty) => {
+    (@ $pass:ident $size:tt, $element:ty, $change:ty) => {
         $crate::instantiate_attention!(@ $pass $size, $element, $change, f32);
     };
-    (@ forward $size:literal, $($types:ty),*) => {
-        $crate::__instantiate!($crate::attention::forward::forward::<
-            $($types,)* $size, { $crate::attention::forward::rows($size) },
-        >);
+    (@ forward $size:tt, $($types:ty),*) => {
+        $crate::instantiate_attention!(@@ forward::forward $size, $($types),*);
     };
-    (@ backward $size:literal, $($types:ty),*) => {
-        $crate::__instantiate!(
-            $crate::attention::backward::of_queries::<$($types,)* $size>,
-            $crate::attention::backward::of_keys::<$($types,)* $size>,
-        );
+    (@ backward $size:tt, $($types:ty),*) => {
+        $crate::instantiate_attention!(@@ backward::of_queries $size, $($types),*);
+        $crate::__instantiate!($crate::attention::backward::of_keys::<$($types,)* $size>);
     };
-    (@ decode $size:literal, $element:ty, $($types:ty),*) => {
+    (@ decode $size:tt, $element:ty, $($types:ty),*) => {
         $crate::__instantiate!(
             $crate::attention::decode::split::<$element, $($types,)* $size>,
             $crate::attention::decode::join::<$element>,
         );
+    };
+    (@@ $module:ident::$kernel:ident 64, $($types:ty),*) => {
+        $crate::__instantiate!(
+            $crate::attention::$module::$kernel::<$($types,)* 64, { $crate::attention::ROWS }>,
+            $crate::attention::$module::$kernel::<$($types,)* 64, { $crate::attention::TALL }>,
+        );
+    };
+    (@@ $module:ident::$kernel:ident 128, $($types:ty),*) => {
+        $crate::__instantiate!($crate::attention::$module::$kernel::<$($types,)* 128, { $crate::attention::ROWS }>);
+    };
+    (@@ $($other:tt)*) => {
+        ::core::compile_error!("give 64 for heads of up to that size, and otherwise 128");
     };
 }
 

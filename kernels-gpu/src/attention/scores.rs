@@ -180,7 +180,7 @@ pub(super) fn hide_unseen<const ROWS: usize, const COLS: usize>(
     seen: impl Fn(i32) -> i32,
 ) -> Tile<f32, ROWS, COLS> {
     match seen(0) < COLS as i32 {
-        true => values.masked(f32::NEG_INFINITY, |row, col| (col as i32) < seen(row as i32)),
+        true => values.banded(f32::NEG_INFINITY, |row| ..seen(row)),
         false => values,
     }
 }

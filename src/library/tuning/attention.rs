@@ -1,18 +1,86 @@
 //! The choices for attention.
 
+use warpsmith_kernels::attention::{ROWS, TALL};
+
 use super::Tuning;
+use crate::Shape;
+
+/// The scores of a pass, as the blocks share them out.
+#[derive(Clone, Copy)]
+pub(in crate::library) struct Workload {
+    /// Over the whole batch.
+    pub heads: usize,
+    /// The positions that are cut into patches, and those that a block goes through for each.
+    pub own: usize,
+    pub others: usize,
+    pub is_causal: bool,
+}
+
+impl Workload {
+    fn patches(self, rows: usize) -> usize {
+        self.heads.saturating_mul(self.own.div_ceil(rows))
+    }
+
+    /// The positions that the mean patch goes through.
+    fn mean_length(self, rows: usize) -> f64 {
+        let skipped = if self.is_causal {
+            self.own.next_multiple_of(rows).saturating_sub(rows) / 2
+        } else {
+            0
+        };
+        self.others.saturating_sub(skipped) as f64
+    }
+}
 
 impl Tuning<'_> {
+    fn is_hopper(self) -> bool {
+        self.0.compute_capability == Some((9, 0))
+    }
+
+    /// Whether narrow heads should take tall patches, if the code for those is there. Their third
+    /// warpgroup keeps the tensor cores busier, but they waste more at the end and on the diagonal.
+    pub(in crate::library) fn takes_tall_patches(self, work: Workload) -> bool {
+        let cost = |rows: usize| {
+            let rounds = work.patches(rows).div_ceil(self.multiprocessors()) as f64;
+            rounds * rows as f64 * (work.mean_length(rows) + 192.0)
+        };
+        self.is_hopper() && cost(TALL) < 1.13 * cost(ROWS)
+    }
+
+    /// The launch for patches of `rows`. A block that stays loads its next patch while it finishes one,
+    /// but its share is fixed, where new blocks go to whichever multiprocessor is free.
+    pub(in crate::library) fn attention_grid(self, work: Workload, rows: usize) -> Shape {
+        /// What a block spends on starting and ending, as so many positions.
+        const OVERHEAD: f64 = 220.0;
+        let (patches, units) = (work.patches(rows), self.multiprocessors());
+        let idle = match work.is_causal {
+            true => {
+                ((2 * units - patches % (2 * units)) % (2 * units)) as f64 * work.mean_length(rows)
+            }
+            false => 0.0,
+        };
+        let stays = self.is_hopper() && idle < OVERHEAD * patches as f64;
+        Shape::blocks(patches.min(if stays { units } else { self.0.max_grid[0] as usize }))
+    }
+
     /// The parts into which decoding splits a cache of `keys`, if each part takes so many `blocks`.
     pub(in crate::library) fn cache_parts(self, blocks: usize, keys: usize) -> usize {
         /// A shorter part would spend more on its start and its end than on its keys.
         const SHORTEST: usize = 256;
-        (2 * self.multiprocessors() / blocks.max(1)).min(keys.div_ceil(SHORTEST)).max(1)
+        // With TMA, one block keeps a multiprocessor's share of the memory busy.
+        let wanted = self.multiprocessors() * if self.is_hopper() { 1 } else { 2 };
+        (wanted / blocks.max(1)).min(keys.div_ceil(SHORTEST)).max(1)
     }
 
-    /// The shared memory with which two blocks that decode share a multiprocessor, or 0 for all of it.
-    pub(in crate::library) fn decoding_bytes(self) -> usize {
-        let kib = self.shared_bytes() >> 10;
-        if self.is_cuda() { (kib / 2 - 2) << 10 } else { 0 }
+    /// The launch that decodes `parts` in all, each in `blocks`.
+    pub(in crate::library) fn decoding_grid(self, parts: usize, blocks: usize) -> Shape {
+        let [_, height, depth] = self.0.max_grid.map(|size| size as usize);
+        let shape = Shape::blocks([1, blocks.min(height), parts.min(depth)]);
+        // Two blocks share the memory only on CUDA, which has enough.
+        if self.is_cuda() {
+            shape
+        } else {
+            shape.shared_bytes(self.shared_bytes().min(32 << 10) - 1024)
+        }
     }
 }

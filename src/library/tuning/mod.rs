@@ -8,6 +8,7 @@ mod matrices;
 mod primitives;
 mod top_k;
 
+pub(super) use attention::Workload;
 #[cfg(feature = "cuda")]
 pub(super) use matrices::WarpgroupTiling;
 use warpsmith_kernels::primitives::tiling::MAX_WARPS;

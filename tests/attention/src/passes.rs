@@ -109,6 +109,16 @@ fn at_length(stream: &Stream, size: usize, is_causal: bool) -> Result<()> {
     Ok(())
 }
 
+/// On a device of few multiprocessors, each block takes many patches. On `sm_90a` they are tall ones.
+fn on_few_multiprocessors(stream: &Stream, size: usize, is_causal: bool) -> Result<()> {
+    needs_gpu(stream);
+    let mut properties = stream.device().properties().clone();
+    properties.multiprocessors = 2;
+    let stream = stream.device().isolated_as(properties)?.stream()?;
+    let lengths = [570, if is_causal { 600 } else { 200 }];
+    check::<bf16>(&stream, Case { heads: [4, 2], lengths, size, is_causal, ..SMALL }).map(drop)
+}
+
 macro_rules! tests {
     ($($name:ident: $run:ident $arguments:tt;)*) => {$(
         #[harness::test]
@@ -120,6 +130,9 @@ macro_rules! tests {
 }
 
 tests! {
+    narrow_heads_take_turns: on_few_multiprocessors(64, false);
+    narrow_causal_heads_take_turns: on_few_multiprocessors(64, true);
+    wide_causal_heads_take_turns: on_few_multiprocessors(128, true);
     random_narrow_problems: at_random(0);
     random_narrow_causal_problems: at_random(1);
     random_wide_problems: at_random(2);

@@ -26,7 +26,7 @@ fn check(
     let buffers = all.iter().map(|it| stream.upload(&it.0)).collect::<Result<Vec<_>>>()?;
     let view = |i: usize| buffers[i].tensor(all[i].1).strides(all[i].2);
     let mut out = stream.filled(all[0].0.len(), bf16::NAN)?;
-    attention::<SIZE>(view(0), view(1), view(2), is_causal, out.tensor_mut(all[0].1))
+    attention::<SIZE, 128, 64>(view(0), view(1), view(2), is_causal, out.tensor_mut(all[0].1))
         .launch(stream, Shape::blocks(2))?;
 
     let row = |i: usize, index: [usize; 3]| {

@@ -8,6 +8,7 @@ use benches::{Result, Suite, ensure_close, steady_ms};
 use warpsmith::library::attention::Inputs;
 use warpsmith::library::bf16;
 use warpsmith::prelude::*;
+use warpsmith::{Call, ShapedTensor};
 
 use self::peer::Peer;
 
@@ -100,6 +101,11 @@ fn run(suite: &Suite, stream: &Stream, peer: &mut Peer, case: &Case) -> Result<(
     if pass == "backward" {
         stream.attention_forward(inputs, out.tensor_mut(shape), &mut logs)?;
     }
+    let (tiling, grid) = match pass {
+        "example" => fastest_tiling(stream, [q, k, v], is_causal, &mut out)?,
+        _ => Default::default(),
+    };
+    let grid = Shape::blocks(grid);
     let (mut graph, ()) = stream.record(|on| {
         (0..calls).try_for_each(|_| match pass {
             "forward" => on.attention(inputs, out.tensor_mut(shape)),
@@ -110,15 +116,7 @@ fn run(suite: &Suite, stream: &Stream, peer: &mut Peer, case: &Case) -> Result<(
                 let grads = grads.each_mut().map(|grad| grad.tensor_mut(shape));
                 on.attention_backward(inputs, out.tensor(shape), &logs, grad, grads)
             }
-            _ => {
-                let (out, blocks) =
-                    (out.tensor_mut(shape), batch * heads * queries / example::QUERIES);
-                let call = match size {
-                    64 => example::attention::<64>(q, k, v, is_causal, out),
-                    _ => example::attention::<128>(q, k, v, is_causal, out),
-                };
-                call.launch(on, Shape::blocks(blocks))
-            }
+            _ => example(tiling, [q, k, v], is_causal, out.tensor_mut(shape)).launch(on, grid),
         })
     })?;
     graph.replay(stream)?;
@@ -137,4 +135,40 @@ fn run(suite: &Suite, stream: &Stream, peer: &mut Peer, case: &Case) -> Result<(
     }
     let ours = || Ok(steady_ms(stream, || graph.replay(stream))? / calls as f64);
     suite.compare(name, &peer_name, ours, || Ok(peer.time()? / calls as f64))
+}
+
+type Input<'a> = ShapedTensor<DeviceSlice<'a, bf16>, 4>;
+
+/// The example's kernel, in blocks of so many `queries`.
+fn example<'a>(
+    queries: usize,
+    [q, k, v]: [Input<'a>; 3],
+    is_causal: bool,
+    out: ShapedTensor<DeviceSliceMut<'a, bf16>, 4>,
+) -> Call<'a> {
+    match (q.shape()[3], queries) {
+        (64, 192) => example::attention::<64, 192, 128>(q, k, v, is_causal, out),
+        (64, _) => example::attention::<64, 128, 128>(q, k, v, is_causal, out),
+        _ => example::attention::<128, 128, 128>(q, k, v, is_causal, out),
+    }
+}
+
+/// Tunes the example, as the peer does its kernel. It gives the queries in a block, and the blocks.
+fn fastest_tiling(
+    stream: &Stream,
+    inputs: [Input; 3],
+    is_causal: bool,
+    out: &mut DeviceBuffer<bf16>,
+) -> Result<(usize, usize)> {
+    let (shape @ [batch, heads, len, size], mut best) = (inputs[0].shape(), (f64::MAX, (0, 0)));
+    for &queries in &[128, 192][..if size == 64 { 2 } else { 1 }] {
+        let units = stream.device().properties().multiprocessors as usize;
+        for blocks in [units, batch * heads * len.div_ceil(queries)] {
+            let call = example(queries, inputs, is_causal, out.tensor_mut(shape));
+            let time = steady_ms(stream, || call.launch(stream, Shape::blocks(blocks)))?;
+            best = if time < best.0 { (time, (queries, blocks)) } else { best };
+        }
+    }
+    stream.fill(out, bf16::NAN)?;
+    Ok(best.1)
 }
