@@ -35,6 +35,7 @@
 mod band;
 mod broadcast;
 mod element;
+mod force;
 mod fp8;
 mod layout;
 mod memory;

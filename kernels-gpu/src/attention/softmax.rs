@@ -101,8 +101,11 @@ impl<const ROWS: usize, const SIZE: usize> Softmax<ROWS, SIZE> {
         while let Some((k, v)) = stages.next() {
             key += KEYS as i32;
             let values = values(Tile::product(q, k.t()), key);
-            let (weights, decay) =
-                self.sums.add_product_while(earlier, v, || self.weights.add(values));
+            let (weights, decay) = self.sums.add_product_while(earlier, v, || {
+                let result = self.weights.add(values);
+                self.weights.total.force();
+                result
+            });
             self.sums *= decay;
             earlier = weights.cast();
         }

@@ -5,6 +5,9 @@ use warpsmith_kernels::attention::{ROWS, TALL};
 use super::Tuning;
 use crate::Shape;
 
+/// What a block spends on starting and ending, as so many positions.
+const OVERHEAD: f64 = 220.0;
+
 /// The scores of a pass, as the blocks share them out.
 #[derive(Clone, Copy)]
 pub(in crate::library) struct Workload {
@@ -42,7 +45,8 @@ impl Tuning<'_> {
     pub(in crate::library) fn takes_tall_patches(self, work: Workload) -> bool {
         let cost = |rows: usize| {
             let rounds = work.patches(rows).div_ceil(self.multiprocessors()) as f64;
-            rounds * rows as f64 * (work.mean_length(rows) + 192.0)
+            let masked = if work.is_causal && rows == TALL { 100.0 } else { 0.0 };
+            rounds * rows as f64 * (work.mean_length(rows) + masked + OVERHEAD)
         };
         self.is_hopper() && cost(TALL) < 1.13 * cost(ROWS)
     }
@@ -50,8 +54,6 @@ impl Tuning<'_> {
     /// The launch for patches of `rows`. A block that stays loads its next patch while it finishes one,
     /// but its share is fixed, where new blocks go to whichever multiprocessor is free.
     pub(in crate::library) fn attention_grid(self, work: Workload, rows: usize) -> Shape {
-        /// What a block spends on starting and ending, as so many positions.
-        const OVERHEAD: f64 = 220.0;
         let (patches, units) = (work.patches(rows), self.multiprocessors());
         let idle = match work.is_causal {
             true => {
@@ -81,6 +83,32 @@ impl Tuning<'_> {
             shape
         } else {
             shape.shared_bytes(self.shared_bytes().min(32 << 10) - 1024)
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// `tests/attention` relies on the last two to reach tall patches, in blocks that stay.
+    #[test]
+    fn tall_patches_are_for_work_that_fills_them() {
+        let mut device = super::super::tests::properties();
+        (device.compute_capability, device.max_grid[0]) = (Some((9, 0)), i32::MAX as u32);
+        for (units, heads, [own, others], is_causal, is_tall, blocks) in [
+            (132, 12, [1024; 2], false, false, 96),
+            (132, 512, [1024; 2], true, false, 132),
+            (132, 64, [8192; 2], false, true, 132),
+            (132, 32, [16384; 2], true, true, 2752),
+            (2, 4, [570, 200], false, true, 2),
+            (2, 4, [570, 800], true, true, 2),
+        ] {
+            device.multiprocessors = units;
+            let (tuning, work) = (Tuning(&device), Workload { heads, own, others, is_causal });
+            assert_eq!(tuning.takes_tall_patches(work), is_tall, "{heads} heads of {own}");
+            let grid = tuning.attention_grid(work, if is_tall { TALL } else { ROWS });
+            assert_eq!(grid, Shape::blocks(blocks), "{heads} heads of {own}");
         }
     }
 }

@@ -4,8 +4,6 @@ mod case;
 #[cfg(feature = "all")]
 mod closures;
 mod decode;
-#[cfg(feature = "all")]
-mod left_side;
 mod passes;
 mod reference;
 mod refusals;

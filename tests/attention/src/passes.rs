@@ -115,7 +115,7 @@ fn on_few_multiprocessors(stream: &Stream, size: usize, is_causal: bool) -> Resu
     let mut properties = stream.device().properties().clone();
     properties.multiprocessors = 2;
     let stream = stream.device().isolated_as(properties)?.stream()?;
-    let lengths = [570, if is_causal { 600 } else { 200 }];
+    let lengths = [570, if is_causal { 800 } else { 200 }];
     check::<bf16>(&stream, Case { heads: [4, 2], lengths, size, is_causal, ..SMALL }).map(drop)
 }
 
