@@ -1,5 +1,6 @@
 //! What happens to each sum before it is stored.
 
+use core::any::TypeId;
 use core::marker::PhantomData;
 
 use warpsmith_device::prelude::*;
@@ -100,6 +101,35 @@ impl<'k, O: Float, E: Epilogue> Output<'k, O, E> {
         if row >= self.rows || col >= self.cols {
             return product;
         }
+        // SAFETY: it exists; the rest is the caller's promise.
+        unsafe { self.apply(row, col, product) }
+    }
+
+    /// Whether [`finish_inside`](Self::finish_inside) suits the elements before this row and column.
+    #[inline(always)]
+    pub(super) fn is_inside(&self, bottom: usize, right: usize) -> bool {
+        TypeId::of::<E>() != TypeId::of::<Product>()
+            && (bottom <= self.rows) & (right <= self.cols.min(self.side.len()))
+    }
+
+    /// As [`finish`](Self::finish), with no branch even for the index of a bias. So the loads for many
+    /// elements can be in flight at once.
+    ///
+    /// # Safety
+    /// The same, and [`is_inside`](Self::is_inside) holds for the element.
+    #[inline(always)]
+    pub(super) unsafe fn finish_inside(&self, row: usize, col: usize, product: f32) -> f32 {
+        // SAFETY: the caller's promise.
+        unsafe {
+            core::hint::assert_unchecked(col < self.side.len());
+            self.apply(row, col, product)
+        }
+    }
+
+    /// # Safety
+    /// The element exists, and no other thread writes it yet.
+    #[inline(always)]
+    unsafe fn apply(&self, row: usize, col: usize, product: f32) -> f32 {
         let previous = (self.element(row, col).cast_const().cast(), O::FORMAT);
         self.epilogue.call((&Entry { product, row, col, previous, side: self.side },))
     }

@@ -54,13 +54,24 @@ impl<'k, O: Float, const WIDTH: usize> Store<'k, O, WIDTH> {
             self.corner = (top as i32, left as i32);
             for (strip, sums) in sums.iter().enumerate() {
                 hint::unroll_fully();
+                let left = left + 64 * strip;
+                let pairs = if output.is_inside(top + 16, left + 64) {
+                    pairs::<O>(
+                        sums,
+                        #[inline(always)]
+                        |row, col, sum| output.finish_inside(top + row, left + col, sum),
+                    )
+                } else {
+                    pairs::<O>(
+                        sums,
+                        #[inline(always)]
+                        |row, col, sum| output.finish(top + row, left + col, sum),
+                    )
+                };
                 let staged = (!Self::HOLDS).then(|| self.free_staging());
-                for (i, &[first, second]) in sums.as_chunks().0.iter().enumerate() {
+                for (i, &pair) in pairs.iter().enumerate() {
                     hint::unroll_fully();
                     let (row, col) = place(i);
-                    let (down, across) = (top + row, left + 64 * strip + col);
-                    let first = output.finish(down, across, first);
-                    let pair = O::narrow_pair([first, output.finish(down, across + 1, second)]);
                     match staged {
                         Some(staged) => staged.store(row, col, pair),
                         None => self.held[strip][i] = core::mem::transmute_copy(&pair),
@@ -145,6 +156,22 @@ impl<'k, O: Float, const WIDTH: usize> Store<'k, O, WIDTH> {
         }
         self.corner.1 += 64;
     }
+}
+
+/// What `finish` makes of this lane's sums, given the row and column of each in its strip.
+#[inline(always)]
+fn pairs<O: Float>(
+    sums: &[f32; 2 * PAIRS],
+    finish: impl Fn(usize, usize, f32) -> f32,
+) -> [[O; 2]; PAIRS] {
+    let mut pairs = [[O::narrow(0.0); 2]; PAIRS];
+    for (i, pair) in pairs.iter_mut().enumerate() {
+        hint::unroll_fully();
+        let (row, col) = place(i);
+        *pair =
+            O::narrow_pair([finish(row, col, sums[2 * i]), finish(row, col + 1, sums[2 * i + 1])]);
+    }
+    pairs
 }
 
 /// The row and column in its strip of this lane's `pair`-th pair.
