@@ -8,6 +8,9 @@ from collections.abc import Callable
 
 import torch
 
+# The n-th input of a case starts at the pool's n-th value.
+Work = Callable[[], torch.Tensor]
+
 
 def cycle(pool: torch.Tensor, start: int, rows: int, cols: int) -> torch.Tensor:
     """A matrix of the pool's values from `start` on, going round as often as needed."""
@@ -15,8 +18,30 @@ def cycle(pool: torch.Tensor, start: int, rows: int, cols: int) -> torch.Tensor:
     return pool.repeat(repeats)[start : start + rows * cols].clone().view(rows, cols)
 
 
-def operation(name: str, pool: torch.Tensor, sizes: list[int]) -> Callable[[], torch.Tensor]:
-    """The work of one case. Its n-th input starts at the pool's n-th value."""
+def products(name: str, pool: torch.Tensor, sizes: list[int]) -> list[Work]:
+    """The ways to do a case of the `gemm` suite."""
+    batch, m, n, k = sizes
+    a, b = cycle(pool, 0, batch * m, k), cycle(pool, 1, batch * n, k)
+    if name == "scaled":
+        half = torch.tensor(0.5, device=a.device)
+        return [lambda: torch._scaled_mm(a, b.T, half, half, out_dtype=torch.bfloat16)]
+    if name == "product" and batch == 1:
+        return [lambda: torch.mm(a, b.T)]
+    if name == "product":
+        return [lambda: torch.bmm(a.view(batch, m, k), b.view(batch, n, k).mT)]
+    bias, residual = cycle(pool, 2, 1, n)[0], cycle(pool, 3, m, n)
+
+    def layer() -> torch.Tensor:
+        x = torch.nn.functional.linear(a, b, bias)
+        if name == "gelu":
+            return torch.nn.functional.gelu(x, approximate="tanh")
+        return x + residual if name == "residual" else x
+
+    return [layer, torch.compile(layer, dynamic=False)]
+
+
+def operation(name: str, pool: torch.Tensor, sizes: list[int]) -> Work:
+    """The work of a case of the `library` suite."""
     if name == "gemm":
         m, n, k = sizes
         a, b = cycle(pool, 0, m, k), cycle(pool, 1, k, n)
@@ -30,7 +55,7 @@ def operation(name: str, pool: torch.Tensor, sizes: list[int]) -> Callable[[], t
     return lambda: torch.nn.functional.layer_norm(x, (cols,), weight, bias, 1e-5)
 
 
-def record(work: Callable[[], torch.Tensor], calls: int) -> torch.cuda.CUDAGraph:
+def record(work: Work, calls: int) -> torch.cuda.CUDAGraph:
     """A graph of several calls, whose replay leaves Python's own time out."""
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
@@ -59,9 +84,12 @@ def main() -> None:
     for line in commands:
         match line.decode().split():
             case ["prepare", name, dtype, calls, step, *sizes]:
-                work = operation(name, pool.to(getattr(torch, dtype)), list(map(int, sizes)))
-                reply = work().flatten()[:: int(step)].float().cpu()
-                graph = record(work, int(calls))
+                case = name, pool.to(getattr(torch, dtype)), list(map(int, sizes))
+                ways = products(*case) if len(sizes) == 4 else [operation(*case)]
+                # Each way runs once before it is recorded, which compiles it.
+                reply, *_ = [work().flatten()[:: int(step)].float().cpu() for work in ways]
+                graphs = [record(work, int(calls)) for work in ways]
+                graph = min(graphs, key=lambda it: min(milliseconds(it) for _ in range(3)))
             case ["time"]:
                 reply = torch.tensor([milliseconds(graph)])
             case unknown:

@@ -7,6 +7,8 @@ mod data;
 #[cfg(feature = "first_try")]
 pub mod first_try;
 mod peers;
+#[cfg(feature = "library")]
+pub mod pytorch;
 mod timing;
 pub mod twin;
 

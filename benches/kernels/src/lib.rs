@@ -3,6 +3,8 @@
 #![no_std]
 
 pub mod checker;
+#[cfg(feature = "gemm")]
+pub mod gemm;
 pub mod glsl;
 pub mod indexed;
 #[cfg(feature = "library")]

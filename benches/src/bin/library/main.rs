@@ -2,7 +2,6 @@
 
 mod matrices;
 mod primitives;
-mod pytorch;
 
 use benches::{Result, Suite};
 use warpsmith::Device;
