@@ -25,7 +25,7 @@
 //! | `spins` | ends the loops that wait for, or trust, what a failed thread never wrote |
 //! | LLVM's `-O3`, `words` | optimise, without unrolling loops in part |
 //! | `bounds::inclusive` | makes counted loops of `a..=b` |
-//! | `loops::arrays`, `copies` | free local arrays from memory, and move structs as words |
+//! | `loops::arrays`, `copies` | free local arrays from memory, and move structs and slices as words |
 //! | `choices` | chooses among values in place of pointers |
 //! | `bounds` | takes bounds checks out of loops, and merges those that stay |
 //! | `tuning` | runs the next four on each entry |

@@ -76,10 +76,11 @@ const FLATTEN: &str = "always-inline,globaldce,\
 /// Joins the branch that makes an `Option` to the one that tests it, without which every `for` loop
 /// stays a tangle of selects. LLVM does this only for processors whose threads cannot diverge; it is
 /// right for a GPU too, since no convergent call is ever duplicated.
-const THREAD_JUMPS: &str = "globaldce,function(\
-    sroa,early-cse,jump-threading,simplifycfg<no-speculate-blocks>,\
-    instcombine<no-verify-fixpoint>,correlated-propagation,jump-threading,\
-    simplifycfg<no-speculate-blocks>)";
+const THREAD_JUMPS: [&str; 2] = [
+    "globaldce,function(sroa,early-cse,jump-threading,simplifycfg<no-speculate-blocks>,\
+     instcombine<no-verify-fixpoint>,correlated-propagation)",
+    "function(jump-threading,simplifycfg<no-speculate-blocks>)",
+];
 
 /// `-O3` up to, but without, the partial unrolling of loops.
 const SIMPLIFY: &str = "globaldce,thinlto-pre-link<O3>";
@@ -114,7 +115,7 @@ pub fn finish(mut program: Program, options: &Options) -> Result<Program> {
     program.sites.prune(&program.module);
     let mut remaining = bounds::optimize(&program, &machine, options)?;
     tuning::tune(&mut program, &mut remaining, &machine, options)?;
-    spins::open::guard(&program.module, false);
+    spins::open::guard(&program.module, false, &machine)?;
     collectives::check(&program.module, &program.kernels)?;
     // LLVM can loop for ever on IR that a faulty pass has left.
     program.module.verify()?;
@@ -164,16 +165,20 @@ fn optimize(program: &mut Program, machine: &TargetMachine) -> Result<()> {
     lean::choose_axes(module, kernels);
     indices::bound(module, kernels)?;
     lean::name_positions(module, kernels);
-    // LLVM threads no jump into a loop's header, so a `continue` needs a latch to go to.
-    module.definitions().into_iter().for_each(loops::nests::join);
-    module.run_without_target(THREAD_JUMPS)?;
+    for passes in THREAD_JUMPS {
+        // LLVM threads no jump into a loop's header, so a `continue`, and the end of an inner loop, need a
+        // latch to go to.
+        module.definitions().into_iter().for_each(loops::nests::join);
+        module.definitions().into_iter().for_each(loops::nests::add_latches);
+        module.run_without_target(passes)?;
+    }
     module.definitions().into_iter().for_each(loops::nests::join);
     module.definitions().into_iter().for_each(three_way::branch);
     memory::allocate_shared(module)?;
     atomics::expand(module)?;
     hints::attach(module, warnings)?;
     spins::guard(module);
-    spins::open::guard(module, true);
+    spins::open::guard(module, true, machine)?;
     module.definitions().into_iter().for_each(segments::hide_loops);
     machine.run(module, SIMPLIFY)?;
     for function in module.definitions() {
@@ -186,7 +191,9 @@ fn optimize(program: &mut Program, machine: &TargetMachine) -> Result<()> {
         if choices::forward(entry) {
             machine.run_on(entry, "adce,sroa,instcombine<no-verify-fixpoint>")?;
         }
-        copies::expand_small(entry);
+        copies::expand_in_buffers(entry);
     }
-    words::promote(module, machine)
+    words::promote(module, machine)?;
+    lean::sizes::reveal(module);
+    Ok(())
 }

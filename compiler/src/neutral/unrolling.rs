@@ -31,12 +31,15 @@ pub enum Spelling {
     Drivers,
 }
 
-/// Keeps LLVM from unrolling searches, and the loops that the driver can count, unless they have a hint.
+/// Keeps LLVM from unrolling outer loops, searches, and the loops that the driver can count, unless they
+/// have a hint.
 pub fn leave_counted_loops(function: Value) {
     let cfg = Cfg::new(function);
-    let doomed = doomed_blocks(&cfg);
-    let is_left = |it: &Loop| is_counted(it, Spelling::Ours) || is_search(it, &doomed);
-    for found in cfg.loops().into_iter().filter(is_left) {
+    let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
+    let is_left = |it: &&Loop| {
+        !it.is_innermost(&loops) || is_counted(it, Spelling::Ours) || is_search(it, &doomed)
+    };
+    for found in loops.iter().filter(is_left) {
         if found.latches[0].terminator().metadata("llvm.loop").is_none() {
             set_property(found.latches[0], "llvm.loop.unroll.runtime.disable");
         }

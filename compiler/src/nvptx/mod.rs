@@ -129,11 +129,11 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
     }
     machine.run(&module, "function(instsimplify,dce)")?;
     for function in module.definitions() {
+        copies::expand_rest(function);
         unrolling::keep_others_rolled(function, unrolling::Spelling::Ours);
         peephole::sink_extensions(function);
         conversions::widen_sources(function);
         conversions::saturate(function);
-        copies::expand_large(function);
     }
     for kernel in kernels.iter().filter(|kernel| kernel.is_lean()) {
         gaps::fill(names::entry(&module, kernel), &Assumptions::of(kernel));

@@ -48,6 +48,10 @@ impl Exemplified for Definition {
                 "%y = trunc W %i to N; %z = add N %y, %m; %x = {zext|sext} N %z to W",
                 "%y = trunc W %i to i2; %z = add i2 %y, %s; %x = {zext|sext} i2 %z to W",
             ],
+            Self::Digit => &[
+                "%y = xor W %i, %b; %z = trunc W %y to i2; %x = {zext|sext} i2 %z to W",
+                "%y = trunc W %i to i2; %z = xor i2 %y, %s; %x = {zext|sext} i2 %z to W",
+            ],
             Self::RoundDown => &["%y = add W %i, %b; %x = and W %y, {-2|-4}"],
             Self::Mask => &["%y = {xor|sub} W %i, 3; %x = and W {%y, %b|%b, %y}"],
             Self::Select => &[

@@ -45,6 +45,7 @@ impl Exemplified for Compared {
             )),
             // What a test says of a value reaches what has been made of it.
             under("%x = add W %v, {-1|1}", &test.replace("%x", "%v"), ""),
+            under("%y = add W %v, {7|8}; %x = and W %y, 7", &test.replace("%x", "%v"), ""),
         ]
         .into_iter()
         .chain((self == Self::UnsignedBelow).then(|| {
@@ -81,6 +82,7 @@ impl Exemplified for Defined {
             Self::ShiftRight => ranged("%x = {lshr|ashr} W {%a|%w}, {2|3|%u|%v}"),
             Self::Quotient => ranged("%x = {udiv|sdiv} W {%v|%w|%a}, {%u|%w|5}"),
             Self::Remainder => ranged("%x = {urem|srem} W {%v|%w|%a}, {%u|%w|5}"),
+            Self::LowBits => ranged("%y = add W {%u|%w|%v}, {7|8|-3}; %x = and W %y, {3|7|5|-1}"),
             Self::Bits => ranged("%x = {and|or|xor} W {%u|%w|%a}, {%v|%w|-1|8}"),
             Self::Cast => ranged(
                 "%y = add W {%u|%w|%v}, {0|3|6}; %k = trunc W %y to N; %x = {zext|sext} N %k to W",

@@ -103,7 +103,10 @@ impl Pass {
             Self::Fields => fields::gather(function, &assumptions),
             Self::Addresses => rebuild_addresses(function, widths),
             Self::Multiples => clear_low_bits(function),
-            Self::Nests => nests::join(function),
+            Self::Nests => {
+                nests::join(function);
+                nests::add_latches(function);
+            }
             Self::Unroll => {
                 let found = Cfg::new(function).loops().pop().expect("it has a loop");
                 index_pointers(&found, widths);

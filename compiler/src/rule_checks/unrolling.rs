@@ -33,7 +33,8 @@ impl Exemplified for Turns {
                 repeating(
                     "ptr",
                     "%p",
-                    "%x = load W, ptr %i; %field = getelementptr i8, ptr %i, W 1; %y = load W, ptr %field",
+                    "%x = load W, ptr %i; %field = getelementptr i8, ptr %i, W 1;
+                     {%y = load W, ptr %field|store W %x, ptr %field|store W 1, ptr %i}",
                     "%next = getelementptr i8, ptr %i, W {2|3|-2}; %go = icmp ne ptr {%next|%i}, %q",
                 ),
             ],
@@ -82,6 +83,7 @@ impl Exemplified for Multiple {
             Self::Sum => "%y = mul W %b, %a; %x = {add|sub|or disjoint|xor} W %y, {%a|%b|4}",
             Self::Product => "%x = mul W %b, {%a|2|4|%b}",
             Self::Shift => "%y = mul W %b, %a; %x = {shl|lshr} W %y, {1|2}",
+            Self::Mask => "%x = {and|or} W %b, {%a|-4|6}",
             Self::Cast => "%y = mul W %b, %a; %k = trunc W %y to N; %x = {zext|sext} N %k to W",
         };
         vec![Pass::Multiples.on(format!("{body}; observe W %x"))]

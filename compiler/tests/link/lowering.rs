@@ -343,3 +343,20 @@ fn each_entry_has_marks_of_its_own_in_a_survey() {
         assert!(entries[name].hot.contains(&mark.parse().unwrap()), "{name}");
     }
 }
+
+#[test]
+fn a_slice_of_unknown_length_is_copied_by_elements() {
+    let linked = compile(
+        "kernels! { fn k(x: &[u64], y: &mut [u64], by: usize) {
+            let mut own = [1u32; 100];
+            y.copy_from_slice(x);
+            y.copy_within(by.., 0);
+            own[by] = 0;
+            own.copy_within(..by, 1);
+            y[0] = own[x[0] as usize].into();
+        } }",
+    )
+    .link();
+    assert_lacks(linked.entry("k"), &["ld.global.nc.b8", "st.global.b8", "st.local.b8"]);
+    assert_has(linked.entry("k"), &["st.local.b32"]);
+}

@@ -117,12 +117,14 @@ fn block(kernel: &Resolved, device: &Properties, shape: Shape) -> Result<[u32; 3
     Ok(block.map(|size| size as u32))
 }
 
-/// A row of 32 threads keeps a warp's accesses together.
+/// A row of 32 threads keeps a warp's accesses together. The other axes share the rest, since threads that are
+/// neighbours along any axis tend to read the same data.
 #[inline]
 fn default_block(threads: usize, extent: Extent) -> [usize; 3] {
     match extent {
         Extent::Threads([_, y, z]) if (y > 1 || z > 1) && threads >= 32 => {
-            let rows = (threads / 32).min(y.clamp(1, 32).next_power_of_two());
+            let planes = if z > 1 && threads >= 256 { 2 } else { 1 };
+            let rows = (threads / 32 / planes).min(y.clamp(1, 32).next_power_of_two());
             [32, rows, (threads / 32 / rows).min(z.max(1))]
         }
         _ => [threads, 1, 1],

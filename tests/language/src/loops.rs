@@ -56,3 +56,36 @@ fn unrolled_sums_keep_their_order_and_their_conditions(stream: &Stream) -> Resul
     assert_eq!(got, Vec::from_iter(wanted));
     Ok(())
 }
+
+#[harness::test]
+fn parts_of_any_length_are_copied_moved_and_filled(stream: &Stream) -> Result<()> {
+    let bytes = Vec::from_iter(0..80u8);
+    let triples = Vec::from_iter((0..80u32).map(|i| [i, !i, i << 9]));
+    let inputs = (stream.upload(&bytes)?, stream.upload(&triples)?);
+    for cols in [1, 16, 37] {
+        let (mut narrow, mut wide) = (stream.zeros(40 * cols)?, stream.zeros(40 * cols)?);
+        shuffle_rows(&inputs.0, &inputs.1, narrow.matrix_mut(40, cols), wide.matrix_mut(40, cols))
+            .launch(stream, 40)?;
+        let (mut of_bytes, mut of_triples) = (vec![0; 40 * cols], vec![[0; 3]; 40 * cols]);
+        for i in 0..40 {
+            shuffle(&bytes, &mut of_bytes[i * cols..][..cols], i, 7);
+            shuffle(&triples, &mut of_triples[i * cols..][..cols], i, [0; 3]);
+        }
+        assert_eq!((stream.download(&narrow)?, stream.download(&wide)?), (of_bytes, of_triples));
+    }
+    Ok(())
+}
+
+/// After 1,023 turns, a loop that trusts its data goes on in a copy.
+#[harness::test(faults)]
+fn a_long_walk_keeps_its_values_and_a_short_table_its_check(stream: &Stream) -> Result<()> {
+    let links = Vec::from_iter((0..1100u32).map(|i| i.saturating_sub(1)));
+    let table = Vec::from_iter((0..256u32).map(|i| i.wrapping_mul(0x9e37_79b9)));
+    let (on_device, whole) = (stream.upload(&links)?, stream.upload(&table)?);
+    let walk =
+        |table| output(stream, 8, |out| follow_all(&on_device, table, 1020, out).launch(stream, 8));
+    let wanted = Vec::from_iter((1020..1028).map(|at| follow(&links, &table, at)));
+    assert_eq!(walk(whole.as_slice())?, wanted);
+    assert_contains(&panic_of(stream, walk(whole.slice(..16)?)).message, &["the len is 16"]);
+    Ok(())
+}

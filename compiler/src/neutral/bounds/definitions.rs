@@ -23,6 +23,9 @@ rules! {
         /// A truth as 0 and 1, or as 0 and -1.
         Flag,
         Extension,
+        /// A byte of a hash, which is likely to take every value. One that was only loaded may
+        /// well index a shorter table.
+        Digit,
         /// An `and` that clears low bits.
         RoundDown,
         /// Any other `and`.
@@ -101,6 +104,12 @@ impl Prover<'_> {
             }
             (Definition::Extension, Instruction(opcode @ (Opcode::ZExt | Opcode::SExt))) => {
                 self.number(operand(0), opcode == Opcode::SExt, known)?
+            }
+            (Definition::Digit, Instruction(Opcode::ZExt))
+                if matches!(operand(0).opcode(), Opcode::Trunc | Opcode::Xor)
+                    && operand(0).ty().int_bits()? <= 8 =>
+            {
+                self.math.constants(self.math.range_of(operand(0).ty(), false)).loose()
             }
             (Definition::RoundDown, Instruction(Opcode::And)) => {
                 let (by, a) = (self.cleared_bits(value)?, self.interval(operand(0), known)?);

@@ -112,14 +112,18 @@ impl Plan {
             .collect();
         let mut prover = Prover::new(branches, &nest, preheader, widths);
         let (mut proved, mut needs, mut widenings) = (Vec::new(), Vec::new(), Vec::new());
-        for check in checks {
+        for &check in &checks {
             if let Some(more) = prover.prove(check) {
                 proved.push(check);
                 needs.extend(more);
                 widenings.extend(prover.widening(check));
             }
         }
-        if proved.is_empty() {
+        // The turns of an outer loop are few, and the checks that stay would keep its loads apart anyway.
+        let is_hot = |check: &Check| {
+            nest.iter().any(|found| found.is_innermost(&nest) && found.contains(check.block))
+        };
+        if proved.is_empty() || (proved.len() < checks.len() && !proved.iter().any(is_hot)) {
             return None;
         }
         needs.extend(widenings.iter().flat_map(|widening| &widening.needs));

@@ -1,5 +1,7 @@
 //! What the host can promise of a buffer: where it starts, and how far it reaches.
 
+use std::iter::successors;
+
 use warpsmith_image::abi::ParamKind;
 use warpsmith_image::lean::{Operation, Term, TermId};
 use warpsmith_llvm::{Attribute, AttributeIndex, Builder, Opcode, Value};
@@ -98,12 +100,15 @@ pub fn align(entry: Value, assumptions: &mut Assumptions) {
         let Some(buffer) = assumptions.buffer(address.root) else { continue };
         let scales = address.terms.iter().fold(WIDEST, |all, term| all | term.scale);
         let unit = 1 << (scales | address.offset).trailing_zeros();
-        let follows = |(other, beside): &(Access, Address)| {
-            other.is_store == access.is_store
-                && beside.offset == address.offset + access.bytes
-                && beside.is_beside(address)
+        let after = |reach: i64| {
+            let is_next = |(other, beside): &&(Access, Address)| {
+                other.is_store == access.is_store
+                    && beside.offset == address.offset + reach
+                    && beside.is_beside(address)
+            };
+            accesses.iter().find(is_next).map(|next| reach + next.0.bytes).filter(|_| reach < unit)
         };
-        let reach = if accesses.iter().any(follows) { 2 * access.bytes } else { access.bytes };
+        let reach = successors(Some(access.bytes), |&reach| after(reach)).last().unwrap_or(0);
         let known = buffer.alignment().max(access.instruction.alignment());
         if !address.terms.is_empty() && unit.min(reach) > known.into() {
             assumptions.align(buffer, unit);

@@ -1,6 +1,7 @@
-//! Loads the fields of a small element together, though some are used only under a condition.
+//! Loads the fields of an element together, though some are used only under a condition.
 //!
-//! That is one wide load, and it leaves the branch with nothing to wait for.
+//! That is one wide load, and it leaves the branch with nothing to wait for. Nor does a loop then load them
+//! again in each turn.
 
 use warpsmith_llvm::{Builder, Cfg, Value};
 
@@ -11,6 +12,8 @@ use crate::rules::{Rule, rules};
 
 /// The most loads that are compared with one another.
 const MAX_LOADS: usize = 256;
+/// The largest element that is kept in registers through a loop.
+const MAX_KEPT: i64 = 64;
 
 rules! {
     /// Which loads from a read-only buffer move up.
@@ -24,12 +27,20 @@ pub fn gather(entry: Value, assumptions: &Assumptions) {
     let cfg = Cfg::new(entry);
     let instructions = cfg.blocks().iter().flat_map(|block| block.instructions());
     let loads = instructions.filter_map(|it| ElementLoad::of(it, assumptions));
-    let loads = Vec::from_iter(loads.filter(|it| it.buffer.element <= WIDEST).take(MAX_LOADS));
+    let (loads, loops) = (Vec::from_iter(loads.take(MAX_LOADS)), cfg.loops());
     for (index, later) in loads.iter().enumerate() {
-        let element = |it: &ElementLoad| it.address.offset.div_euclid(it.buffer.element);
+        let size = later.buffer.element;
+        let unit = if size <= WIDEST { size } else { 1 << (size | WIDEST).trailing_zeros() };
+        let shares = |first: &ElementLoad, bytes: i64| {
+            first.address.offset.div_euclid(bytes) == later.address.offset.div_euclid(bytes)
+        };
+        let is_repeated = |first: &ElementLoad| {
+            loops.iter().any(|it| it.defines(later.load) && !it.defines(first.load))
+        };
         let first = loads[..index].iter().find(|first| {
             first.address.is_beside(&later.address)
-                && element(first) == element(later)
+                && shares(first, size)
+                && (shares(first, unit) || (size <= MAX_KEPT && is_repeated(first)))
                 && cfg.dominates(first.load.block(), later.load.block())
         });
         let Some(first) = first.filter(|first| first.load.block() != later.load.block()) else {

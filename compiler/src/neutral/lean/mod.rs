@@ -12,6 +12,7 @@ pub mod fields;
 pub mod formulas;
 pub mod limits;
 pub mod positions;
+pub mod sizes;
 
 use std::collections::HashSet;
 
@@ -113,6 +114,7 @@ pub fn name_positions(module: &Module, kernels: &[Kernel]) {
     for kernel in kernels.iter().filter(|kernel| kernel.is_lean()) {
         let fixed = [0, 1, 2].map(|axis| indices::fixed_size(kernel, axis));
         positions::name(names::entry(module, kernel), fixed, Widths::GPU);
+        sizes::hide(names::entry(module, kernel));
     }
 }
 

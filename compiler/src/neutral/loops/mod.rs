@@ -125,7 +125,18 @@ fn overlap(found: &Loop, wanted: u32, doomed: &HashSet<Block>) -> Option<Block> 
     };
     let meets = instructions.iter().any(|&it| is_convergent(it));
     let (latch, counted) = (found.latches[0].terminator(), Counted::of(found)?);
-    let is_left_rolled = meets || found.exiting().len() > 1 || counted.counts_bytes();
+    // The maths library's functions and exact divisions become branches too.
+    let branches = |it: &Value| match it.opcode() {
+        Opcode::Call => it
+            .called_function()
+            .map(Value::name)
+            .is_some_and(|name| name.starts_with("__nv_") || name.starts_with("llvm.sqrt.")),
+        opcode => opcode == Opcode::FDiv,
+    };
+    let is_left_rolled = meets
+        || found.exiting().len() > 1
+        || counted.counts_bytes()
+        || instructions.iter().any(branches);
     let gains = is_left_rolled && !is_search(found, doomed);
     let only_reads =
         |it: &Value| !matches!(it.opcode(), Opcode::Store | Opcode::AtomicRmw | Opcode::CmpXchg);

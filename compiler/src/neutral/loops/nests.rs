@@ -51,6 +51,17 @@ pub fn join(function: Value) {
     }
 }
 
+/// Gives a latch of its own to each loop that an inner one leaves straight for its header.
+pub fn add_latches(function: Value) {
+    let loops = Cfg::new(function).loops();
+    for found in loops.iter().filter(|found| found.latches.len() == 1) {
+        let is_inner = |other: &Loop| !other.contains(found.header);
+        if loops.iter().any(|other| other.contains(found.latches[0]) && is_inner(other)) {
+            join_latches(found);
+        }
+    }
+}
+
 /// Has the latches of `found` go to `to`, if each has one edge to move.
 fn redirect(found: &Loop, to: impl FnOnce() -> Block) -> Option<Block> {
     let edge = |latch: &Block| {

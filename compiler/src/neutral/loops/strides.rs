@@ -13,7 +13,7 @@ use crate::ir::counters::Counter;
 use crate::rules::{Rule, Widths, rules};
 
 /// How far a value is followed through operands.
-const DEPTH: u32 = 6;
+pub const DEPTH: u32 = 6;
 
 rules! {
     /// What makes a value a multiple of a power of two.
@@ -25,6 +25,8 @@ rules! {
         /// One factor is.
         Product,
         Shift,
+        /// The mask of an `and` is.
+        Mask,
         Cast,
     }
 }
@@ -112,6 +114,7 @@ impl Multiples<'_> {
             (Multiple::Shift, Shl) => {
                 part(0, zeros.saturating_sub(value.operand(1).as_u64()?.min(64) as u32))
             }
+            (Multiple::Mask, And) => part(1, zeros),
             (Multiple::Cast, ZExt | SExt | Trunc) => part(0, zeros),
             _ => None,
         });

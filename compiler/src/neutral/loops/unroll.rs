@@ -8,6 +8,7 @@ use std::collections::HashMap;
 use warpsmith_llvm::{Block, Builder, Loop, Opcode, Predicate, Value};
 
 use super::recount;
+use crate::ir::address::Access;
 use crate::ir::conditions::Comparison;
 use crate::ir::counters::{Counter, repeats};
 use crate::rules::{Rule, Widths, rules};
@@ -170,27 +171,21 @@ pub fn index_pointers(found: &Loop, widths: Widths) {
             (turn, next)
         });
         recount::count_turns(found, counter, finished);
-        let users: Vec<_> = phi
-            .users()
-            .into_iter()
-            .filter(|user| {
-                found.defines(*user)
-                    && matches!(user.opcode(), Opcode::Load | Opcode::GetElementPtr)
-            })
-            .collect();
+        let users = Vec::from_iter(phi.users().into_iter().filter(|&user| found.defines(user)));
         let builder = Builder::before(found.header.start());
         let index = if step < 0 { builder.sub(word.zero(), turn) } else { turn };
         let pointer =
             builder.element(word.context().int(8).array(step.unsigned_abs()), start, &[index]);
+        let through = |base| move |it| Access::of(it).filter(|access| access.pointer == base);
         for user in users {
-            if user.opcode() == Opcode::Load {
-                user.set_operand(0, pointer);
-                continue;
-            }
-            for load in user.users().into_iter().filter(|it| it.opcode() == Opcode::Load) {
-                let field = Builder::before(load).insert(user.duplicate());
-                field.set_operand(0, pointer);
-                load.set_operand(0, field);
+            if let Some(access) = through(phi)(user) {
+                access.set_pointer(pointer);
+            } else if user.opcode() == Opcode::GetElementPtr {
+                for access in user.users().into_iter().filter_map(through(user)) {
+                    let field = Builder::before(access.instruction).insert(user.duplicate());
+                    field.set_operand(0, pointer);
+                    access.set_pointer(field);
+                }
             }
         }
     }

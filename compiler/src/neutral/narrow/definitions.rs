@@ -18,7 +18,9 @@ rules! {
         ShiftRight,
         Quotient,
         Remainder,
-        /// An `and`, an `or` or a `xor`.
+        /// An `and` that keeps the low bits of values that agree in the others.
+        LowBits,
+        /// Any other `and`, an `or` or a `xor`.
         Bits,
         Cast,
         Select,
@@ -99,6 +101,11 @@ impl Ranges<'_> {
             (Defined::Remainder, Instruction(SRem)) => {
                 let most = signed(1).magnitude().max(1) - 1;
                 Some(Range::new(-most, most).and(signed(0).or(Range::around([0]))))
+            }
+            (Defined::LowBits, Instruction(And)) => {
+                let (a, mask) = (unsigned(0), i128::from(value.operand(1).as_u64()?));
+                (mask & (mask + 1) == 0 && a.least & !mask == a.most & !mask)
+                    .then(|| Range::new(a.least & mask, a.most & mask))
             }
             (Defined::Bits, Instruction(And)) => {
                 Some(Range::new(0, unsigned(0).most.min(unsigned(1).most)))

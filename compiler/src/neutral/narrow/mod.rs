@@ -310,6 +310,10 @@ fn low_half(builder: &Builder, value: Value, half: Type, depth: u32) -> Value {
             builder.binary(opcode, part(0), part(1))
         }
         Opcode::Shl if is_own() && shifts_within() => builder.shl(part(0), part(1)),
+        // In a loop, the cut would make a fixed limit look as if it changed.
+        _ if value.block() != builder.block() => {
+            Builder::before(value.block().terminator()).resize(value, half)
+        }
         _ => builder.resize(value, half),
     }
 }

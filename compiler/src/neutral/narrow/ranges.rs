@@ -207,14 +207,22 @@ impl<'a> Ranges<'a> {
             let fact = Fact { range, ceiling: self.ceiling(test.left).or(ceiling) };
             let is_news = range != self.of(test.left);
             self.replaced.push((test.left, self.facts.insert(test.left, fact)));
-            // LLVM often works out `len - 1` ahead of the test that `len` is not 0.
-            for user in is_news.then(|| test.left.users()).into_iter().flatten() {
-                if user.opcode() == Opcode::Add
-                    && self.facts.contains_key(&user)
-                    && let Some(range) = self.define(user)
-                {
-                    self.restrict(user, range);
-                }
+            if is_news {
+                self.redefine_users(test.left, &[Opcode::Add, Opcode::And]);
+            }
+        }
+    }
+
+    /// LLVM often works out `len - 1`, and masks it, ahead of the test that `len` is not 0.
+    fn redefine_users(&mut self, value: Value, chain: &[Opcode]) {
+        let [opcode, rest @ ..] = chain else { return };
+        for user in value.users() {
+            if user.opcode() == *opcode
+                && self.facts.contains_key(&user)
+                && let Some(range) = self.define(user)
+            {
+                self.restrict(user, range);
+                self.redefine_users(user, rest);
             }
         }
     }

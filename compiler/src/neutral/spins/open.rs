@@ -4,31 +4,87 @@
 
 use std::collections::HashSet;
 
-use warpsmith_llvm::{Block, Cfg, Linkage, Loop, Module, Opcode, Value};
+use warpsmith_llvm::{
+    Block, Builder, Cfg, Linkage, Loop, Module, Opcode, Predicate, TargetMachine, Value,
+};
 
-use super::{Search, add_test, is_by_hand, looks_for_panic, polls, working_functions};
+use super::{
+    Search, TURNS_PER_TEST, add_test, is_by_hand, looks_for_panic, polls, working_functions,
+};
+use crate::Result;
 use crate::ir::address::Address;
 use crate::ir::arithmetic::{Arithmetic, arithmetic, opcode};
 use crate::ir::graph::Graph;
+use crate::ir::intrinsics::is_convergent;
+use crate::ir::sites::SLOW;
+use crate::neutral::bounds::version::CANONICAL_LOOPS;
+use crate::neutral::unrolling::{DISABLE, set_property};
 use crate::neutral::{inlining, stores};
+
+/// The most instructions of a loop whose first turns get a copy without the test.
+const MAX_COPIED: usize = 400;
 
 /// Guards the functions whose stores are `exact`, or the others. For the first, the optimiser must know
 /// that a thread may end there. The others wait until it has made their loops plain.
-pub fn guard(module: &Module, exact: bool) {
+pub fn guard(module: &Module, exact: bool, machine: &TargetMachine) -> Result<()> {
     let mut functions = working_functions(module, &Graph::of_calls(module));
     functions.retain(|&it| stores::are_exact(it) == exact && !inlining::is_formatting(it));
     for function in functions {
-        let (cfg, polling) = (&Cfg::new(function), &HashSet::new());
-        let loops = cfg.loops();
-        let loaded = if loops.is_empty() { HashSet::new() } else { loaded_values(function) };
-        // Those that poll are spins, and have been looked at.
-        let is_other = |it: Value| polls(it) || looks_for_panic(it) || is_by_hand(it);
-        let is_open = |found: &&Loop| {
-            Search { found, cfg, polling }.is_open(&loaded)
-                && !found.instructions().into_iter().any(is_other)
-        };
-        Vec::from_iter(loops.iter().filter(is_open)).into_iter().for_each(add_test);
+        let mut open = open_loops(function);
+        if !exact && !open.is_empty() {
+            machine.run_on(function, CANONICAL_LOOPS)?;
+            let loops = Cfg::new(function).loops();
+            let copy = |found: &Loop| {
+                let instructions = found.instructions();
+                let suits = found.is_innermost(&loops)
+                    && found.preheader().is_some()
+                    && instructions.len() <= MAX_COPIED
+                    && !instructions.into_iter().any(is_convergent);
+                if suits { hand_over(found) } else { found.header }
+            };
+            let headers = HashSet::<_>::from_iter(open_loops(function).iter().map(copy));
+            open = Cfg::new(function).loops();
+            open.retain(|found| headers.contains(&found.header));
+        }
+        open.iter().for_each(add_test);
     }
+    Ok(())
+}
+
+fn open_loops(function: Value) -> Vec<Loop> {
+    let (cfg, polling) = (&Cfg::new(function), &HashSet::new());
+    let mut loops = cfg.loops();
+    let loaded = if loops.is_empty() { HashSet::new() } else { loaded_values(function) };
+    // Those that poll are spins, and have been looked at.
+    let is_other = |it: Value| polls(it) || looks_for_panic(it) || is_by_hand(it);
+    loops.retain(|found| {
+        Search { found, cfg, polling }.is_open(&loaded)
+            && !found.instructions().into_iter().any(is_other)
+    });
+    loops
+}
+
+/// Has a loop in canonical form leave all but its first turns to a copy, and returns the copy's header.
+/// With the test in it, ptxas would take the loop for a spin, and let its lanes drift apart.
+fn hand_over(found: &Loop) -> Block {
+    let (context, phis) = (found.header.function().context(), found.header.phis());
+    let (word, preheader) = (context.int(32), found.preheader().expect("it is canonical"));
+    let (blocks, values) = Block::duplicate_all(&found.blocks);
+    let (copy, location) = (blocks[&found.header], found.header.terminator().debug_location());
+    copy.terminator().set_metadata(SLOW, Some(context.metadata_node(&[])));
+
+    let header = Block::split_before(found.header.start());
+    let builder = Builder::at_end(header).located(location);
+    let left = builder.phi(word, &[(word.constant(TURNS_PER_TEST), preheader)]);
+    let fewer = builder.sub(left, word.constant(1));
+    left.add_incoming(fewer, found.latches[0]);
+    builder.branch(builder.compare(Predicate::Ne, fewer, word.zero()), found.header, copy);
+    if found.latches[0].terminator().metadata("llvm.loop").is_none() {
+        set_property(found.latches[0], DISABLE);
+    }
+    phis.iter().for_each(|phi| values[phi].add_incoming(*phi, header));
+    copy.edit_phis(|value, from| (from != preheader).then_some((value, from)));
+    copy
 }
 
 /// The values of `function` that may be made from what is in memory.

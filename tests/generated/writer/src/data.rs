@@ -40,6 +40,8 @@ impl Writer {
             "b.reverse();",
             "b.swap(0, h as usize % 3);",
             "b.copy_within(1.., 0);",
+            "b.copy_within(..h as usize % 3, t as usize % 2);",
+            "b[h as usize % 3..].fill(0);",
         ]);
         let result = self.pick(&[
             "b[t as usize % 3]",
@@ -66,6 +68,10 @@ impl Writer {
             "iter().rev().zip(x).fold(h, |h, (y, z)| (y ^ z).mix(h))",
             "iter().enumerate().fold(h, |h, (i, y)| (i as u32 ^ y).mix(h))",
             "split(|y| y & 3 == 0).fold(h, |h, part| part.len().mix(h))",
+            "iter().fold(h, |h, y| x.get((h ^ y) as u8 as usize).unwrap_or(y).mix(h))",
+            "chunks(3).fold(h, |h, c| { let mut b = [h; 3]; b[..c.len()].copy_from_slice(c); b[2].mix(b[0].mix(b[1])) })",
+            "iter().enumerate().reduce(|a, b| if b.1 > a.1 { b } else { a }).map_or(h, |it| it.0.mix(h))",
+            "chunks(3).fold(h, |mut h, c| { for y in c { h = y.mix(h); } h })",
             "chunks(2).fold(h, |h, c| c[c.len() - 1].mix(h))",
             "windows(2).filter(|y| y[0] < y[1]).count().mix(h)",
             "iter().position(|y| y & 3 == 0).map_or(h, |i| i.mix(h))",

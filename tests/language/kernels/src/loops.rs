@@ -96,3 +96,43 @@ pub fn weigh(items: &[[u32; 2]], out: Disjoint<[u32; 2]>) {
         *out = [all, light.fold(0, |sum, value| sum.rotate_left(1) ^ value)];
     }
 }
+
+/// Copies, moves and fills parts of a row whose lengths only the launch knows.
+pub fn shuffle<T: Copy>(from: &[T], row: &mut [T], cut: usize, filler: T) {
+    let (len, cut) = (row.len(), cut % row.len());
+    row.copy_from_slice(&from[cut..][..len]);
+    row.copy_within(..len - cut, cut);
+    row.copy_within(cut / 2..cut, 0);
+    row[len - cut / 3..].fill(filler);
+}
+
+#[kernel]
+pub fn shuffle_rows(
+    bytes: &[u8],
+    triples: &[[u32; 3]],
+    of_bytes: DisjointMatrix<u8, Rows>,
+    of_triples: DisjointMatrix<[u32; 3], Rows>,
+) {
+    for ((i, of_bytes), (_, of_triples)) in of_bytes.into_iter().zip(of_triples) {
+        shuffle(bytes, of_bytes, i, 7);
+        shuffle(triples, of_triples, i, [0; 3]);
+    }
+}
+
+/// Follows the links from `at` to node 0, and hashes the way by `table`.
+pub fn follow(links: &[u32], table: &[u32], mut at: usize) -> [u32; 2] {
+    let (mut steps, mut hash) = (0, 0u32);
+    while at != 0 {
+        (at, steps) = (links[at] as usize, steps + 1);
+        hash = hash.rotate_left(3) ^ at as u32;
+    }
+    let step = |hash: u32, link: &u32| table[(hash ^ link) as u8 as usize] ^ hash >> 8;
+    [steps, links[..40].iter().fold(hash, step)]
+}
+
+#[kernel]
+pub fn follow_all(links: &[u32], table: &[u32], first: usize, out: Disjoint<[u32; 2]>) {
+    for (i, out) in out {
+        *out = follow(links, table, first + i);
+    }
+}
