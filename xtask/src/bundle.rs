@@ -12,6 +12,9 @@ use crate::{cargo, root, run};
 
 const SIZE_LIMIT: u64 = 50 << 20;
 
+/// The tests that build only a sample of their kernels without their feature `all`.
+const SAMPLED: [&str; 2] = ["tests/attention", "tests/crates"];
+
 #[derive(clap::Args)]
 pub struct Args {
     /// Take only the programs whose names, such as `tests/launch`, contain one of these
@@ -32,10 +35,12 @@ impl Args {
         let (benches, others): (Vec<_>, Vec<_>) =
             all.iter().filter(|p| self.wants(p)).partition(|p| p.kind == Kind::Bench);
         // Only benchmarks need an optimised host; the rest reuse what `cargo test` built.
-        let (crates, others): (Vec<_>, Vec<_>) =
-            others.into_iter().partition(|p: &&Program| p.name == "crates");
+        let (sampled, others): (Vec<_>, Vec<_>) =
+            others.into_iter().partition(|p: &&Program| SAMPLED.contains(&&*p.to_string()));
         let mut built = programs::build(&others, &[])?;
-        built.extend(programs::build(&crates, &["--features=crates-tests/all"])?);
+        let whole =
+            Vec::from_iter(sampled.iter().map(|p| format!("--features={}-tests/all", p.name)));
+        built.extend(programs::build(&sampled, &Vec::from_iter(whole.iter().map(|it| &**it)))?);
         built.extend(programs::build(&benches, &["--release"])?);
 
         let target_dir = programs::target_dir()?;
@@ -44,7 +49,7 @@ impl Args {
             fs::remove_dir_all(&bundle)?;
         }
         copy_files(&root().join("xtask/bundle"), &bundle)?;
-        for (program, executable) in others.iter().chain(&crates).chain(&benches).zip(built) {
+        for (program, executable) in others.iter().chain(&sampled).chain(&benches).zip(built) {
             strip(&executable, &bundle.join(program.to_string()))?;
         }
         progress::step("Compressing", "the programs", || compress(&bundle))?;

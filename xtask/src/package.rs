@@ -12,7 +12,7 @@ use crate::{cargo, programs, root, run};
 
 /// The least that has the build script make the library's images, with SPIR-V.
 const FEATURES: [&str; 3] =
-    ["--no-default-features", "--features=library", "--features=warpsmith-builder/vulkan"];
+    ["--no-default-features", "--features=attention", "--features=warpsmith-builder/vulkan"];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -73,7 +73,13 @@ fn remote<T: AnyBits>(cell: &Shared<T>, rank: usize) -> *mut T {
     let mut pointer = cell.as_ptr();
     // SAFETY: it only computes.
     unsafe {
-        ptx!(Cluster, "mapa.u64 {0}, {0}, {1};", inout(reg64) pointer, in(reg32) rank as u32);
+        ptx!(
+            Cluster,
+            "mapa.u64 {0}, {0}, {1};",
+            inout(reg64) pointer,
+            in(reg32) rank as u32,
+            options(pure, nomem),
+        );
     }
     pointer
 }

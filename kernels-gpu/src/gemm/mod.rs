@@ -60,6 +60,7 @@ macro_rules! instantiate_gemm {
         $crate::__instantiate!(unsafe
             $crate::gemm::portable::gemm::<$half, $out, $epilogue, $crate::gemm::portable::Small>,
             $crate::gemm::mma::gemm::<$half, $out, $epilogue>,
+            $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Deep>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Small>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Medium>,
             $crate::gemm::warpgroup::gemm::<$half, $out, $epilogue, $crate::gemm::warpgroup::Wide>,

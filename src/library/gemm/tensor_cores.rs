@@ -3,7 +3,7 @@
 use warpsmith_device::hardware::Feature;
 use warpsmith_device::hardware::mma::Half;
 use warpsmith_kernels::Float;
-use warpsmith_kernels::gemm::warpgroup::{self, Large, Medium, Small, Tiling, Wide};
+use warpsmith_kernels::gemm::warpgroup::{self, Deep, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::gemm::{Epilogue, mma, portable};
 
 use super::{Job, Stored, writing_c};
@@ -82,7 +82,9 @@ fn run_warpgroup<T: Half + Float, O: Float, E: Epilogue>(
     job: Job<'_, T, O, E>,
 ) -> Result<()> {
     let straddles = [job.a, job.b].map(|factor| !is_aligned(factor, 0, CACHE_LINE));
-    match Tuning::of(on).warpgroup_tiling([job.c.rows, job.c.cols], straddles) {
+    let depth = if job.layout.a_k_major { job.a.cols } else { job.a.rows };
+    match Tuning::of(on).warpgroup_tiling([job.c.rows, job.c.cols], depth, straddles) {
+        WarpgroupTiling::Deep => launch_warpgroup::<T, O, E, Deep>(on, job),
         WarpgroupTiling::Small => launch_warpgroup::<T, O, E, Small>(on, job),
         WarpgroupTiling::Medium => launch_warpgroup::<T, O, E, Medium>(on, job),
         WarpgroupTiling::Wide => launch_warpgroup::<T, O, E, Wide>(on, job),

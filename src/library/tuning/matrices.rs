@@ -2,7 +2,7 @@
 
 use warpsmith_kernels::gemm::portable::{self, Tiling as _};
 #[cfg(feature = "cuda")]
-use warpsmith_kernels::gemm::warpgroup::{Large, Medium, Small, Tiling, Wide};
+use warpsmith_kernels::gemm::warpgroup::{Deep, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::rows;
 
 use super::Tuning;
@@ -12,6 +12,7 @@ use crate::Shape;
 #[cfg(feature = "cuda")]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(in crate::library) enum WarpgroupTiling {
+    Deep,
     Small,
     Medium,
     Wide,
@@ -41,13 +42,20 @@ impl Tuning<'_> {
 
 #[cfg(feature = "cuda")]
 impl Tuning<'_> {
-    /// The tiling for a result of `sizes`. `straddles` says of each factor whether its rows start
-    /// inside cache lines.
+    /// The tiling for a result of `sizes`, summed over `depth`. `straddles` says of each factor whether
+    /// its rows start inside cache lines.
     pub(in crate::library) fn warpgroup_tiling(
         self,
         sizes: [usize; 2],
+        depth: usize,
         straddles: [bool; 2],
     ) -> WarpgroupTiling {
+        // Adding the parts up takes as long as about 12 k-tiles do.
+        let blocks = sizes[0].div_ceil(Deep::ROWS) * sizes[1].div_ceil(Deep::COLS) * Deep::PARTS;
+        let sharing = blocks.div_ceil(self.multiprocessors());
+        if sharing <= 2 && depth.div_ceil(64) * (Deep::PARTS - sharing) / Deep::PARTS >= 12 {
+            return WarpgroupTiling::Deep;
+        }
         let costs = [
             (WarpgroupTiling::Large, self.cost::<Large>(sizes, straddles)),
             (WarpgroupTiling::Wide, self.cost::<Wide>(sizes, straddles)),
@@ -57,9 +65,11 @@ impl Tuning<'_> {
         costs.into_iter().min_by_key(|cost| cost.1).expect("there are four").0
     }
 
-    /// The blocks that share so many `tiles` of clusters: at most one to a multiprocessor.
+    /// The blocks that share so many `tiles` of clusters: at most one to a multiprocessor, unless they
+    /// take parts.
     pub(in crate::library) fn warpgroup_blocks<L: Tiling>(self, tiles: usize) -> usize {
-        tiles.min(self.multiprocessors() / L::CLUSTER) * L::CLUSTER
+        let most = if L::PARTS > 1 { tiles } else { self.multiprocessors() / L::CLUSTER };
+        tiles.min(most) * L::CLUSTER
     }
 
     /// A measure of the time that one k-tile of the whole product takes. Multiplying a subtile costs
@@ -83,7 +93,8 @@ mod tests {
     fn the_tiling_fills_the_last_round() {
         let mut device = super::super::tests::properties();
         device.multiprocessors = 132;
-        let best = |rows, cols| Tuning(&device).warpgroup_tiling([rows, cols], [true; 2]);
+        let best = |rows, cols| Tuning(&device).warpgroup_tiling([rows, cols], 1001, [true; 2]);
+        assert_eq!(best(200, 1000), WarpgroupTiling::Deep);
         assert_eq!(best(760, 1000), WarpgroupTiling::Small);
         assert_eq!(best(1270, 1544), WarpgroupTiling::Medium);
         assert_eq!(best(3060, 3048), WarpgroupTiling::Wide);

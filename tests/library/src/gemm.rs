@@ -154,8 +154,10 @@ fn check_large<T: Element>(stream: &Stream, sizes: [usize; 3], form: usize) -> R
     Ok(())
 }
 
-/// Results that get each of the tilings for `wgmma` on an H100; the last two in several rounds.
-const TILINGS: [[usize; 2]; 4] = [[760, 1000], [1270, 1544], [3060, 3048], [4090, 4072]];
+/// Results that get each of the tilings for `wgmma` on an H100; the first only if it is deep, and the
+/// last two in several rounds.
+const TILINGS: [[usize; 2]; 5] =
+    [[200, 1000], [760, 1000], [1270, 1544], [3060, 3048], [4090, 4072]];
 
 fn in_parallel<C: Send>(
     device: &Device,
@@ -175,6 +177,7 @@ fn large_products_are_exact(device: &Device) -> Result<()> {
     // Fewer k-tiles than a tile has strips to send meanwhile, as many, and more.
     let forms = [(0, 72), (1, 200), (2, 584), (7, 1001)];
     let cases = TILINGS.into_iter().flat_map(|[m, n]| forms.map(|(form, k)| ([m, n, k], form)));
+    let cases = cases.chain((0..4).map(|form| ([1 + 42 * form, 4000, 2056], form)));
     in_parallel(device, cases, |on, (sizes, form)| check_large::<f16>(on, sizes, form))
 }
 
@@ -266,8 +269,9 @@ fn an_epilogue_sees_its_entry(stream: &Stream) -> Result<()> {
 #[harness::test(only(Cuda))]
 fn an_epilogue_sees_its_entry_in_each_tiling(device: &Device) -> Result<()> {
     let checks = [check_epilogue::<bf16, f32>, check_epilogue::<f16, f16>];
-    let cases = TILINGS.into_iter().flat_map(|sizes| checks.map(|check| (check, sizes)));
-    in_parallel(device, cases, |on, (check, [m, n])| check(on, [m, n, 1], 0))
+    let sizes = TILINGS[1..].iter().map(|&[m, n]| [m, n, 1]).chain([[70, 136, 1001]]);
+    let cases = sizes.flat_map(|sizes| checks.map(|check| (check, sizes)));
+    in_parallel(device, cases, |on, (check, sizes)| check(on, sizes, 0))
 }
 
 #[harness::test]
@@ -289,20 +293,22 @@ fn a_sequence_repeats_a_product(stream: &Stream) -> Result<()> {
 #[harness::test]
 fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()> {
     fn check<T: Element, O: Float>(stream: &Stream, side: usize) -> Result<()> {
-        let (a, mut c) = (stream.zeros::<T>(side * 8)?, stream.zeros::<O>(side * side)?);
+        let depth = if side == 192 { 1024 } else { 8 };
+        let (a, mut c) = (stream.zeros::<T>(side * depth)?, stream.zeros::<O>(side * side)?);
         let bias = stream.zeros(side)?;
         for len in [0, 3, side - 1, side] {
             // The second starts before the first has panicked.
             let launched = (0..2).try_for_each(|_| {
-                let (a, b, c) = (a.matrix(side, 8), a.matrix(8, side), c.matrix_mut(side, side));
-                stream.gemm_with(a, b, c, mix(1.0), Some(bias.slice(..len)?))
+                let (a, b) = (a.matrix(side, depth), a.matrix(depth, side));
+                stream.gemm_with(a, b, c.matrix_mut(side, side), mix(1.0), Some(bias.slice(..len)?))
             });
             let failure = launched.and(stream.synchronize()).err().map(|error| error.kind());
             assert_eq!(failure, (len < side).then_some(ErrorKind::Panic));
         }
         Ok(())
     }
-    let sides = if harness::kind() == Kind::Cuda { &[256, 1280, 3072, 4096][..] } else { &[16] };
+    let sides =
+        if harness::kind() == Kind::Cuda { &[192, 256, 1280, 3072, 4096][..] } else { &[16] };
     sides.iter().try_for_each(|&side| {
         check::<bf16, f32>(stream, side)?;
         if crate::compiles_slowly() { Ok(()) } else { check::<f16, f16>(stream, side) }

@@ -2,9 +2,10 @@
 //!
 //! One block stays on each multiprocessor and takes tile after tile. One thread of its first
 //! warpgroup keeps the stages of a pipeline full; each other warpgroup multiplies 64 rows, and
-//! hands them to a `Store`. The blocks of a cluster take tiles one below the other, and each loads
-//! a share of `b` for all.
+//! hands them to a `Store`. The blocks of a cluster either take tiles one below the other, and each
+//! loads a share of `b` for all, or they split the depth of one tile.
 
+mod parts;
 mod store;
 #[doc(hidden)]
 pub mod tiling;
@@ -19,7 +20,7 @@ use warpsmith_device::prelude::*;
 
 use self::store::Store;
 #[doc(inline)]
-pub use self::tiling::{Large, Medium, Small, Tiling, Wide};
+pub use self::tiling::{Deep, Large, Medium, Small, Tiling, Wide};
 use super::epilogue::Output;
 use super::{Epilogue, Layout, tile_position};
 use crate::float::Float;
@@ -30,8 +31,9 @@ const MOST_STAGES: usize = 8;
 ///
 /// # Safety
 /// The shapes agree under `layout`, but that `c` may have spare columns, which get zeros. No side
-/// is above 2^30, and the launch is along x alone, with no more clusters than tiles.
-#[kernel(block = L::THREADS, min_blocks = 1, cluster = L::CLUSTER, overlap)]
+/// is above 2^30, and the launch is along x alone, with no more clusters than tiles. A
+/// tiling with parts needs one for each.
+#[kernel(block = L::THREADS, min_blocks = L::PARTS.div_ceil(2), cluster = L::CLUSTER, overlap)]
 pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
     a: Source<T, 64, 64>,
     b: Source<T, 64, 64>,
@@ -58,7 +60,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
         cols,
         // The shuffles keep the divisions here, where they overlap the kernel before this one.
         first: (warp::shuffle(down, 0), warp::shuffle(across, 0)),
-        k_tiles: if layout.a_k_major { a.cols() } else { a.rows() }.div_ceil(64) as u32,
+        k_tiles: if layout.a_k_major { a.cols() } else { a.rows() }.div_ceil(64 * L::PARTS) as u32,
         layout,
     };
 
@@ -72,7 +74,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
         } else if thread::rank() == 64 {
             pipeline.init();
         }
-        if L::CLUSTER > 1 {
+        if L::PAIRED > 1 {
             cluster::meet()
         } else {
             block::sync()
@@ -103,7 +105,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
                 _ => consume::<T, O, E, L, 4>(pipeline, work, warp, output, Store::new(c, strips)),
             }
         }
-        if L::CLUSTER > 1 {
+        if L::PAIRED > 1 {
             cluster::meet();
         }
     }
@@ -114,6 +116,7 @@ pub unsafe fn gemm<T: Half, O: Float, E: Epilogue, L: Tiling>(
 struct Work {
     rows: u32,
     cols: u32,
+    /// Those of one part. What lies beyond the depth loads as zeros.
     k_tiles: u32,
     layout: Layout,
     /// The place of this block's first tile.
@@ -130,7 +133,7 @@ impl Work {
             let (down, across) = (index < self.rows * self.cols).then_some(next)?;
             index += (warpsmith_device::grid::dim().x / L::CLUSTER) as u32;
             next = tile_position(index.min(self.rows * self.cols - 1), self.rows, self.cols);
-            let top = down as usize * L::ROWS + block::idx().x % L::CLUSTER * 64 * L::HEIGHT;
+            let top = down as usize * L::ROWS + block::idx().x % L::PAIRED * 64 * L::HEIGHT;
             Some((top, across as usize * L::COLS))
         })
     }
@@ -167,7 +170,7 @@ impl<'k, T: Half, L: Tiling> Pipeline<'k, T, L> {
         unsafe {
             for stage in 0..L::STAGES as u32 {
                 self.barrier(Self::FULL, stage).init(1);
-                self.barrier(Self::EMPTY, stage).init((4 * L::HEIGHT * L::CLUSTER) as u32);
+                self.barrier(Self::EMPTY, stage).init((4 * L::HEIGHT * L::PAIRED) as u32);
             }
             (0..L::HEIGHT as u32).for_each(|group| self.barrier(Self::ALIVE, group).init(4));
         }
@@ -196,9 +199,9 @@ impl<'k, T: Half, L: Tiling> Pipeline<'k, T, L> {
     #[inline(always)]
     unsafe fn release(&self, stage: u32) {
         let (empty, lane) = (self.barrier(Self::EMPTY, stage), thread::rank() % 32);
-        if lane < L::CLUSTER {
+        if lane < L::PAIRED {
             // SAFETY: the caller's promise; no block ends before the cluster's last meeting.
-            unsafe { if L::CLUSTER > 1 { empty.arrive_in(lane) } else { empty.arrive() } }
+            unsafe { if L::PAIRED > 1 { empty.arrive_in(lane) } else { empty.arrive() } }
         }
     }
 }
@@ -219,9 +222,10 @@ unsafe fn produce<T: Half, L: Tiling>(
     a: Source<T, 64, 64>,
     b: Source<T, 64, 64>,
 ) {
-    let (share, rank) = (L::WIDTH / L::CLUSTER, block::idx().x % L::CLUSTER);
+    let (share, rank) = (L::WIDTH / L::PAIRED, block::idx().x % L::PAIRED);
+    let first = (block::idx().x % L::PARTS) as u32 * work.k_tiles;
     for (top, left) in work.tiles::<L>() {
-        for k_tile in 0..work.k_tiles {
+        for k_tile in first..first + work.k_tiles {
             hint::unroll::<1>();
             let corner = |place: usize, is_k_major| match is_k_major {
                 true => (place as i32, 64 * k_tile as i32),
@@ -239,14 +243,14 @@ unsafe fn produce<T: Half, L: Tiling>(
                 }
                 let load_b = |i: usize| {
                     let corner = corner(left + 64 * i, work.layout.b_k_major);
-                    match L::CLUSTER {
+                    match L::PAIRED {
                         1 => b.load(corner, &b_k_tile[i], full),
-                        _ => b.multicast(corner, &b_k_tile[i], full, (1 << L::CLUSTER) - 1),
+                        _ => b.multicast(corner, &b_k_tile[i], full, (1 << L::PAIRED) - 1),
                     }
                 };
                 (0..share).for_each(|i| load_b(rank * share + i));
                 // The blocks take turns at an odd subtile.
-                if !L::WIDTH.is_multiple_of(L::CLUSTER) && k_tile as usize % L::CLUSTER == rank {
+                if !L::WIDTH.is_multiple_of(L::PAIRED) && k_tile as usize % L::PAIRED == rank {
                     load_b(L::WIDTH - 1);
                 }
             }
@@ -285,6 +289,12 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
                     multiply::<T, O, L, WIDTH, false, false>(pipeline, work, group, sums, store)
                 }
             };
+            if L::PARTS > 1 {
+                if parts::add_up::<L, WIDTH>(sums, warp) {
+                    store.take(&output, (top + 16 * warp, left), sums);
+                }
+                break;
+            }
             let alive = pipeline.barrier(Pipeline::<T, L>::ALIVE, group as u32);
             store.take(&output, (top + 16 * warp, left), sums);
             if warp::ballot(is_whole) == u32::MAX && thread::rank().is_multiple_of(32) {
