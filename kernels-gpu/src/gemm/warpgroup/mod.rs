@@ -206,11 +206,11 @@ impl<'k, T: Half, L: Tiling> Pipeline<'k, T, L> {
     }
 }
 
-/// Waits for a phase. After a panic in an epilogue it may never end; then the whole cluster stops
-/// first, since no block may end while another still reaches into it.
+/// Waits for a phase. After a panic in an epilogue it may never end; then both blocks of a pair stop
+/// first, since neither may end while the other still reaches into it.
 #[inline(always)]
-fn wait(barrier: Barrier<'_>, phase: u32) {
-    barrier.wait_or(phase, cluster::meet);
+fn wait<L: Tiling>(barrier: Barrier<'_>, phase: u32) {
+    if L::PAIRED > 1 { barrier.wait_or(phase, cluster::meet) } else { barrier.wait(phase) }
 }
 
 /// # Safety
@@ -232,7 +232,10 @@ unsafe fn produce<T: Half, L: Tiling>(
                 false => (64 * k_tile as i32, place as i32),
             };
             // The first time round, this is the phase before the first, which counts as ended.
-            wait(pipeline.barrier(Pipeline::<T, L>::EMPTY, pipeline.stage), pipeline.phase ^ 1);
+            wait::<L>(
+                pipeline.barrier(Pipeline::<T, L>::EMPTY, pipeline.stage),
+                pipeline.phase ^ 1,
+            );
             let (full, (a_k_tile, b_k_tile)) =
                 (pipeline.barrier(Pipeline::<T, L>::FULL, pipeline.stage), pipeline.k_tiles());
             // SAFETY: the stage is free in every block, each of which expects a whole stage.
@@ -300,7 +303,7 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
             if warp::ballot(is_whole) == u32::MAX && thread::rank().is_multiple_of(32) {
                 alive.arrive();
             }
-            wait(alive, turn as u32);
+            wait::<L>(alive, turn as u32);
         }
     }
     // SAFETY: the warp is whole, and ends after this.
