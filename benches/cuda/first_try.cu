@@ -9,3 +9,4 @@
 #include "first_try/round5.cuh"
 #include "first_try/round6.cuh"
 #include "first_try/round7.cuh"
+#include "first_try/round8.cuh"

@@ -13,4 +13,5 @@ pub mod round4;
 pub mod round5;
 pub mod round6;
 pub mod round7;
+pub mod round8;
 pub mod streaming;

@@ -12,6 +12,7 @@ mod round4;
 mod round5;
 mod round6;
 mod round7;
+mod round8;
 mod streaming;
 mod twin;
 
@@ -31,6 +32,7 @@ const ROUNDS: &[[Case; 8]] = &[
     round5::CASES,
     round6::CASES,
     round7::CASES,
+    round8::CASES,
 ];
 
 /// Runs every round on the kind of `device`, beside the twins on CUDA.
