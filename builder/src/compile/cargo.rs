@@ -17,6 +17,7 @@ use super::unit_graph::Target;
 use super::{Inputs, Job, Package, flags};
 use crate::error::{Error, IoContext, Result};
 use crate::files;
+use crate::prebuilt::StandIns;
 use crate::toolchain::TARGET;
 
 /// The bitcode of a kernel crate and all that it depends on.
@@ -120,7 +121,11 @@ impl Job<'_> {
             }
         }
         if !child.wait().context("run", &self.compiler.cargo)?.success() {
-            return Ok(Err(Failure::new(messages, &files::read(&log)?)));
+            let mut failure = Failure::new(messages, &files::read(&log)?);
+            if let Some(stand_ins) = StandIns::if_prebuilding(self.invocation, self.host)? {
+                failure.restore_paths(&stand_ins);
+            }
+            return Ok(Err(failure));
         }
         self.read_report(messages, shim, &variables).map(Ok)
     }

@@ -7,6 +7,7 @@ use serde::Deserialize;
 
 use super::Package;
 use super::cargo::Event;
+use crate::prebuilt::StandIns;
 
 /// The errors of a compilation, as cargo would print them.
 #[derive(Debug, Default)]
@@ -65,6 +66,16 @@ impl Failure {
         // Before cargo's own error, the log lists each command that it ran.
         let own = log.find("\nerror").map_or(log, |start| &log[start..]);
         Self { text: if errors.is_empty() { own.to_owned() } else { errors }, mistakes }
+    }
+
+    /// Names each file by its true path, where a prebuild has had rustc name it otherwise.
+    pub(super) fn restore_paths(&mut self, stand_ins: &StandIns) {
+        for Mistake { place, .. } in &mut self.mistakes {
+            let Some(path) = stand_ins.original(&place.file_name) else { continue };
+            let [from, to] = [&place.file_name, &path].map(|it| format!(" {}:", it.display()));
+            self.text = self.text.replace(&from, &to);
+            place.file_name = path;
+        }
     }
 }
 

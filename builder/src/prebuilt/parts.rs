@@ -54,9 +54,13 @@ pub fn all(plan: &Plan, script: &BuildScript, graph: &Graph, built: &Built) -> R
     for (package, compiled) in &built.crates {
         owned.insert(package, compiled.inputs.files.iter().map(|it| paths::direct(it)).collect());
     }
-    let compiled = BTreeSet::from_iter(owned.values().flatten().cloned());
+    // A package that the builder has generated is no part, but may include the user's files.
+    let is_copy = |package: &Package| package.folder().is_some_and(|dir| is_generated(plan, dir));
+    let compiled = BTreeSet::from_iter(owned.iter().flat_map(|(package, read)| {
+        read.iter().filter(|path| !is_copy(package) || is_generated(plan, path)).cloned()
+    }));
 
-    // What else was read belongs to the innermost package around it: a macro, or a build script's.
+    // What else was read belongs to the innermost package around it.
     let own = Package::in_folder(&script.package, &script.manifest_dir);
     let on_host = graph.0.iter().map(|node| &node.unit.package);
     let own = on_host.clone().find(|it| it.name == own.name).unwrap_or(&own);

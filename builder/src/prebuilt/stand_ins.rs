@@ -82,6 +82,14 @@ impl StandIns {
         (image.package, image.checkable) = (String::new(), None);
     }
 
+    /// The path that `stand_in` stands for.
+    pub fn original(&self, stand_in: &Path) -> Option<PathBuf> {
+        self.folders
+            .iter()
+            .rev()
+            .find_map(|(dir, name)| Some(dir.join(stand_in.strip_prefix(format!("/{name}")).ok()?)))
+    }
+
     fn of(&self, path: &Path) -> String {
         let mut matches = self.folders.iter().rev().filter_map(|(dir, name)| {
             Some(format!("/{name}/{}", portable(path.strip_prefix(dir).ok()?)))
