@@ -114,6 +114,9 @@ use self::cache::Cache;
 
 type Result<T> = std::result::Result<T, Error>;
 
+/// Starts the name of a function that no kernel may reach. The rest says what it stands for.
+pub const REFUSAL: &str = "warpsmith refuses ";
+
 /// Compiles the kernels in `archive`. The caller names the image.
 pub fn compile(archive: &Path, options: &Options) -> Result<Image> {
     let (units, cache) =

@@ -9,6 +9,7 @@ use proc_macro2::{Group, TokenTree};
 use quote::ToTokens;
 use syn::ext::IdentExt;
 use syn::parse::{ParseStream, Parser};
+use warpsmith_compiler::REFUSAL;
 
 use super::cfg;
 use super::tokens::{Attribute, is, macro_call, walk};
@@ -22,8 +23,16 @@ const ATTRIBUTES: &str = "cfg cfg_attr default derive doc non_exhaustive repr";
 
 type Edits = Vec<(Range<usize>, String)>;
 
-/// The node's source without the `omitted` methods; with `is_public`, visible to every crate.
-pub fn text(tree: &Tree, index: usize, is_public: bool, omitted: &BTreeSet<String>) -> String {
+/// What a trait or an `impl` goes without.
+#[derive(Clone, Default)]
+pub struct Cuts {
+    pub methods: BTreeSet<String>,
+    /// If the other methods lose their bodies: why. The build fails if a kernel reaches one.
+    pub bodies: Option<String>,
+}
+
+/// The node's source with the `cuts`; with `is_public`, visible to every crate.
+pub fn text(tree: &Tree, index: usize, is_public: bool, cuts: &Cuts) -> String {
     let (node, source) = (&tree.nodes[index], &tree.file_of(index).text);
     let blank = |tokens: &[TokenTree]| {
         let space = |letter| if letter == '\n' { letter } else { ' ' };
@@ -62,7 +71,7 @@ pub fn text(tree: &Tree, index: usize, is_public: bool, omitted: &BTreeSet<Strin
             edits.extend(foreign_parts(&attribute).iter().map(|tokens| blank(tokens)));
             false
         }),
-        _ if omitted.is_empty() => {}
+        _ if cuts.methods.is_empty() && cuts.bodies.is_none() => {}
         _ => {
             let Some(TokenTree::Group(body)) = tokens.last() else {
                 unreachable!("it has methods")
@@ -77,10 +86,16 @@ pub fn text(tree: &Tree, index: usize, is_public: bool, omitted: &BTreeSet<Strin
                 }
                 Ok(all)
             };
-            let all = methods.parse2(body.stream()).unwrap_or_default();
-            let unwanted =
-                all.iter().filter(|it| omitted.contains(&it.sig.ident.unraw().to_string()));
-            edits.extend(unwanted.map(|method| blank(&Vec::from_iter(method.to_token_stream()))));
+            for method in methods.parse2(body.stream()).unwrap_or_default() {
+                let name = method.sig.ident.unraw().to_string();
+                if cuts.methods.contains(&name) {
+                    edits.push(blank(&Vec::from_iter(method.to_token_stream())));
+                } else if let (Some(reason), Some(block)) = (&cuts.bodies, &method.default) {
+                    let (range, spaces): (_, String) =
+                        blank(&Vec::from_iter(block.to_token_stream()));
+                    edits.push((range, refusal(&name, reason) + &spaces.replace(' ', "")));
+                }
+            }
         }
     }
     walk(tokens, &mut |rest| {
@@ -108,6 +123,14 @@ pub fn text(tree: &Tree, index: usize, is_public: bool, omitted: &BTreeSet<Strin
         }
     }
     text + &source[done..whole.end]
+}
+
+/// A body for the method `name`, whose call the compiler refuses.
+fn refusal(name: &str, reason: &str) -> String {
+    let symbol = format!("{REFUSAL}`{name}`, which stays on the host, because {reason}");
+    format!(
+        "{{ unsafe extern \"C\" {{ #[link_name = {symbol:?}] safe fn __refused() -> !; }} __refused() }}"
+    )
 }
 
 fn range(tokens: &[TokenTree]) -> Range<usize> {

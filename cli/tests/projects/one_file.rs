@@ -47,6 +47,30 @@ fn apply(project: &Project, before: &str, closure: &str) {
 }
 
 #[test]
+#[ignore = "runs cargo many times"]
+fn a_prebuilt_image_is_stale_when_an_included_file_changes() {
+    let project = package("including");
+    succeeds(&mut init(&project));
+    let files = ["src/bytes", "text", "src/code.in"];
+    files.iter().for_each(|file| project.write(file, "1"));
+    let closure = r#"|x: u32| Id(x).0 + include!("code.in")
+        + u32::from(include_bytes!("bytes")[0] - b'0' + include_str!("../text").as_bytes()[0] - b'0')"#;
+    apply(&project, "", closure);
+    // Only a failed compilation shows that this stays on the host.
+    let host_only = "struct Id(u32);
+        impl core::fmt::Display for Id {
+            fn fmt(&self, f: &mut core::fmt::Formatter) -> core::fmt::Result { f.pad(&self.0.to_string()) }
+        }";
+    project.append("src/main.rs", host_only);
+    succeeds(&mut project.warpsmith(&["prebuild"]));
+    for file in files {
+        project.write(file, "2");
+        let report = fails(&mut project.warpsmith(&["prebuild", "--check"]));
+        assert_has(&report, &[&format!("`{file}` of `including` has changed")]);
+    }
+}
+
+#[test]
 fn init_keeps_what_a_package_has() {
     let project = package("existing");
     let script =
@@ -102,6 +126,11 @@ fn a_mistake_is_an_error_at_the_users_line_that_says_why() {
             "#[derive(Clone)] struct S(u32); impl S { fn clone(&self) -> S { S(std::process::id()) } }",
             "|x: u32| S(x).clone().0",
             &["`clone` stays on the host, because `std::process::id` at src/main.rs:11"],
+        ),
+        (
+            "trait T { fn t(&self) -> u32; } impl T for [u32] { fn t(&self) -> u32 { 0 } } impl T for [u32; 1] { fn t(&self) -> u32 { std::process::id() } }",
+            "|x: u32| [x].t()",
+            &["calls `t`, which stays on the host, because `std::process::id` at src/main.rs:11"],
         ),
         (
             "const N: u32 = 1; fn g<const N: u32>() -> impl warpsmith::Closure<(u32,), Output = u32> { gpu!(|x: u32| x * N) } let _ = kernels::apply(g::<2>(), &mut out);",

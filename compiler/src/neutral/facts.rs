@@ -8,10 +8,10 @@ use warpsmith_llvm::{Opcode, Ordering, Value, ValueKind};
 
 use super::bounds::Remaining;
 use super::{Program, memory};
-use crate::Result;
 use crate::error::rejected;
 use crate::ir::graph::Graph;
 use crate::ir::{intrinsics, names};
+use crate::{REFUSAL, Result};
 
 pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
     let Program { module, kernels, sites, .. } = program;
@@ -19,6 +19,11 @@ pub fn collect(program: &mut Program, remaining: &Remaining) -> Result<()> {
     let graph = Graph::new(module);
     for kernel in kernels.iter_mut() {
         let reached = graph.reach(names::entry(module, kernel));
+        if let Some(what) =
+            reached.iter().find_map(|it| it.name().strip_prefix(REFUSAL).map(String::from))
+        {
+            return Err(rejected!("kernel `{}` calls {what}", kernel.instance));
+        }
         let functions = reached.iter().filter(|global| global.kind() == ValueKind::Function);
         let instructions: Vec<_> = functions.flat_map(|function| function.instructions()).collect();
         kernel.waits = instructions.iter().any(|&instruction| may_wait(instruction));

@@ -86,6 +86,18 @@ impl Selection<'_> {
         Ok(false)
     }
 
+    /// Takes an `impl` of a trait without its bodies, unless its signatures need the host too.
+    pub(super) fn keep_hollow(&mut self, node: usize, reason: String) -> Result<()> {
+        self.hollow.insert(node, reason);
+        self.needs.remove(&node);
+        if self.obstacle(&[node])?.is_none() {
+            return self.keep(node);
+        }
+        self.hollow.remove(&node);
+        self.needs.remove(&node);
+        Ok(())
+    }
+
     /// Leaves a stub for a member, if its `impl` can be named.
     pub(super) fn leave_behind(&mut self, node: usize, header: &str) -> Result<()> {
         let scope = self.resolver.tree.nodes[node].scope;

@@ -8,7 +8,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::rc::Rc;
 
 pub use self::trial::Trial;
-use super::edit;
+use super::edit::{self, Cuts};
 use super::mentions::{Mention, Mentions};
 use super::resolve::{End, Resolver, Route};
 use super::tree::Kind;
@@ -19,6 +19,9 @@ pub struct Selection<'a> {
     pub nodes: BTreeSet<usize>,
     /// Members that stay behind. Each leaves a stub, so that no trait's method is called in its place.
     pub stubs: BTreeSet<usize>,
+    /// The `impl`s of traits that go without their bodies, each with the reason. Were one left out, a call
+    /// might find another.
+    hollow: BTreeMap<usize, String>,
     /// The names in each node's patterns that lead to no item in sight. The GPU's copy imports each, so
     /// that one which is missing there is an error.
     pub patterns: BTreeMap<usize, BTreeSet<String>>,
@@ -40,8 +43,7 @@ pub struct Selection<'a> {
 struct Needs {
     routes: Vec<(Mention, Route)>,
     members: BTreeSet<String>,
-    /// The methods that the node goes without.
-    omitted: BTreeSet<String>,
+    cuts: Cuts,
 }
 
 impl<'a> Selection<'a> {
@@ -52,6 +54,7 @@ impl<'a> Selection<'a> {
             resolver,
             nodes: BTreeSet::new(),
             stubs: BTreeSet::new(),
+            hollow: BTreeMap::new(),
             patterns: BTreeMap::new(),
             dependencies: BTreeMap::new(),
             notes: BTreeSet::new(),
@@ -63,8 +66,8 @@ impl<'a> Selection<'a> {
 
     /// The source of a node for the GPU.
     pub fn text(&self, node: usize, is_public: bool) -> String {
-        let omitted = self.needs.get(&node).map(|needs| needs.omitted.clone()).unwrap_or_default();
-        edit::text(&self.resolver.tree, node, is_public, &omitted)
+        let cuts = self.needs.get(&node).map(|needs| needs.cuts.clone()).unwrap_or_default();
+        edit::text(&self.resolver.tree, node, is_public, &cuts)
     }
 
     /// What rustc cannot know about its `errors`.
@@ -180,10 +183,10 @@ impl<'a> Selection<'a> {
         if let Some(known) = self.needs.get(&index) {
             return Ok(Rc::clone(known));
         }
-        let omitted = self.uncalled(index)?;
-        let (tree, mut needs) = (&self.resolver.tree, Needs { omitted, ..Needs::default() });
-        let (scope, own) =
-            (tree.nodes[index].scope, edit::text(tree, index, false, &needs.omitted));
+        let cuts =
+            Cuts { methods: self.uncalled(index)?, bodies: self.hollow.get(&index).cloned() };
+        let (tree, mut needs) = (&self.resolver.tree, Needs { cuts, ..Needs::default() });
+        let (scope, own) = (tree.nodes[index].scope, edit::text(tree, index, false, &needs.cuts));
         let text = || own.clone();
         let mut texts = match &tree.nodes[index].kind {
             Kind::Import { path, .. } | Kind::Glob { path, .. } => {

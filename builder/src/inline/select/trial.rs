@@ -20,13 +20,14 @@ pub struct Trial {
     shunned: BTreeSet<String>,
 }
 
-/// Tells a node in every reading of the source: its file, its start and its name.
-type Key = (PathBuf, LineColumn, String);
+/// Tells a node in every reading of the source: its file, its start, its name, and whether it is hollow.
+type Key = (PathBuf, LineColumn, String, bool);
 
 impl Selection<'_> {
     fn key(&self, index: usize) -> Key {
         let (tree, node) = (&self.resolver.tree, &self.resolver.tree.nodes[index]);
-        (tree.file_of(index).path.clone(), node.tokens[0].span().start(), node.name.clone())
+        let (path, start) = (tree.file_of(index).path.clone(), node.tokens[0].span().start());
+        (path, start, node.name.clone(), self.hollow.contains_key(&index))
     }
 
     pub fn is_generous(&self) -> bool {

@@ -40,8 +40,12 @@ impl Selection<'_> {
                             let note = format!("`{name}` stays on the host, because {reason}");
                             self.notes.insert((name, note));
                         }
-                        if let Kind::Member { header, .. } = &own.kind {
-                            self.leave_behind(node, &header.clone())?;
+                        match &own.kind {
+                            Kind::Member { header, .. } => {
+                                self.leave_behind(node, &header.clone())?
+                            }
+                            Kind::TraitImpl { .. } => self.keep_hollow(node, reason)?,
+                            _ => {}
                         }
                     }
                 }
@@ -91,10 +95,11 @@ impl Selection<'_> {
     /// Reads again each node that goes without a method which has come to be called.
     fn restore_called(&mut self) -> Result<()> {
         let is_stale =
-            |needs: &Needs| self.members.iter().any(|(_, it)| needs.omitted.contains(it));
+            |needs: &Needs| self.members.iter().any(|(_, it)| needs.cuts.methods.contains(it));
         let stale = self.needs.iter().filter(|(_, needs)| is_stale(needs)).map(|(&node, _)| node);
         for node in BTreeSet::from_iter(stale) {
             self.needs.remove(&node);
+            self.hollow.remove(&node);
             // An `impl` is judged anew, as that method may need the host.
             let is_trait = matches!(self.resolver.tree.nodes[node].kind, Kind::Trait { .. });
             if self.nodes.remove(&node) && (is_trait || self.required.contains(&node)) {
@@ -153,7 +158,10 @@ impl Selection<'_> {
                     match self.resolver.route(scope, &mention.segments)?.end {
                         End::Node(part, _) if self.nodes.contains(&part) => is_ours = true,
                         End::Node(part, _)
-                            if matches!(self.resolver.tree.nodes[part].kind, Kind::Alias) => {}
+                            if matches!(self.resolver.tree.nodes[part].kind, Kind::Alias) =>
+                        {
+                            is_ours |= self.names_kept_type(part)?
+                        }
                         End::Crate(unit) if self.is_for_gpu(unit) => {}
                         End::Node(..) | End::Crate(_) | End::HostOnly(_) => return Ok(false),
                         _ => {}
@@ -170,11 +178,22 @@ impl Selection<'_> {
         })
     }
 
+    /// Whether `node` names a type or a trait that the GPU has, itself or through aliases.
     fn names_kept_type(&mut self, node: usize) -> Result<bool> {
-        Ok(self.needs(node)?.routes.iter().any(|(_, route)| {
-            matches!(route.end, End::Node(ty, _) if self.nodes.contains(&ty)
-                && matches!(self.resolver.tree.nodes[ty].kind, Kind::Type { .. } | Kind::Trait { .. }))
-        }))
+        let (mut pending, mut seen) = (vec![node], BTreeSet::new());
+        while let Some(node) = pending.pop() {
+            for (_, route) in &self.needs(node)?.routes {
+                let End::Node(named, _) = route.end else { continue };
+                match self.resolver.tree.nodes[named].kind {
+                    Kind::Type { .. } | Kind::Trait { .. } if self.nodes.contains(&named) => {
+                        return Ok(true);
+                    }
+                    Kind::Alias if seen.insert(named) => pending.push(named),
+                    _ => {}
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Whether GPU code would quietly do something else without `node`, as by calling another method.

@@ -72,8 +72,39 @@ macro_rules! methods {
 }
 methods!(Word);
 
-fn methods(x: u32) -> u32 {
-    Word(x).leading_zeros() + Word(x).count_ones() + Word(x).swap_bytes() + Word(x).count_zeros()
+/// Its `Drop` is written through two aliases.
+struct Guard<'a>(&'a mut u32);
+type Near<'a> = Guard<'a>;
+type Far<'a> = Near<'a>;
+
+impl Drop for Far<'_> {
+    fn drop(&mut self) {
+        *self.0 += 4000;
+    }
+}
+
+trait Weight {
+    fn weight(self) -> u32;
+}
+
+impl Weight for u8 {
+    fn weight(self) -> u32 {
+        50_000
+    }
+}
+
+/// It is no obstacle, since no kernel reaches it.
+impl Weight for i32 {
+    fn weight(self) -> u32 {
+        std::process::id()
+    }
+}
+
+fn methods(mut x: u32) -> u32 {
+    let word = Word(x);
+    _ = Guard(&mut x);
+    let own = word.leading_zeros() + word.count_ones() + word.swap_bytes() + word.count_zeros();
+    own + x + 7u8.weight()
 }
 
 fn patterns(x: u32) -> u32 {
