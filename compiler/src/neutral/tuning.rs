@@ -66,7 +66,10 @@ fn overlap(
     machine: &TargetMachine,
     options: &Options,
 ) -> Result<()> {
-    last_barrier::remove(entry);
+    // The general entry tells the CPU whether the kernel waits.
+    if kernel.is_lean() {
+        last_barrier::remove(entry);
+    }
     let is_changed = loops::unroll(entry, &|call| positions::bound(call, kernel), machine)?;
     if options.optimize_checks && (is_changed || assumptions.is_some()) {
         machine.run_on(entry, "instsimplify,dce")?;

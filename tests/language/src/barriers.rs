@@ -19,6 +19,13 @@ fn a_slot_is_written_twice(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn a_barrier_may_come_last(stream: &Stream) -> Result<()> {
+    let found = output(stream, 64, |out| waits_at_the_end(out).launch(stream, 64))?;
+    assert_eq!(found, Vec::from_iter(0..64));
+    Ok(())
+}
+
+#[harness::test]
 fn branches_on_both_sides(stream: &Stream) -> Result<()> {
     let from = |first| stream.upload(&Vec::from_iter((first..64).step_by(2)));
     let (even, odd) = (from(0)?, from(1)?);

@@ -18,6 +18,12 @@ pub fn two_rounds(out: Disjoint<u32>) {
     put(out, first + slot.get());
 }
 
+#[kernel(block = 64)]
+pub fn waits_at_the_end(out: Disjoint<u32>) {
+    put(out, thread::rank() as u32);
+    block::sync();
+}
+
 /// The same test before and after a barrier invites a compiler to duplicate it.
 #[kernel(block = 64)]
 pub fn branch_around(even: &[u32], odd: &[u32], out: Disjoint<u32>) {
