@@ -69,7 +69,7 @@ impl Call<'_> {
     ///
     /// Without this, a kernel counts as reading what it may write, so data that an earlier launch
     /// left failed stays failed. With it, that data is as good as the launch and its other inputs.
-    /// It does nothing for a view with gaps between its elements, or for a `DisjointPart`.
+    /// It does nothing for a view with gaps between its elements, for segments, or for a `DisjointPart`.
     pub fn overwrites(mut self, param: &'static str) -> Self {
         let params = self.kernel.params;
         let is_named = |used: &&mut Use<'_>| {

@@ -26,7 +26,8 @@ impl<'a, B: Writable<'a>, O: Readable<'a>> Segmented<B, O> {
         let offsets = self.offsets.region();
         let count = offsets.len.saturating_sub(1);
         let RawSlice { data, len } = call.add_use(self.memory.region(), Access::Write);
-        call.note_cover(count == 0, count > 0 && len > 0);
+        // Only the device knows whether the offsets cover all of it.
+        call.note_cover(true, count > 0 && len > 0);
         RawSegments { data, len, offsets: call.add_use(offsets, Access::Read).data, count }
     }
 }

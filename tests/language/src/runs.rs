@@ -66,6 +66,16 @@ fn bad_offsets_are_a_panic(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+#[harness::test(faults)]
+fn segments_do_not_mend_what_they_leave_out(stream: &Stream) -> Result<()> {
+    let (bad, part) = (stream.upload(&[0, 91])?, stream.upload(&[0, 5])?);
+    let mut all = stream.zeros(90)?;
+    panic_of(stream, number_segments(all.segments_mut(&bad)).launch(stream, 32));
+    number_segments(all.segments_mut(&part)).overwrites("segments").launch(stream, 32)?;
+    assert!(stream.download(&all).is_err());
+    Ok(())
+}
+
 #[harness::test]
 fn butterflies_sort_in_place(stream: &Stream) -> Result<()> {
     let mut keys = random(64, |rng| rng.u32(..));
