@@ -32,7 +32,8 @@ impl Run<'_> {
     fn usual_view(&self, access: Access) -> Option<usize> {
         let cache = self.site_caches[access.site as usize];
         let view = self.views.all.get(cache.view as usize)?;
-        let fits = view.holds(access.address, access.size)
+        let fits = access.size > 0
+            && view.holds(access.address, access.size)
             && access.address as u32 & cache.misaligned == 0;
         fits.then_some(cache.view as usize)
     }
