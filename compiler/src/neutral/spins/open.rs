@@ -71,7 +71,7 @@ fn hand_over(found: &Loop) -> Block {
     let (word, preheader) = (context.int(32), found.preheader().expect("it is canonical"));
     let (blocks, values) = Block::duplicate_all(&found.blocks);
     let (copy, location) = (blocks[&found.header], found.header.terminator().debug_location());
-    copy.terminator().set_metadata(SLOW, Some(context.metadata_node(&[])));
+    blocks[&found.latches[0]].terminator().set_metadata(SLOW, Some(context.metadata_node(&[])));
 
     let header = Block::split_before(found.header.start());
     let builder = Builder::at_end(header).located(location);

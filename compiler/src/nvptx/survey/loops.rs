@@ -15,7 +15,10 @@ pub fn find(code: &HotCode, sites: &Sites) -> Vec<Finding> {
         for panic in panics_after(block, code) {
             let suspicion = Suspicion::Check {
                 template: sites.get(sites::id_of(panic)).template.clone(),
-                tests_load: panic.arguments().into_iter().any(|value| needs_load(value, found)),
+                tests_load: panic
+                    .arguments()
+                    .into_iter()
+                    .any(|value| needs_load(value, found, code)),
                 in_step: found.instructions().into_iter().any(is_barrier),
             };
             findings.push((suspicion, panic, vec![block.terminator()]));
@@ -77,7 +80,7 @@ fn exits(found: &Loop, code: &HotCode) -> impl Iterator<Item = Value> {
 }
 
 fn obstacle(found: &Loop, code: &HotCode) -> Obstacle {
-    if exits(found, code).any(|exit| needs_load(exit.operand(0), found)) {
+    if exits(found, code).any(|exit| needs_load(exit.operand(0), found, code)) {
         Obstacle::Search
     } else if found.blocks.iter().any(|&b| code.contains(b) && !panics_after(b, code).is_empty()) {
         Obstacle::Check
@@ -86,14 +89,13 @@ fn obstacle(found: &Loop, code: &HotCode) -> Obstacle {
     }
 }
 
-fn needs_load(mut value: Value, found: &Loop) -> bool {
-    // A value leaves a loop through a phi.
-    while value.opcode() == Opcode::Phi && value.is_instruction() && !found.defines(value) {
-        let Some(inner) = value.operands().into_iter().find(|&it| found.defines(it)) else { break };
-        value = inner;
-    }
-    let is_near =
-        |it: Value| found.defines(it) || !matches!(it.opcode(), Opcode::Phi | Opcode::Load);
+fn needs_load(value: Value, found: &Loop, code: &HotCode) -> bool {
+    let is_near = |it: Value| match it.opcode() {
+        // A value reaches a panic through phis.
+        Opcode::Phi => found.defines(it) || code.doomed.contains(&it.block()),
+        Opcode::Load => found.defines(it),
+        _ => true,
+    };
     inputs(value, is_near).into_iter().any(|it| it.opcode() == Opcode::Load)
 }
 
