@@ -1,7 +1,6 @@
 //! What an operation needs of each of Candle's devices.
 
 use std::cell::RefCell;
-use std::env;
 
 use candle_core::{Device, Error, Result, Storage, bail};
 use warpsmith::Stream;
@@ -30,9 +29,8 @@ pub fn stream(device: &Device) -> Result<Stream> {
 }
 
 fn cpu_stream() -> warpsmith::Result<Stream> {
-    // The tensors say where the work runs, so the variable can only ask for the checker.
-    let name = env::var("WARPSMITH_DEVICE").ok().filter(|name| name.starts_with("check"));
-    warpsmith::Device::open(name.as_deref().unwrap_or("cpu"))?.stream()
+    let name = if warpsmith::Device::is_checker_wanted()? { "check" } else { "cpu" };
+    warpsmith::Device::open(name)?.stream()
 }
 
 /// Whether one [`stream`] serves both.

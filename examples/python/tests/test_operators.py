@@ -35,13 +35,21 @@ def test_the_signature_and_the_schema_follow_the_function():
     assert ours.add.__doc__ == "Gives `x + y`."
     schemas = [str(op.default._schema) for op in (ours_op("add_scaled"), ours_op("pool"))]
     assert schemas == [
-        "rust_kernels::add_scaled(Tensor(a0!) y, Tensor x, float alpha) -> ()",
-        "rust_kernels::pool(Tensor x, SymInt width) -> Tensor",
+        "rust_kernels::add_scaled(Tensor(a0!) y, Tensor x, float alpha=1.) -> ()",
+        "rust_kernels::pool(Tensor x, SymInt width=2) -> Tensor",
     ]
 
 
 def ours_op(name):
     return getattr(torch.ops.rust_kernels, name)
+
+
+def test_defaults_serve_through_the_dispatcher():
+    x = torch.rand(3, 4, dtype=torch.double, requires_grad=True)
+    assert_close(torch.ops.rust_kernels.rms_norm(x), ours.rms_norm(x, None, 1e-6))
+    torch.library.opcheck(torch.ops.rust_kernels.rms_norm, (x,))
+    with pytest.raises(TypeError, match="`eps` is a number, which gets no gradient"):
+        ours.rms_norm(x, eps=torch.nn.Parameter(torch.ones(())))
 
 
 def test_the_stub_is_the_generated_one():
@@ -315,6 +323,9 @@ def test_the_checker_finds_a_race(monkeypatch):
     for x, total in (torch.ones(8), torch.zeros(())), (np.ones(8, "f"), np.zeros((), "f")):
         with pytest.raises(RuntimeError, match=r"(?s)data race.*faults\.rs"):
             ours.racy_sum(x, total)
+    monkeypatch.setenv("WARPSMITH_DEVICE", "chekc")
+    with pytest.raises(RuntimeError, match="chekc.*names no device"):
+        ours.add(ONES, ONES)
 
 
 @needs_gpu

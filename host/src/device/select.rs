@@ -93,6 +93,21 @@ impl Device {
         unreachable!("there is always a CPU")
     }
 
+    /// Whether `WARPSMITH_DEVICE` names the checker. Where tensors say which device to use, that is all
+    /// it can ask for.
+    #[doc(hidden)]
+    pub fn is_checker_wanted() -> Result<bool> {
+        let selector = env::var_os(VARIABLE).unwrap_or_default();
+        match selector.to_string_lossy().split(':').next().unwrap_or_default() {
+            "check" => Ok(true),
+            "" | "cpu" | "cuda" | "vulkan" => Ok(false),
+            _ => Err(Error::new(
+                ErrorKind::NoDevice,
+                format!("{VARIABLE}: {selector:?} names no device; write `check`, or unset it"),
+            )),
+        }
+    }
+
     /// The device that `selector` names: a back end and perhaps an index, as in `cuda`, `cuda:1`
     /// or `cpu`.
     pub fn open(selector: &str) -> Result<Self> {

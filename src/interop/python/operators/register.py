@@ -4,6 +4,7 @@ The extension carries this file in itself. `torch.library.custom_op` would spend
 long on a call as all the rest does, so this uses the calls beneath it.
 """
 
+from ast import literal_eval
 from collections.abc import Callable
 from dataclasses import dataclass
 from importlib.util import find_spec
@@ -39,7 +40,8 @@ class Param:
 
     def schema(self, alias: int) -> str:
         kind = {"int": "SymInt"}.get(self.kind, self.kind)
-        return f"{kind}{f'(a{alias}!)' * self.is_written}{'?' * self.is_optional} {self.name}"
+        kind += f"(a{alias}!)" * self.is_written + "?" * self.is_optional
+        return f"{kind} {self.name}" + (f"={self.default}" if self.default else "")
 
     def annotated(self) -> str:
         kind = {"Tensor": "_T"}.get(self.kind, self.kind) + " | None" * self.is_optional
@@ -70,6 +72,13 @@ class Operator:
         params = ", ".join(param.schema(index) for index, param in enumerate(self.inputs))
         return f"{self.name}({params}) -> ({', '.join('Tensor' for _ in self.outputs)})"
 
+    def completed(self, function: Callable[..., Any], others: int = 0) -> Callable[..., Any]:
+        """`function`, with the defaults that the dispatcher leaves out after `others` arguments."""
+        defaults = (None,) * others + tuple(literal_eval(p.default or "None") for p in self.inputs)
+        if not self.inputs[-1].default:
+            return function
+        return lambda *args: function(*args, *defaults[len(args) :])
+
     def stub(self) -> str:
         count = len(self.outputs)
         returns = f"tuple[{', '.join(['_T'] * count)}]" if count > 1 else "_T" if count else "None"
@@ -88,9 +97,16 @@ class Operator:
             "__isinstance": isinstance,
             "__overload": self.overload,
             "__run": self.native.run,
+            "__refuse": refuse_gradient,
         }
+        # The dispatcher would make a number of the tensor, and its gradient would be lost.
+        guards = "".join(
+            f"    if __isinstance({p.name}, __Tensor): __refuse({p.name!r}, {p.name})\n"
+            for p in self.inputs
+            if p.kind == "float"
+        )
         source = (
-            f"def {self.name}({params}):\n"
+            f"def {self.name}({params}):\n{guards}"
             f"    if __isinstance({self.needed[0]}, __Tensor):\n"
             f"        return __overload({args})\n"
             f"    return __run({args})\n"
@@ -99,6 +115,14 @@ class Operator:
         function = scope[self.name]
         function.__doc__, function.__module__ = self.doc, module.__name__
         return function
+
+
+def refuse_gradient(name: str, scalar: Any) -> None:
+    if scalar.requires_grad and torch.is_grad_enabled():
+        raise TypeError(
+            f"`{name}` is a number, which gets no gradient; pass `{name}.detach()`, or have the "
+            "operator take a tensor"
+        )
 
 
 class Gradient:
@@ -209,9 +233,10 @@ def register(library: Any, operator: Operator, gradient: Gradient | None) -> Non
         with torch._C._AutoDispatchBelowAutograd():
             return overload.redispatch(keyset & below_autograd, *args)
 
-    library.impl(operator.name, kernel, "CompositeExplicitAutograd")
-    library.impl(operator.name, autograd, "Autograd", with_keyset=True)
-    torch.library.register_fake(overload, lambda *args: operator.native.trace(*args), lib=library)
+    library.impl(operator.name, operator.completed(kernel), "CompositeExplicitAutograd")
+    library.impl(operator.name, operator.completed(autograd, 1), "Autograd", with_keyset=True)
+    trace = operator.completed(lambda *args: operator.native.trace(*args))
+    torch.library.register_fake(overload, trace, lib=library)
 
 
 def has_tangent(value: Any) -> bool:
