@@ -67,7 +67,9 @@ pub fn run(Args { mpi, require }: Args) -> Result<()> {
     let all = Program::all()?;
     let wanted: Vec<_> = all.iter().filter(|program| program.kind != Kind::Bench).collect();
     // The features of the whole workspace, so that nothing is compiled a second time.
-    for (program, path) in wanted.iter().zip(programs::build(&wanted, &selection)?) {
+    // A benchmark may have an example's name.
+    let without_benches = [&selection[..], &["--exclude=benches"]].concat();
+    for (program, path) in wanted.iter().zip(programs::build(&wanted, &without_benches)?) {
         if program.kind == Kind::Example {
             let dir = programs::target_dir()?;
             step(program.to_string(), &mut || run_example(Command::new(&path).current_dir(&dir)));
