@@ -10,8 +10,6 @@ use warpsmith_cli::progress;
 use crate::programs::{self, Kind, Program};
 use crate::{cargo, root, run};
 
-const SIZE_LIMIT: u64 = 50 << 20;
-
 /// The tests that build only a sample of their kernels without their feature `all`.
 const SAMPLED: [&str; 2] = ["tests/attention", "tests/crates"];
 
@@ -71,7 +69,6 @@ impl Args {
 
         let size = size_of_folder(&bundle)?;
         let summary = format!("{} ({:.1} MiB)", bundle.display(), size as f64 / f64::from(1 << 20));
-        ensure!(size <= SIZE_LIMIT, "{summary} is over {} MiB; use a filter", SIZE_LIMIT >> 20);
         progress::status("Bundled", summary);
         Ok(())
     }

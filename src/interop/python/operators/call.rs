@@ -162,7 +162,9 @@ pub fn run<'py>(operator: &Operator, args: &Bound<'py, PyTuple>) -> PyResult<Bou
     let _device = framework.torch.map(|torch| torch.enter(py, dl_device)).transpose()?;
     let place =
         match Place::of(py, format_args!("`{}`", framework.name), dl_device, framework.torch)? {
-            Place::Device(_) if crate::Device::is_checker_wanted()? => Place::Checker,
+            Place::Device(_) if crate::Device::is_checker_wanted().map_err(Exception::from)? => {
+                Place::Checker
+            }
             place => place,
         };
     let current = ThreadStream::at(place)?;
