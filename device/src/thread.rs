@@ -63,12 +63,12 @@ pub fn pause(nanoseconds: u32) {
     if !state.is_null() {
         // SAFETY: the state outlives the launch, and the device touches `claimed` only atomically.
         let claimed = unsafe { Atomic::<u32>::from_ptr(&raw mut (*state).claimed) };
-        if claimed.load(Ordering::Relaxed) != 0 {
-            sys::exit();
-        }
         // SAFETY: it is this launch's state.
         if is_time_to_ask(nanoseconds) && unsafe { is_stopped(state) } {
             claimed.store(1, Ordering::Relaxed);
+        }
+        // ptxas mistranslates a spin that is left for a store and then an exit.
+        if claimed.load(Ordering::Relaxed) != 0 {
             sys::exit();
         }
     }

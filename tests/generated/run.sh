@@ -6,7 +6,7 @@
 set -u
 source "$(dirname "$0")/unpack.sh"
 cd "$work/tests" || exit
-export WARPSMITH_VERBOSE=1 TIME_LIMIT=${TIME_LIMIT:-300} CUDA_CACHE_DISABLE=1
+export WARPSMITH_VERBOSE=1 TIME_LIMIT=${TIME_LIMIT:-300} CUDA_CACHE_DISABLE=1 __GL_SHADER_DISK_CACHE=0
 
 run_image() {
     timeout --kill-after=5 "$TIME_LIMIT" "./$1" "$2" >"$1-$2.log" 2>&1 && return

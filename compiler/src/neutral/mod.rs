@@ -38,7 +38,7 @@ pub mod panics;
 pub mod prefetch;
 mod records;
 pub mod segments;
-mod spins;
+pub mod spins;
 mod statics;
 pub mod stores;
 pub mod three_way;

@@ -23,6 +23,7 @@ mod survey;
 mod tensor_maps;
 mod text;
 mod validate;
+mod yields;
 
 use warpsmith_image::abi::{KernelOptions, PRODUCERS, code};
 use warpsmith_image::intrinsics::Intrinsic;
@@ -116,6 +117,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
         barriers::align(names::entry(&module, kernel));
     }
     async_copies::drop_dangling_sources(&module);
+    yields::avoid(&module);
     intrinsics::define(&module, &machine, arch)?;
     maths::lower(&module, &machine, arch, options)?;
     peephole::expose_shared_addresses(&module);

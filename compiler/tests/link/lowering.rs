@@ -360,3 +360,18 @@ fn a_slice_of_unknown_length_is_copied_by_elements() {
     assert_lacks(linked.entry("k"), &["ld.global.nc.b8", "st.global.b8", "st.local.b8"]);
     assert_has(linked.entry("k"), &["st.local.b32"]);
 }
+
+#[test]
+fn only_a_loop_that_waits_has_an_atomic_load() {
+    let linked = compile(
+        "use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        kernels! {
+            fn walks(next: &[u32], at: &mut [u32]) { while at[0] != 0 { at[0] = next[at[0] as usize] } }
+            fn waits(flag: *mut u32) { while AtomicU32::from_ptr(flag).load(Relaxed) == 0 {} }
+        }",
+    )
+    .link();
+    assert_has(linked.entry("walks"), &["fence.acq_rel.sys; ld.global.u32"]);
+    assert_lacks(linked.entry("walks"), &["ld.relaxed", "nanosleep"]);
+    assert_has(linked.entry("waits"), &["ld.relaxed.sys", "nanosleep"]);
+}

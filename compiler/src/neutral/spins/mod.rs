@@ -23,6 +23,8 @@ use crate::ir::sites::doomed_blocks;
 
 /// A test reads the host's memory, which takes as long as a few turns.
 const TURNS_PER_TEST: u64 = 1 << 10;
+/// Marks the loads and the sleep of the test in a loop that waits for no other thread.
+pub const NO_WAIT: &str = "warpsmith.no_wait";
 const POLLING_PTX: [&str; 4] = ["ld.volatile", "ld.relaxed", "ld.acquire", "atom."];
 
 pub fn guard(module: &Module) {
@@ -42,7 +44,7 @@ pub fn guard(module: &Module) {
         let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
         let search = |found| Search { found, cfg: &cfg, polling: &polling };
         let spins = Vec::from_iter(loops.iter().filter(|it| search(it).may_spin(&loops, &doomed)));
-        spins.into_iter().for_each(add_test);
+        spins.into_iter().for_each(|spin| add_test(spin, true));
     }
 }
 
@@ -266,7 +268,7 @@ impl Search<'_> {
     }
 }
 
-fn add_test(found: &Loop) {
+fn add_test(found: &Loop, waits: bool) {
     let (body, function) = (found.header, found.header.function());
     let context = function.context();
     let (word, pointer) = (context.int(32), context.pointer(0));
@@ -279,7 +281,11 @@ fn add_test(found: &Loop) {
         call
     };
     let header = Block::split_before(body.start());
-    let [due, test, end] = [(); 3].map(|()| function.append_block());
+    let [due, ask, claim, test, end] = [(); 5].map(|()| function.append_block());
+    let mark = |it: Value| {
+        it.set_metadata(NO_WAIT, (!waits).then(|| context.metadata_node(&[])));
+        it
+    };
 
     let builder = at_end(header);
     let turns = builder.phi(word, &[]);
@@ -292,21 +298,30 @@ fn add_test(found: &Loop) {
 
     // The sleep marks the kernel as one that the host must watch. Other launchers give no state.
     let builder = at_end(due);
-    call(&builder, Intrinsic::Sleep, context.void(), &[word.zero()]);
+    mark(call(&builder, Intrinsic::Sleep, context.void(), &[word.zero()]));
     let state = call(&builder, Intrinsic::LaunchState, pointer, &[]);
-    builder.branch(builder.compare(Predicate::Eq, state, pointer.zero()), body, test);
+    builder.branch(builder.compare(Predicate::Eq, state, pointer.zero()), body, ask);
 
-    let builder = at_end(test);
+    let builder = at_end(ask);
     let atomic =
         |access: Value, scope| access.set_ordering(Ordering::Relaxed).set_sync_scope(scope);
+    let is_clear = |builder: &Builder, place, scope| {
+        let flag = mark(atomic(builder.load(word, place), scope));
+        builder.compare(Predicate::Eq, flag, word.zero())
+    };
     let claimed = builder.offset(state, offset_of!(LaunchState, claimed) as u64);
     let stop = builder.load(pointer, builder.offset(state, offset_of!(LaunchState, stop) as u64));
-    let either = builder
-        .or(atomic(builder.load(word, claimed), device), atomic(builder.load(word, stop), system));
-    builder.branch(builder.compare(Predicate::Eq, either, word.zero()), body, end);
+    builder.branch(is_clear(&builder, stop, system), test, claim);
+
+    // ptxas mistranslates a spin that is left for a store and then an exit.
+    let builder = at_end(claim);
+    atomic(builder.store(word.constant(1), claimed), device);
+    builder.jump(test);
+
+    let builder = at_end(test);
+    builder.branch(is_clear(&builder, claimed, device), body, end);
 
     let builder = at_end(end);
-    atomic(builder.store(word.constant(1), claimed), device);
     call(&builder, Intrinsic::Exit, context.void(), &[]).callee().add_flags(&["noreturn"]);
     builder.unreachable();
 }

@@ -46,7 +46,7 @@ pub fn guard(module: &Module, exact: bool, machine: &TargetMachine) -> Result<()
             open = Cfg::new(function).loops();
             open.retain(|found| headers.contains(&found.header));
         }
-        open.iter().for_each(add_test);
+        open.iter().for_each(|found| add_test(found, false));
     }
     Ok(())
 }
