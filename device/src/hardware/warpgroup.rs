@@ -151,9 +151,18 @@ pub unsafe fn wait<const PENDING: usize>() {
 pub unsafe fn finish<const WIDTH: usize>(sums: &mut Accumulators<WIDTH>) {
     // SAFETY: the caller's promise.
     unsafe { wait::<0>() };
+    pin(sums);
+}
+
+/// Keeps the compiler from moving the work on `sums` past this point, in either direction.
+///
+/// Drivers 525 and 535 run the products one at a time if the sums are zeroed in each arm of a
+/// branch, which is where the compiler puts constants. So pin new sums before such a branch.
+#[inline(always)]
+pub fn pin<const WIDTH: usize>(sums: &mut Accumulators<WIDTH>) {
     for sum in sums.as_flattened_mut() {
         hint::unroll_fully();
-        // SAFETY: it does nothing, but keeps the compiler from reading the sum before the wait.
+        // SAFETY: it is a comment.
         #[cfg(target_arch = "nvptx64")]
         unsafe {
             core::arch::asm!("/* {} */", inout(reg32) * sum);

@@ -273,6 +273,10 @@ unsafe fn consume<T: Half, O: Float, E: Epilogue, L: Tiling, const WIDTH: usize>
     mut store: Store<O, WIDTH>,
 ) {
     let (group, mut sums) = (warp / 4, [[0.0; 32]; WIDTH]);
+    // With one tile there is no loop to keep the zeros ahead of the branch on the layout.
+    if L::PARTS > 1 {
+        warpgroup::pin(&mut sums);
+    }
     for (turn, (top, left)) in work.tiles::<L>().enumerate() {
         let (pipeline, sums, store) = (&mut pipeline, &mut sums, &mut store);
         // SAFETY: the caller's promise. A thread that panics in the epilogue ends, so the rest go
