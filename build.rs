@@ -24,8 +24,13 @@ fn main() {
             scope.spawn(|| matrices.build().unwrap());
             primitives.build().unwrap();
         });
-        if cfg!(feature = "attention") {
-            library().name("warpsmith-attention").features(["attention"]).build().unwrap();
+        let optional = [
+            ("attention", cfg!(feature = "attention")),
+            ("batched", cfg!(feature = "batched")),
+            ("quantized", cfg!(feature = "quantized")),
+        ];
+        for (feature, _) in optional.into_iter().filter(|&(_, is_on)| is_on) {
+            library().name(format!("warpsmith-{feature}")).features([feature]).build().unwrap();
         }
     }
 }

@@ -1,6 +1,6 @@
 //! The library's compiled kernels.
 
-use crate::{Enqueue, include_kernels};
+use crate::{Enqueue, Error, ErrorKind, include_kernels};
 
 /// Lets launches on `on` find the kernels. Each operation starts with this.
 pub(super) fn offer_kernels(on: &impl Enqueue) {
@@ -12,6 +12,50 @@ pub(super) fn offer_kernels(on: &impl Enqueue) {
 pub(super) fn offer_matrix_kernels(on: &impl Enqueue) {
     offer_kernels(on);
     on.device().load_lazily(include_kernels!("warpsmith-kernels"));
+}
+
+/// An image that only a feature of the same name has compiled. The CPU needs none.
+#[derive(Clone, Copy)]
+pub(super) enum Optional {
+    Attention,
+    Batched,
+    Quantized,
+}
+
+impl Optional {
+    /// The feature's name, and whether it is on.
+    fn feature(self) -> (&'static str, bool) {
+        match self {
+            Self::Attention => ("attention", cfg!(feature = "attention")),
+            Self::Batched => ("batched", cfg!(feature = "batched")),
+            Self::Quantized => ("quantized", cfg!(feature = "quantized")),
+        }
+    }
+
+    /// Lets launches on `on` find its kernels, if the feature is on.
+    #[allow(unused_variables, unreachable_patterns, reason = "it depends on the features")]
+    pub(super) fn offer(self, on: &impl Enqueue) {
+        match self {
+            #[cfg(feature = "attention")]
+            Self::Attention => on.device().load_lazily(include_kernels!("warpsmith-attention")),
+            #[cfg(feature = "batched")]
+            Self::Batched => on.device().load_lazily(include_kernels!("warpsmith-batched")),
+            #[cfg(feature = "quantized")]
+            Self::Quantized => on.device().load_lazily(include_kernels!("warpsmith-quantized")),
+            _ => {}
+        }
+    }
+
+    /// Adds where a missing kernel is to be had.
+    pub(super) fn explain(self, error: Error) -> Error {
+        match (error.kind(), self.feature()) {
+            (ErrorKind::Image, (name, false)) => Error::new(
+                ErrorKind::Image,
+                format!("{error}\nnote: the feature `{name}` of `warpsmith` has this kernel"),
+            ),
+            _ => error,
+        }
+    }
 }
 
 #[cfg(test)]

@@ -22,7 +22,7 @@ pub use warpsmith_kernels::{
     Float, Philox, bf16, f16, instantiate_fused, instantiate_gemm, instantiate_primitives,
 };
 
-use self::images::{offer_kernels, offer_matrix_kernels};
+use self::images::{Optional, offer_kernels, offer_matrix_kernels};
 use self::tuning::Tuning;
 use crate::{Error, ErrorKind};
 

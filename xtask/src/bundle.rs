@@ -11,7 +11,7 @@ use crate::programs::{self, Kind, Program};
 use crate::{cargo, root, run};
 
 /// The tests that build only a sample of their kernels without their feature `all`.
-const SAMPLED: [&str; 2] = ["tests/attention", "tests/crates"];
+const SAMPLED: [&str; 3] = ["tests/attention", "tests/crates", "tests/library"];
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -11,8 +11,11 @@ use warpsmith_cli::progress;
 use crate::{cargo, programs, root, run};
 
 /// The least that has the build script make the library's images, with SPIR-V.
-const FEATURES: [&str; 3] =
-    ["--no-default-features", "--features=attention", "--features=warpsmith-builder/vulkan"];
+const FEATURES: [&str; 3] = [
+    "--no-default-features",
+    "--features=attention,batched,quantized",
+    "--features=warpsmith-builder/vulkan",
+];
 
 #[derive(clap::Args)]
 pub struct Args {

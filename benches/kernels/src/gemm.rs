@@ -1,9 +1,8 @@
-//! The epilogues of the `gemm` suite, and its product of 8-bit floats.
+//! The epilogues of the `gemm` suite.
 
 use warpsmith_device::bf16;
 use warpsmith_device::math::fast;
 use warpsmith_device::prelude::*;
-use warpsmith_device::tile::{E4m3, Memory, Patches, Tile};
 use warpsmith_kernels::gemm::Entry;
 
 #[inline(always)]
@@ -35,28 +34,3 @@ pub fn residual() -> impl Fn(&Entry) -> f32 {
 warpsmith_kernels::instantiate_gemm!(bf16 => bf16, Bias);
 warpsmith_kernels::instantiate_gemm!(bf16 => bf16, Gelu);
 warpsmith_kernels::instantiate_gemm!(bf16 => bf16, Residual);
-
-/// The rows and columns of one tile of [`scaled`].
-pub const TILE: usize = 128;
-
-/// `c = scale * a * bᵀ`.
-#[kernel(tile_rows = 128)]
-pub fn scaled(
-    a: Tensor<E4m3, 2>,
-    b: Tensor<E4m3, 2>,
-    scale: f32,
-    c: DisjointTensor<bf16, 2, Patches<TILE, TILE, 8>>,
-) {
-    let mut memory = Memory::take();
-    let mut outlet = memory.outlet::<2>();
-    for ([top, left], out) in c {
-        let steps = (0..a.shape()[1])
-            .step_by(128)
-            .map(|k| (a.patch::<TILE, 128>([top, k]), b.patch::<TILE, 128>([left, k])));
-        let mut sums = Tile::<f32, TILE, TILE>::zeros();
-        memory
-            .pipeline(8, steps)
-            .add_products(&mut sums, |(a, b), sums| sums.add_product(a, b.t()));
-        outlet.store(out, sums.map(|sum| bf16::from_f32(scale * sum)));
-    }
-}

@@ -3,7 +3,7 @@
 
 use benches::pytorch::{Bench, Case};
 use benches::{Result, Suite};
-use kernels::gemm::{TILE, bias, gelu, residual, scaled};
+use kernels::gemm::{bias, gelu, residual};
 use warpsmith::device::tile::{E4m3, Float};
 use warpsmith::library::bf16;
 use warpsmith::library::gemm::{Epilogue, transposed};
@@ -76,7 +76,7 @@ fn main() -> Result<()> {
     for (kind, all) in PRODUCTS {
         all.iter().try_for_each(|sizes| product(bench, kind, sizes))?;
     }
-    SCALED.iter().try_for_each(|sizes| fp8(bench, &device, sizes))?;
+    SCALED.iter().try_for_each(|sizes| fp8(bench, &stream, sizes))?;
     LAYERS.iter().try_for_each(|sizes| layer(bench, "bias", sizes, bias()))?;
     LAYERS.iter().try_for_each(|sizes| layer(bench, "gelu", sizes, gelu()))?;
     LAYERS.iter().try_for_each(|sizes| layer(bench, "residual", sizes, residual()))
@@ -103,12 +103,12 @@ fn product(bench: &mut Bench, kind: &str, sizes @ &[batch, m, n, k]: &Sizes) -> 
     }
     let (a, b) = (bench.input::<bf16>(0, batch * m * k)?, bench.input(1, batch * n * k)?);
     let c = bench.output(batch * m * n)?;
-    bench.compare(case, c, |on, c| {
-        c.chunks_mut(m * n).enumerate().try_for_each(|(i, mut c)| {
-            let (a, b) =
-                (a.slice(i * m * k..(i + 1) * m * k)?, b.slice(i * n * k..(i + 1) * n * k)?);
-            on.gemm(a.matrix(m, k), transposed(b.matrix(n, k)), c.matrix_mut(m, n))
-        })
+    bench.compare(case, c, |on, c| match batch {
+        1 => on.gemm(a.matrix(m, k), transposed(b.matrix(n, k)), c.matrix_mut(m, n)),
+        _ => {
+            let (a, b) = (a.tensor([batch, m, k]), b.tensor([batch, n, k]).swap_axes(1, 2));
+            on.gemm_batched(a, b, c.tensor_mut([batch, m, n]))
+        }
     })
 }
 
@@ -130,7 +130,7 @@ fn layer(
     })
 }
 
-fn fp8(bench: &mut Bench, device: &Device, sizes @ &[_, m, n, k]: &Sizes) -> Result<()> {
+fn fp8(bench: &mut Bench, stream: &Stream, sizes @ &[_, m, n, k]: &Sizes) -> Result<()> {
     let mut case = case("fp8", "PyTorch", "scaled", sizes);
     if !bench.wants(&case.name) {
         return Ok(());
@@ -138,11 +138,14 @@ fn fp8(bench: &mut Bench, device: &Device, sizes @ &[_, m, n, k]: &Sizes) -> Res
     (case.operation[1], case.scale) = ("float8_e4m3fn", case.scale / SCALE);
     let (a, b) =
         (bench.input_as(0, m * k, E4m3::from_f32)?, bench.input_as(1, n * k, E4m3::from_f32)?);
-    let c = bench.output(m * n)?;
-    let blocks =
-        (m.div_ceil(TILE) * n.div_ceil(TILE)).min(device.properties().multiprocessors as usize);
+    let (c, scale) = (bench.output::<bf16>(m * n)?, stream.filled(1, SCALE.sqrt())?);
     bench.compare(case, c, |on, c| {
-        scaled(a.tensor([m, k]), b.tensor([n, k]), SCALE, c.tensor_mut([m, n]))
-            .launch(on, Shape::blocks(blocks))
+        on.gemm_scaled(
+            a.matrix(m, k),
+            transposed(b.matrix(n, k)),
+            c.matrix_mut(m, n),
+            &scale,
+            &scale,
+        )
     })
 }

@@ -35,6 +35,25 @@ impl<B, const N: usize> ShapedTensor<B, N> {
         Self { strides: Some(strides), ..self }
     }
 
+    /// Exchanges two axes. Nothing is copied.
+    ///
+    /// # Panics
+    /// If either is not below `N`.
+    #[track_caller]
+    pub fn swap_axes(mut self, first: usize, second: usize) -> Self {
+        let mut strides = self.actual_strides();
+        strides.swap(first, second);
+        self.shape.swap(first, second);
+        self.strides(strides)
+    }
+
+    /// The strides that were given, or else those of a dense array.
+    pub fn actual_strides(&self) -> [usize; N] {
+        let dense =
+            |axis: usize| self.shape[axis + 1..].iter().copied().fold(1, usize::saturating_mul);
+        self.strides.unwrap_or_else(|| core::array::from_fn(dense))
+    }
+
     /// The size along each axis.
     pub fn shape(&self) -> [usize; N] {
         self.shape

@@ -3,10 +3,13 @@
 //! Each kernel takes its factors as they are stored, and a [`Layout`] that says which way round.
 //! The layout is a value, not a type: it costs one uniform branch, and saves four-fold instances.
 
+pub mod batched;
 #[doc(hidden)]
 pub mod epilogue;
 pub mod mma;
 pub mod portable;
+pub mod quantized;
+pub mod tiled;
 pub mod warpgroup;
 
 #[doc(inline)]

@@ -7,11 +7,11 @@ use warpsmith_kernels::attention::decode::{self, join, split};
 use warpsmith_kernels::attention::{ROWS, TALL, forward};
 
 use super::{Change, Differentiable, Element, Inputs, Tensor, TensorMut, Unchanged};
-use crate::library::Tuning;
 use crate::library::tuning::Workload;
+use crate::library::{Optional, Tuning};
 use crate::{
-    Call, DeviceBuffer, DeviceSlice, DeviceSliceMut, Enqueue, Error, ErrorKind, Feature, Plain,
-    Result, Shape, ShapedTensor,
+    Call, DeviceBuffer, DeviceSlice, DeviceSliceMut, Enqueue, Feature, Plain, Result, Shape,
+    ShapedTensor,
 };
 
 /// Launches `$call` with the `SIZE` and the `QUERIES` that suit it.
@@ -144,8 +144,8 @@ struct Target<'a, T> {
 
 impl<'a, T: Plain> Target<'a, T> {
     fn new(tensor: TensorMut<'a, T>) -> Self {
-        let (shape @ [_, b, c, d], (memory, strides)) = (tensor.shape(), tensor.into_parts());
-        Self { memory, shape, strides: strides.unwrap_or([count([b, c, d]), count([c, d]), d, 1]) }
+        let (shape, strides) = (tensor.shape(), tensor.actual_strides());
+        Self { memory: tensor.into_parts().0, shape, strides }
     }
 
     fn lend(&mut self) -> TensorMut<'_, T> {
@@ -173,17 +173,8 @@ fn workload<T>(own: Tensor<'_, T>, others: Tensor<'_, T>, is_causal: bool) -> Wo
 }
 
 /// Runs `work` with the ready-made kernels on offer, or says where they are to be had.
-#[cfg_attr(not(feature = "attention"), expect(unused_variables))]
 fn with_kernels<F: 'static>(on: &impl Enqueue, work: impl FnOnce() -> Result<()>) -> Result<()> {
-    #[cfg(feature = "attention")]
-    on.device().load_lazily(crate::include_kernels!("warpsmith-attention"));
-    let lacks_feature =
-        !cfg!(feature = "attention") && TypeId::of::<F>() == TypeId::of::<Unchanged>();
-    work().map_err(|error| match error.kind() {
-        ErrorKind::Image if lacks_feature => Error::new(
-            ErrorKind::Image,
-            format!("{error}\nnote: the feature `attention` of `warpsmith` has this kernel"),
-        ),
-        _ => error,
-    })
+    Optional::Attention.offer(on);
+    let is_ready_made = TypeId::of::<F>() == TypeId::of::<Unchanged>();
+    work().map_err(|error| if is_ready_made { Optional::Attention.explain(error) } else { error })
 }

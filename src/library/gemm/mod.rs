@@ -2,21 +2,28 @@
 
 use std::any::TypeId;
 
-use warpsmith_device::{bf16, f16};
+pub use warpsmith_device::tile::{E4m3, E5m2};
+use warpsmith_device::{bf16, f16, tile};
 use warpsmith_kernels::Float;
 use warpsmith_kernels::gemm::Layout;
 use warpsmith_kernels::gemm::portable::{self, Tiling};
+pub use warpsmith_kernels::gemm::quantized::Quantized;
 pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
 
+use self::batched::{Batch, Products};
 use super::{Tuning, invalid, offer_matrix_kernels};
 use crate::{
-    Call, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped, Writable,
+    Call, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
+    ShapedTensor, Writable,
 };
 
+mod batched;
+mod padded;
+mod quantized;
 #[cfg(feature = "cuda")]
 mod tensor_cores;
 
-/// Matrix products. Matrices are row-major, and sums are kept in `f32`.
+/// Matrix products. Matrices are row-major, and sums are kept in `f32`, or in `i32` for `i8`.
 pub trait Gemm: Enqueue {
     /// Sets `c` to `a * b`. Either factor may be [`transposed`].
     ///
@@ -54,20 +61,8 @@ pub trait Gemm: Enqueue {
         side: Option<DeviceSlice<'_, f32>>,
     ) -> Result<()> {
         offer_matrix_kernels(self);
-        let (a, b, (rows, cols)) = (a.into(), b.into(), c.shape());
-        let ((m, k), (depth, n)) = (a.shape(), b.shape());
-        if k != depth {
-            return Err(invalid(format!(
-                "cannot multiply a {m} x {k} matrix by a {depth} x {n} one; the first needs as \
-                 many columns as the second has rows, so one may have to be `transposed`"
-            )));
-        }
-        if (rows, cols) != (m, n) {
-            return Err(invalid(format!(
-                "cannot put the product of a {m} x {k} and a {k} x {n} matrix in one of {rows} x \
-                 {cols}; make that {m} x {n}"
-            )));
-        }
+        let (a, b) = (a.into(), b.into());
+        check_shapes(a.shape(), b.shape(), c.shape())?;
         let nothing = self.zeros(0)?;
         T::multiply(
             self,
@@ -81,9 +76,75 @@ pub trait Gemm: Enqueue {
             },
         )
     }
+
+    /// Sets each matrix of `c` to the product of those of `a` and `b`. Each tensor is
+    /// `[batch, row, column]`, with any strides, and a factor of one matrix serves every batch. A GPU
+    /// needs the feature `batched` for it.
+    fn gemm_batched<'a, 'b, 'c, T: Element>(
+        &self,
+        a: ShapedTensor<impl Readable<'a, Item = T>, 3>,
+        b: ShapedTensor<impl Readable<'b, Item = T>, 3>,
+        c: ShapedTensor<impl Writable<'c, Item = T>, 3>,
+    ) -> Result<()> {
+        let a = Batch::new(a.map(DeviceSlice::from_readable));
+        let b = Batch::new(b.map(DeviceSlice::from_readable));
+        batched::multiply(self, a, b, Batch::new(c.map(DeviceSliceMut::from_writable)))
+    }
+
+    /// Sets each element of `c` to that of `a * b`, times the scales of its row and its column. Either
+    /// kind of scale may be one value for all. A GPU needs the feature `quantized` for it.
+    fn gemm_scaled<'a, 'b, 'c, 'r, 's, T: Quantized, O: Float + tile::Float>(
+        &self,
+        a: impl Into<Factor<'a, T>>,
+        b: impl Into<Factor<'b, T>>,
+        c: Shaped<impl Writable<'c, Item = O>>,
+        row_scales: impl Readable<'r, Item = f32>,
+        column_scales: impl Readable<'s, Item = f32>,
+    ) -> Result<()> {
+        let scales =
+            [DeviceSlice::from_readable(row_scales), DeviceSlice::from_readable(column_scales)];
+        let c = Stored::new(c, DeviceSliceMut::from_writable);
+        quantized::scaled(self, [a.into(), b.into()], c, scales)
+    }
+
+    /// Sets `c` to exactly `a * b`, for a depth of up to 131,071. A GPU needs the feature `quantized`
+    /// for it.
+    fn gemm_integers<'a, 'b, 'c>(
+        &self,
+        a: impl Into<Factor<'a, i8>>,
+        b: impl Into<Factor<'b, i8>>,
+        c: Shaped<impl Writable<'c, Item = i32>>,
+    ) -> Result<()> {
+        quantized::integers(
+            self,
+            [a.into(), b.into()],
+            Stored::new(c, DeviceSliceMut::from_writable),
+        )
+    }
 }
 
 impl<Q: Enqueue> Gemm for Q {}
+
+/// Refuses shapes that do not fit `c = a * b`.
+fn check_shapes(
+    (m, k): (usize, usize),
+    (depth, n): (usize, usize),
+    (rows, cols): (usize, usize),
+) -> Result<()> {
+    if k != depth {
+        return Err(invalid(format!(
+            "cannot multiply a {m} x {k} matrix by a {depth} x {n} one; the first needs as many \
+             columns as the second has rows, so one may have to be `transposed`"
+        )));
+    }
+    if (rows, cols) != (m, n) {
+        return Err(invalid(format!(
+            "cannot put the product of a {m} x {k} and a {k} x {n} matrix in one of {rows} x \
+             {cols}; make that {m} x {n}"
+        )));
+    }
+    Ok(())
+}
 
 /// One side of a product: `buffer.matrix(rows, cols)`, or that [`transposed`].
 #[derive(Clone, Copy)]
@@ -126,6 +187,11 @@ impl Multiply for f32 {
             false => job.run_portable::<portable::Medium>(on),
         }
     }
+
+    /// Tensor cores would round the factors.
+    fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()> {
+        products.run_directly(on)
+    }
 }
 
 macro_rules! halves {
@@ -139,6 +205,10 @@ macro_rules! halves {
                     return path.run(on, job);
                 }
                 job.run_portable::<portable::Small>(on)
+            }
+
+            fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()> {
+                products.run_on_tiles(on)
             }
         }
     )*};
@@ -167,6 +237,10 @@ impl<M> Stored<M> {
             None => matrix,
         }
     }
+
+    fn tensor(self) -> ShapedTensor<M, 2> {
+        self.shaped().into()
+    }
 }
 
 impl<T: Plain> Stored<DeviceSliceMut<'_, T>> {
@@ -177,13 +251,17 @@ impl<T: Plain> Stored<DeviceSliceMut<'_, T>> {
 }
 
 mod sealed {
-    use super::{DeviceSlice, DeviceSliceMut, Enqueue, Epilogue, Float, Layout, Result, Stored};
+    use super::{
+        DeviceSlice, DeviceSliceMut, Enqueue, Epilogue, Float, Layout, Products, Result, Stored,
+    };
 
     pub trait Multiply: Sized {
         fn multiply<O: Float>(
             on: &impl Enqueue,
             job: Job<'_, Self, O, impl Epilogue>,
         ) -> Result<()>;
+
+        fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()>;
     }
 
     /// A product whose shapes agree under its layout.

@@ -6,14 +6,11 @@ use warpsmith_kernels::Float;
 use warpsmith_kernels::gemm::warpgroup::{self, Deep, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::gemm::{Epilogue, mma, portable};
 
+use super::padded::{CACHE_LINE, Padded, is_aligned};
 use super::{Job, Stored, writing_c};
 use crate::cuda::TensorMap;
 use crate::library::tuning::{Tuning, WarpgroupTiling};
-use crate::{DeviceBuffer, DeviceSlice, Enqueue, Plain, Result, Shape};
-
-/// The bytes to which the tensor cores' copies need each row aligned.
-const ALIGN: usize = 16;
-const CACHE_LINE: usize = 128;
+use crate::{Enqueue, Result, Shape};
 
 pub(super) enum Path {
     Mma,
@@ -103,42 +100,4 @@ fn launch_warpgroup<T: Half + Float, O: Float, E: Epilogue, L: Tiling>(
     // SAFETY: the shapes agree and suit the kernel, and so does the launch.
     writing_c::<E>(unsafe { warpgroup::gemm::<T, O, E, L>(a, b, layout, c, epilogue, side) })
         .launch(on, Shape::blocks(blocks).shared_bytes(L::SHARED_BYTES))
-}
-
-/// Whether each row is aligned to `bytes`, both at its start and `end` elements on.
-fn is_aligned<T: Plain>(matrix: Stored<DeviceSlice<'_, T>>, end: usize, bytes: usize) -> bool {
-    let pitch = (matrix.stride.unwrap_or(matrix.cols) | end).wrapping_mul(size_of::<T>());
-    (matrix.memory.as_ptr().addr() | pitch).is_multiple_of(bytes)
-}
-
-/// A copy of a matrix, with aligned rows.
-struct Padded<T: Plain> {
-    buffer: DeviceBuffer<T>,
-    rows: usize,
-    cols: usize,
-    stride: usize,
-}
-
-impl<T: Float> Padded<T> {
-    /// A copy, unless each row is aligned both at its start and `end` elements on.
-    fn if_needed(
-        on: &impl Enqueue,
-        matrix: Stored<DeviceSlice<'_, T>>,
-        end: usize,
-    ) -> Result<Option<Self>> {
-        let Stored { rows, cols, .. } = matrix;
-        if is_aligned(matrix, end, ALIGN) {
-            return Ok(None);
-        }
-        // Whole cache lines load faster than the least alignment would.
-        let stride = cols.next_multiple_of(CACHE_LINE / size_of::<T>());
-        let mut buffer = on.scratch(rows * stride)?;
-        on.copy_2d(matrix.shaped(), buffer.matrix_mut(rows, cols).stride(stride))?;
-        Ok(Some(Self { buffer, rows, cols, stride }))
-    }
-
-    fn stored(&self) -> Stored<DeviceSlice<'_, T>> {
-        let Self { rows, cols, stride, .. } = *self;
-        Stored { memory: self.buffer.as_slice(), rows, cols, stride: Some(stride) }
-    }
 }

@@ -1,6 +1,7 @@
 //! The choices for matrix products, softmax and layer norm.
 
 use warpsmith_kernels::gemm::portable::{self, Tiling as _};
+use warpsmith_kernels::gemm::tiled;
 #[cfg(feature = "cuda")]
 use warpsmith_kernels::gemm::warpgroup::{Deep, Large, Medium, Small, Tiling, Wide};
 use warpsmith_kernels::rows;
@@ -19,7 +20,54 @@ pub(in crate::library) enum WarpgroupTiling {
     Large,
 }
 
+/// How a batch of products is launched.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(in crate::library) enum BatchPlan {
+    /// Once, with a thread for each element.
+    Direct,
+    /// Once, with a block for each tile.
+    Tiles,
+    /// As so many single products.
+    OneByOne,
+}
+
 impl Tuning<'_> {
+    /// The plan for `[batches, m, n, k]`. `are_matrices` says that each operand's strides suit a single
+    /// product. The bounds are estimates, from the rates of the kernels and the cost of a launch.
+    pub(in crate::library) fn batch_plan(
+        self,
+        [batches, m, n, k]: [usize; 4],
+        has_tensor_cores: bool,
+        are_matrices: bool,
+    ) -> BatchPlan {
+        let terms = m.saturating_mul(n).saturating_mul(k);
+        let tiles = m.div_ceil(tiled::ROWS).saturating_mul(n.div_ceil(tiled::WIDE));
+        let is_alone = batches == 1 || tiles >= self.multiprocessors();
+        if batches == 0 || terms <= 1 << 15 {
+            BatchPlan::Direct
+        } else if are_matrices && (is_alone || !has_tensor_cores && terms > 1 << 24) {
+            BatchPlan::OneByOne
+        } else if has_tensor_cores {
+            BatchPlan::Tiles
+        } else {
+            BatchPlan::Direct
+        }
+    }
+
+    /// The launch of a product on tiles, for a result of `[batches, m, n]`. The blocks of the wide tiling
+    /// stay, so that each loads its next tile while it finishes one.
+    pub(in crate::library) fn tiled_grid(
+        self,
+        [batches, m, n]: [usize; 3],
+        is_wide: bool,
+    ) -> Shape {
+        let (cols, most) = match is_wide {
+            true => (tiled::WIDE, self.multiprocessors()),
+            false => (tiled::NARROW, self.0.max_grid[0] as usize),
+        };
+        Shape::blocks((batches * m.div_ceil(tiled::ROWS) * n.div_ceil(cols)).min(most))
+    }
+
     /// The threads for each row of a softmax or a layer norm, and the launch.
     pub(in crate::library) fn rows(self, rows: usize, cols: usize) -> (u32, Shape) {
         let most = self.block_size(1024).min(self.lanes().pow(2));
@@ -87,6 +135,21 @@ impl Tuning<'_> {
 #[cfg(all(test, feature = "cuda"))]
 mod tests {
     use super::*;
+
+    /// `tests/library` relies on the first three sizes to reach each plan.
+    #[test]
+    fn a_batch_is_one_launch_unless_each_product_fills_the_device() {
+        let mut device = super::super::tests::properties();
+        device.multiprocessors = 132;
+        let plans = |sizes, are_matrices| {
+            [true, false].map(|is_half| Tuning(&device).batch_plan(sizes, is_half, are_matrices))
+        };
+        assert_eq!(plans([5, 3, 4, 7], true), [BatchPlan::Direct; 2]);
+        assert_eq!(plans([70, 130, 136, 72], true), [BatchPlan::Tiles, BatchPlan::Direct]);
+        assert_eq!(plans([2, 1700, 1600, 9], true), [BatchPlan::OneByOne; 2]);
+        assert_eq!(plans([2, 1700, 1600, 9], false), [BatchPlan::Tiles, BatchPlan::Direct]);
+        assert_eq!(plans([9, 512, 512, 512], true), [BatchPlan::Tiles, BatchPlan::OneByOne]);
+    }
 
     /// `tests/library` relies on these sizes to reach each tiling on 132 multiprocessors.
     #[test]

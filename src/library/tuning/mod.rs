@@ -9,6 +9,7 @@ mod primitives;
 mod top_k;
 
 pub(super) use attention::Workload;
+pub(super) use matrices::BatchPlan;
 #[cfg(feature = "cuda")]
 pub(super) use matrices::WarpgroupTiling;
 use warpsmith_kernels::primitives::tiling::MAX_WARPS;

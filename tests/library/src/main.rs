@@ -5,6 +5,7 @@ mod hardware;
 mod huge_matrices;
 mod loading;
 mod primitives;
+mod products;
 mod rows;
 mod top_k;
 mod tuner;
