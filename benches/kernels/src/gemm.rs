@@ -1,6 +1,5 @@
 //! The epilogues of the `gemm` suite.
 
-use warpsmith_device::bf16;
 use warpsmith_device::math::fast;
 use warpsmith_device::prelude::*;
 use warpsmith_kernels::gemm::Entry;

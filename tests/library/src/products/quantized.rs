@@ -45,10 +45,12 @@ impl<T: AnyBits> Placed<T> {
     }
 }
 
+type FromF32<T> = fn(f32) -> T;
+
 fn operands<T: AnyBits + PartialEq + Debug, O: AnyBits + PartialEq + Debug>(
     on: &Stream,
     ([m, n, k], forms): Case,
-    (factor, result): (fn(f32) -> T, fn(f32) -> O),
+    (factor, result): (FromF32<T>, FromF32<O>),
 ) -> Result<(Placed<T>, Placed<T>, Placed<O>)> {
     needs_kernels();
     let a = Placed::new(on, [1, m, k], forms[0], factor)?;
