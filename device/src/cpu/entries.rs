@@ -1,3 +1,6 @@
+//! The loops that run a kernel on the CPU. A debug build inlines none of their parts, since it would
+//! only have more to compile for each kernel.
+
 use core::ops::Range;
 
 use warpsmith_image::abi::KernelOptions;
@@ -73,7 +76,7 @@ unsafe fn blocks<K: Kernel>(args: *const *const u8, count: usize) {
 }
 
 /// The first thread of the current row.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn row_start<K: Kernel>() -> ThreadPosition {
     let mut first = ThreadPosition::current();
     first.thread.x = 0;
@@ -82,7 +85,7 @@ fn row_start<K: Kernel>() -> ThreadPosition {
 }
 
 /// The same position with an exact fit, and with the size of a block if the kernel fixes it.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn with_constants<K: Kernel>(position: ThreadPosition) -> ThreadPosition {
     let block_dim = match K::OPTIONS.block {
         [x @ 1..=1024, y, z] => Dim3::new(x, y, z),
@@ -93,7 +96,7 @@ fn with_constants<K: Kernel>(position: ThreadPosition) -> ThreadPosition {
 
 /// Goes along each row of threads through all the `blocks`, which is the order of their memory. It
 /// makes the row current for `span` blocks at a time, and gives `run` the number of their threads.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn each_row(first: ThreadPosition, blocks: Range<usize>, span: usize, run: impl Fn(u32)) {
     let size = first.block_dim;
     for (z, y) in (0..size.z).flat_map(|z| (0..size.y).map(move |y| (z, y))) {
@@ -110,7 +113,7 @@ fn each_row(first: ThreadPosition, blocks: Range<usize>, span: usize, run: impl 
 
 /// Runs some `threads` of the current row. Their `x` counts on through the blocks, so that there is
 /// one long loop to vectorise. A view with an exact fit asks only for the index among all threads.
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 fn each_thread<K: Kernel>(threads: Range<u32>, run: impl Fn(ThreadPosition)) {
     let first = row_start::<K>();
     Current::with(
@@ -128,7 +131,7 @@ fn each_thread<K: Kernel>(threads: Range<u32>, run: impl Fn(ThreadPosition)) {
 ///
 /// # Safety
 /// As for [`Entries`].
-#[inline(always)]
+#[cfg_attr(not(debug_assertions), inline(always))]
 unsafe fn expect_exact<K: Kernel>(args: *const *const u8) {
     // SAFETY: the caller's promise.
     assert!(unsafe { K::fits_exactly(Args::new(args), row_start::<K>()) });

@@ -102,11 +102,12 @@ fn nested(
             quote!(#slot::with_copy(#args, #index, #[inline(always)] move |#copy| #inner))
         },
     );
-    let inline = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline")).then(
-        || quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))]),
-    );
+    let inline =
+        quote!(#[cfg_attr(any(target_arch = "nvptx64", not(debug_assertions)), inline(always))]);
+    let is_undecided = body.attrs.iter().all(|attribute| !attribute.path().is_ident("inline"));
+    let inline_body = is_undecided.then_some(&inline);
     quote! {
-        #inline
+        #inline_body
         #[allow(clippy::inline_always)]
         #body
         #checks
@@ -124,23 +125,23 @@ fn nested(
             const FINGERPRINT: u64 = #fingerprint;
             const OPTIONS: #private::KernelOptions = #options;
 
-            #[inline(always)]
+            #inline
             unsafe fn run(#args: #private::Args<'_>, #position: #private::ThreadPosition) {
                 unsafe { #name::<#(#body_arguments),*>(#(#values),*) }
             }
 
-            #[inline(always)]
+            #inline
             #[allow(unused_mut)]
             unsafe fn is_lean(mut #args: *const u8, #position: #private::ThreadPosition) -> bool {
                 true #(& unsafe { #slots::next_is_lean(&mut #args, #position) })*
             }
 
-            #[inline(always)]
+            #inline
             unsafe fn fits_exactly(#args: #private::Args<'_>, #position: #private::ThreadPosition) -> bool {
                 true #(& unsafe { #slots::fits_exactly(#args, #indices, #position) })*
             }
 
-            #[inline(always)]
+            #inline
             unsafe fn with_copy(#args: #private::Args<'_>, #f: impl FnOnce(#private::Args<'_>)) {
                 unsafe { #with_copies }
             }
