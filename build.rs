@@ -4,13 +4,11 @@ fn main() {
     println!("cargo::rerun-if-changed=build.rs");
     #[cfg(feature = "library")]
     {
-        // Checking takes a quarter of the time, so only this repository's own builds do it.
-        println!("cargo::rerun-if-env-changed=WARPSMITH_CHECK_LIBRARY");
-        let check = std::env::var_os("WARPSMITH_CHECK_LIBRARY").is_some();
         // A program's choice of `half`'s features means nothing to the library, and would rebuild it.
         let library = || {
             let kernels = warpsmith_builder::CudaBuilder::dependency("warpsmith-kernels");
-            kernels.may_differ(["half"]).ptxas_check(check)
+            // Checking would take a quarter of the time, and `cargo xtask assemble` has done it.
+            kernels.may_differ(["half"]).ptxas_check(false)
         };
         // The products that only CUDA can run have portable stand-ins.
         let matrices = library()

@@ -35,10 +35,13 @@ impl Args {
             images.extend(image.name.starts_with("warpsmith").then_some(image));
         }
         ensure!(!images.is_empty(), "the library has not been built");
-        let hardware = CudaBuilder::new(root().join("tests/library/kernels"))
-            .features(["hardware-only"])
-            .arch(CARDS.map(|card| format!("sm_{card}")).join(","));
-        images.push(hardware.image(None, false)?);
+        let kernels = |feature| {
+            let kernels = CudaBuilder::new(root().join("tests/library/kernels"));
+            kernels.features([feature]).ptxas_check(false)
+        };
+        let cards = CARDS.map(|card| format!("sm_{card}")).join(",");
+        images.push(kernels("hardware-only").arch(cards).image(None, false)?);
+        images.push(kernels("optional").image(None, false)?);
 
         let (folder, images) = (&programs::target_dir()?, &images);
         thread::scope(|scope| {

@@ -11,17 +11,23 @@ use warpsmith_cli::progress;
 use crate::{cargo, programs, root, run};
 
 /// The least that has the build script make the library's images, with SPIR-V.
-const FEATURES: [&str; 3] = [
-    "--no-default-features",
-    "--features=attention,batched,quantized",
-    "--features=warpsmith-builder/vulkan",
-];
+const FEATURES: [&str; 2] =
+    ["--no-default-features", "--features=library,warpsmith-builder/vulkan"];
+
+/// Each of these has an image of its own.
+const OPTIONAL: &str = "--features=attention,batched,quantized";
+
+/// What crates.io takes of one package.
+const MOST_BYTES: u64 = 10 << 20;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A new folder to fill [default: target/packages, which is emptied first]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// Prebuild only the images of the default features, which is enough to try the packages
+    #[arg(long)]
+    trial: bool,
 }
 
 impl Args {
@@ -38,7 +44,8 @@ impl Args {
         copy(root(), &source, &[&target_dir, &out, &root().join(FOLDER)])?;
 
         let package = Package::find(Some(&root().join("Cargo.toml")), None)?;
-        let features = FEATURES.map(String::from).into();
+        let features = FEATURES.into_iter().chain((!self.trial).then_some(OPTIONAL));
+        let features = features.map(String::from).collect();
         let reports = prebuild::build(&package, features, &source.join(FOLDER), false)?;
         ensure!(
             !reports.is_empty() && reports.iter().all(|it| !it.architectures.is_empty()),
@@ -56,11 +63,19 @@ impl Args {
         cargo.args(["package", "--no-verify", "--allow-dirty", "--exclude-lockfile"]);
         cargo.args(["--package", "warpsmith*", "--target-dir"]).arg(&out);
         run(cargo.current_dir(&source))?;
+        for file in fs::read_dir(out.join("package"))? {
+            let (path, bytes) = file.and_then(|it| Ok((it.path(), it.metadata()?.len())))?;
+            ensure!(
+                bytes <= MOST_BYTES,
+                "`{}` has {bytes} bytes, more than can be published; prebuild fewer kernels",
+                path.display()
+            );
+        }
         progress::status("Packaged", format!("{}", out.join("package").display()));
-        progress::status(
-            "Next",
-            format!("`cargo publish --workspace --no-verify` in {}", source.display()),
-        );
+        if !self.trial {
+            let publish = "`cargo publish --workspace --no-verify`";
+            progress::status("Next", format!("{publish} in {}", source.display()));
+        }
         Ok(())
     }
 }

@@ -21,7 +21,9 @@ const WRAP: (&str, &str) = ("WARPSMITH_CHECK_OVERFLOW", "wrap");
 const OTHER_DEVICES: [&str; 3] = ["cuda", "vulkan", "check"];
 
 /// The Python extension would have every test link to Python; `.ci/python` tests it.
-const WORKSPACE: &[&str] = &["--workspace", "--exclude=python-example"];
+/// The example `sort` needs the feature, for which its package would otherwise be built again.
+const WORKSPACE: &[&str] =
+    &["--workspace", "--exclude=python-example", "--features=examples/library"];
 
 #[derive(clap::Args)]
 pub struct Args {

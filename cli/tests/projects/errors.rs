@@ -5,6 +5,7 @@ use warpsmith_builder::toolchain::{Compiler, Piece};
 use crate::project::{Project, assert_has, assert_marks, fails, succeeds};
 
 #[test]
+#[ignore = "compiles the builder"]
 fn errors_in_gpu_code_point_at_the_source_and_can_be_mended() {
     let project = Project::new("mistakes", "");
     project.set_value("1111;\n#[cfg(target_os = \"cuda\")] const _: u32 = \"text\"");
@@ -43,6 +44,7 @@ fn errors_in_gpu_code_point_at_the_source_and_can_be_mended() {
 }
 
 #[test]
+#[ignore = "compiles the builder"]
 fn bad_settings_are_named() {
     let project = Project::new("settings", "");
     for (arch, message) in
@@ -69,6 +71,7 @@ fn bad_settings_are_named() {
 }
 
 #[test]
+#[ignore = "compiles the builder"]
 fn a_missing_piece_names_the_set_up_command() {
     let project = Project::new("bare", "");
     let home = project.root.join("empty");

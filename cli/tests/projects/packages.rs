@@ -8,7 +8,7 @@ use crate::project::{Project, assert_has, repository, succeeds};
 /// Packages every published crate, unpacks each into `into`, and returns their names.
 fn unpack_packages(project: &Project, into: &Path) -> Vec<String> {
     let target = project.root.join("packaged");
-    let mut package = project.cargo(&["xtask", "package", "--out"]);
+    let mut package = project.cargo(&["xtask", "package", "--trial", "--out"]);
     package
         .arg(&target)
         .env("CARGO_TARGET_DIR", Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap());

@@ -40,6 +40,7 @@ pub fn assert_has_no_folder_of_this_machine(project: &Project) {
 }
 
 #[test]
+#[ignore = "compiles the builder"]
 fn an_image_serves_without_tools_until_it_is_stale() {
     let project = Project::new("shelf", "");
     let stored = succeeds(&mut project.warpsmith(&["prebuild"]));

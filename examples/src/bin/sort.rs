@@ -13,7 +13,7 @@ fn main() -> Result<()> {
     let len: usize = match env::args().nth(1) {
         Some(text) => text.parse().with_context(|| format!("`{text}` is not a number of keys"))?,
         None if device.properties().is_gpu => 100_000_000,
-        None => 1_000_000,
+        None => 200_000,
     };
     let stream = device.stream()?;
     let mut keys = stream.zeros::<u32>(len)?;

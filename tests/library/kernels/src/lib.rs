@@ -7,6 +7,8 @@ pub mod epilogues;
 #[cfg(not(feature = "hardware-only"))]
 pub mod fused;
 pub mod hardware;
+#[cfg(feature = "optional")]
+mod optional;
 #[cfg(not(feature = "hardware-only"))]
 pub mod primitives;
 #[cfg(not(feature = "hardware-only"))]
