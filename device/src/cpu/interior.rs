@@ -110,7 +110,10 @@ unsafe fn each_size<K: Kernel>(args: Args<'_>, mut f: impl FnMut(usize, usize, b
             unrolled!($index: 0 1 2);
         )*};
         ($index:literal: $($axis:literal)*) => {$(
-            if let Some(word) = const { size_at(K::PARAMS, $index, $axis, axes::<K>()) } {
+            // rustc generates no code behind a constant `false`, as it would behind a `None`.
+            if const { size_at(K::PARAMS, $index, $axis, axes::<K>()).is_some() }
+                && let Some(word) = const { size_at(K::PARAMS, $index, $axis, axes::<K>()) }
+            {
                 // SAFETY: the parameter is a `usize`, or an address followed by such.
                 unsafe {
                     let is_null = word > 0 && args.raw::<*const u8>($index).is_null();

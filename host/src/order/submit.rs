@@ -64,7 +64,18 @@ impl Timeline {
         touches: impl Iterator<Item = Touch<'t>>,
         work: impl FnOnce(&mut State) -> Result<T>,
     ) -> Result<T> {
-        let mut touches = SmallVec::<[_; 8]>::from_iter(touches);
+        let (mut work, mut outcome) = (Some(work), None);
+        let mut run = |state: &mut State| outcome = work.take().map(|work| work(state));
+        self.run_behind_others(&mut SmallVec::<[_; 8]>::from_iter(touches), &mut run)?;
+        outcome.expect("the work has run")
+    }
+
+    /// Not generic, or a program would compile it for each type that it uploads or downloads.
+    fn run_behind_others(
+        self: &Arc<Self>,
+        touches: &mut [Touch<'_>],
+        work: &mut dyn FnMut(&mut State),
+    ) -> Result<()> {
         touches.sort_unstable_by_key(|touch| std::ptr::from_ref(touch.tracker));
         let mut held = SmallVec::<[_; 8]>::new();
         let mut conflicts = SmallVec::<[_; 4]>::new();
@@ -108,9 +119,9 @@ impl Timeline {
                 }
             }
         }
-        let outcome = work(&mut state);
+        work(&mut state);
         drop(held);
         self.unlock(state);
-        outcome
+        Ok(())
     }
 }
