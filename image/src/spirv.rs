@@ -57,8 +57,11 @@ pub fn refusal(kernel: &Kernel, reason: &str) -> String {
 impl Image {
     /// Says why for each kernel that lacks code for a back end, once for all its instances.
     pub fn refusals(&self) -> Vec<String> {
+        // `instantiate_gemm!` adds these beside the kernels that the library launches on Vulkan.
+        const FOR_HOPPER: &str = "warpsmith_kernels::gemm::warpgroup::";
         let shaders = self.spirv.iter().flat_map(|spirv| &spirv.shaders);
-        let pairs = self.kernels.iter().zip(shaders).filter(|(kernel, _)| !kernel.is_lean());
+        let pairs = (self.kernels.iter().zip(shaders))
+            .filter(|(kernel, _)| !kernel.is_lean() && !kernel.instance.starts_with(FOR_HOPPER));
         let refused = pairs.filter_map(|(kernel, shader)| Some((kernel, shader.as_ref().err()?)));
         let mut named = HashSet::new();
         let first = refused.filter(|(kernel, _)| named.insert(kernel.instance.split('<').next()));

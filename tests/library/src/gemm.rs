@@ -330,3 +330,11 @@ fn shapes_that_do_not_fit_are_printed(stream: &Stream) -> Result<()> {
     }
     Ok(())
 }
+
+#[harness::test(only(Cpu))]
+fn an_epilogue_brings_no_warning_about_vulkan() {
+    let image = warpsmith_image::Image::decode(include_kernels!("kernels").as_bytes()).unwrap();
+    let warnings = image.refusals();
+    assert!(warnings.iter().any(|it| it.contains("hardware::pass_round")), "{warnings:?}");
+    assert!(!warnings.iter().any(|it| it.contains("warpsmith_kernels")), "{warnings:?}");
+}
