@@ -52,6 +52,7 @@
 //! | LLVM's `-O3`, `peephole`, `conversions` | optimise for the architecture |
 //! | `atomics` | keeps the orderings and scopes that LLVM would drop |
 //! | `indirect` | turns calls through pointers into direct ones |
+//! | `yields` | keeps ptxas from misjudging a loop that polls |
 //! | `results` | returns through memory what ptxas might lose in a register |
 //! | `stack`, `frames` | guard recursion, and size the stack |
 //! | `survey` | only for `inspect`: notes what may be costly |
@@ -102,10 +103,12 @@ mod units;
 mod warnings;
 mod workers;
 
+use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use error::Error;
+pub use ir::places::Lines;
 pub use options::Options;
 use warpsmith_image::{Image, Kernel};
 use warpsmith_llvm::Module;
@@ -140,6 +143,17 @@ pub fn compile_neutral(archive: &Path, options: &Options) -> Result<(Image, Vec<
 pub fn write_checkable(archive: &Path, options: &Options) -> Result<Image> {
     let units = on_crate(archive, options, units::split)?;
     stages::for_checker(&units, &Cache::open(options), options)
+}
+
+/// The files and lines that the kernels in `archive` reach, by the name of their crate.
+pub fn reached_lines(archive: &Path, libllvm: &Path) -> Result<HashMap<String, Lines>> {
+    llvm::load(libllvm)?;
+    let archive = error::read(archive)?;
+    workers::isolated(move |context| {
+        let module = neutral::gather::gather(context, &archive, &target::baseline()?)?;
+        module.run_without_target("globaldce")?;
+        Ok(ir::places::by_crate(&module))
+    })
 }
 
 /// Runs `work` on one module with all the kernels in `archive`.

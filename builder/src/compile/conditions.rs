@@ -8,7 +8,7 @@ use super::Inputs;
 use crate::error::Result;
 use crate::files;
 
-const ITEMS: &str =
+pub const ITEMS: &str =
     "async const enum fn impl macro_rules mod static struct trait type union unsafe";
 
 /// What a `cfg` must choose for that to count. Each includes those before it.
@@ -39,7 +39,7 @@ pub fn first_choice<'a>(read: &'a Inputs, cfg: &str, choice: Choice) -> Result<O
     Ok(None)
 }
 
-struct Search<'a> {
+pub struct Search<'a> {
     name: &'a str,
     /// With its quotes.
     value: Option<&'a str>,
@@ -47,6 +47,10 @@ struct Search<'a> {
 }
 
 impl<'a> Search<'a> {
+    pub fn of(cfg: &'a str) -> Self {
+        Self::new(cfg, Choice::Statements)
+    }
+
     fn new(cfg: &'a str, choice: Choice) -> Self {
         let mut parts = cfg.splitn(2, '=').map(str::trim);
         Self { name: parts.next().unwrap_or(cfg), value: parts.next(), choice }
@@ -95,7 +99,7 @@ impl<'a> Search<'a> {
     }
 
     /// If `condition` names the `cfg`, whether it does so under `not`.
-    fn mention(&self, condition: TokenStream, negated: bool) -> Option<bool> {
+    pub fn mention(&self, condition: TokenStream, negated: bool) -> Option<bool> {
         let tokens = Vec::from_iter(condition);
         let mentions = (0..tokens.len()).filter_map(|at| match (&tokens[..=at], self.value) {
             ([.., name, _, value], Some(ours)) if is(name, self.name) && is(value, ours) => {
@@ -113,7 +117,7 @@ impl<'a> Search<'a> {
 }
 
 /// Whether the tokens end in the head of a test, or of a module of tests.
-fn is_for_tests(before: &[TokenTree]) -> bool {
+pub fn is_for_tests(before: &[TokenTree]) -> bool {
     let is_end = |token: &TokenTree| match token {
         TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
         _ => is(token, ";"),
@@ -124,7 +128,7 @@ fn is_for_tests(before: &[TokenTree]) -> bool {
     })
 }
 
-fn is(token: &TokenTree, text: &str) -> bool {
+pub fn is(token: &TokenTree, text: &str) -> bool {
     !matches!(token, TokenTree::Group(_)) && token.to_string() == text
 }
 

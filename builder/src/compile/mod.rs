@@ -19,12 +19,13 @@ mod outer_cargo;
 mod package;
 mod scripts;
 mod shim;
+mod swaps;
 mod unit_graph;
 mod workspace;
 
 use std::collections::BTreeSet;
 
-pub use agreement::chooses_by_feature;
+pub use agreement::may_choose_by_feature;
 pub use cargo::Built;
 pub use failure::Failure;
 pub use host::{Crate, HostBuild, package_in};

@@ -105,6 +105,10 @@ const PUBLISHED: &str = r#"#![no_std] #![allow(unexpected_cfgs)]
 pub const SUM: u32 = cfg!(wide) as u32 + env!("DIGITS").len() as u32
     + include!(concat!(env!("OUT_DIR"), "/table.rs"));"#;
 
+const ROOTS: &str = "#[warpsmith_device::kernel] pub fn roots(x: warpsmith_device::Disjoint<f32>) {
+    for (_, x) in x { *x = far::root(*x) }
+}";
+
 #[test]
 #[ignore = "builds a project several times"]
 fn what_differs_in_a_published_crate_or_its_build_script_is_named() {
@@ -131,6 +135,11 @@ fn what_differs_in_a_published_crate_or_its_build_script_is_named() {
     ] {
         assert_has(&fails(project.run().env("DIFFER", what)), &phrases);
     }
+    let kernels = project.read("kernels/src/lib.rs");
+    project.append("kernels/src/lib.rs", ROOTS);
+    let phrases = ["`std` of `far` does not compile", "src/lib.rs:5` chooses", r#"["far/std"]"#];
+    assert_has(&fails(&mut project.run()), &phrases);
+    project.write("kernels/src/lib.rs", &kernels);
     let phrases = ["`threads` of `far` does not compile for the GPU", r#"["far/threads"]"#];
     assert_has(&fails(&mut project.cargo(&["run", "--features=far/threads"])), &phrases);
     project.set_builder(r#"new("kernels").may_differ(["far/table.rs"])"#);

@@ -1,10 +1,11 @@
 //! The place in the user's source that an instruction comes from.
 
+use std::collections::{HashMap, HashSet};
 use std::iter::successors;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use warpsmith_image::survey::Place;
-use warpsmith_llvm::{Metadata, Value};
+use warpsmith_llvm::{Metadata, Module, Value};
 
 /// The crates whose lines mean nothing to the author of a kernel.
 const BUILT_IN: [&str; 5] =
@@ -22,6 +23,22 @@ pub fn of(instruction: Value) -> Option<Place> {
             .partition(|at| is_downloaded(&at.file));
     // The kernel crate itself may be downloaded. Line 0 marks code that was merged from several.
     own.into_iter().chain(downloaded).next().filter(|at| at.line != 0)
+}
+
+/// Files, and lines in them.
+pub type Lines = HashSet<(PathBuf, u32)>;
+
+/// Where the code of each crate in `module` comes from.
+pub fn by_crate(module: &Module) -> HashMap<String, Lines> {
+    let (mut found, mut seen) = (HashMap::<_, Lines>::new(), HashSet::new());
+    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
+        let locations = successors(instruction.debug_location(), |it| it.inlined_at());
+        for location in locations.take_while(|&it| seen.insert(it)) {
+            let (name, at) = (location.crate_name(module.context()), place(location));
+            found.entry(name.unwrap_or_default()).or_default().insert((at.file, at.line));
+        }
+    }
+    found
 }
 
 fn place(location: Metadata) -> Place {

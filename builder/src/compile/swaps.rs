@@ -1,0 +1,301 @@
+//! Finds the code that a feature such as `std` swaps for other code.
+//!
+//! Most crates have some, so it counts only if a kernel reaches it.
+
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+
+use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+
+use super::Inputs;
+use super::conditions::{ITEMS, Search, is, is_for_tests};
+use crate::error::Result;
+use crate::files;
+
+const ALL_LINES: RangeInclusive<usize> = 1..=usize::MAX;
+/// Importing from these gives what `std` has.
+const LIKE_STD: [&str; 4] = ["core", "alloc", "libm", "num_traits"];
+
+/// Code that the GPU has in the place of the host's.
+pub struct Swap {
+    /// The file and the line of the `cfg`.
+    pub origin: (PathBuf, usize),
+    code: Code,
+}
+
+#[derive(Debug, PartialEq)]
+enum Code {
+    /// In the same file.
+    Lines(RangeInclusive<usize>),
+    /// The files of the module that has this name.
+    Module(String),
+    /// Any of the crate's.
+    Crate,
+    /// What leaves no line in a kernel: a `const fn`, or a macro for other crates.
+    Unseen,
+}
+
+impl Swap {
+    /// Whether it shows in kernels that reach these `lines` of its crate.
+    pub fn is_reached<'a>(&self, mut lines: impl Iterator<Item = (&'a Path, usize)>) -> bool {
+        // The start of a path may have been remapped.
+        let end = |path: &Path| Vec::from_iter(path.iter().rev().take(2).map(ToOwned::to_owned));
+        self.code == Code::Unseen
+            || lines.any(|(file, line)| match &self.code {
+                Code::Lines(lines) => lines.contains(&line) && end(file) == end(&self.origin.0),
+                Code::Module(name) => file.with_extension("").iter().any(|part| part == &**name),
+                _ => true,
+            })
+    }
+}
+
+/// The swaps in a crate whose `feature` is on only for the GPU, or only for the host.
+pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
+    let cfg = format!("feature={feature:?}");
+    let (mut swaps, mut overrides, mut sources) = (Vec::new(), Vec::new(), Vec::new());
+    for file in read.files.iter().filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+        let text = files::read(file)?;
+        if text.contains(&format!("{feature:?}")) {
+            let mut scan = Scan::new(&cfg, on_gpu);
+            scan.visit(text.parse().unwrap_or_default(), Within::default());
+            swaps.extend(scan.found.into_iter().map(|it| Swap::new(file, it)));
+            overrides.append(&mut scan.overrides);
+        }
+        sources.push((file, text));
+    }
+    for (file, text) in sources.iter().filter(|it| !overrides.is_empty() && it.1.contains("trait"))
+    {
+        let found = defaults(text.parse().unwrap_or_default(), &overrides, false);
+        swaps.extend(found.into_iter().map(|it| Swap::new(file, it)));
+    }
+    Ok(swaps)
+}
+
+impl Swap {
+    fn new(file: &Path, (line, code): (usize, Code)) -> Self {
+        Self { origin: (file.to_owned(), line), code }
+    }
+}
+
+#[derive(Clone, Copy, Default)]
+struct Within<'a> {
+    /// The body of the innermost function.
+    function: Option<&'a Group>,
+    is_trait_impl: bool,
+}
+
+struct Scan<'a> {
+    search: Search<'a>,
+    on_gpu: bool,
+    found: Vec<(usize, Code)>,
+    /// The methods of traits that only the host implements, while the GPU takes their defaults.
+    overrides: Vec<String>,
+}
+
+impl<'a> Scan<'a> {
+    fn new(cfg: &'a str, on_gpu: bool) -> Self {
+        Self { search: Search::of(cfg), on_gpu, found: Vec::new(), overrides: Vec::new() }
+    }
+
+    fn visit(&mut self, tokens: TokenStream, within: Within) {
+        let tokens = Vec::from_iter(tokens);
+        for (at, token) in tokens.iter().enumerate() {
+            let TokenTree::Group(group) = token else { continue };
+            let (before, head) = (&tokens[..at], head(&tokens[..at]));
+            if before.last().is_some_and(|it| is(it, "#")) {
+                let is_branch = before.iter().rev().nth(1).is_some_and(|it| is(it, "if"));
+                self.attribute(group, &tokens[at + 1..], is_branch, within);
+            } else if !is_for_tests(before) {
+                let has = |word| is_block(token) && head.iter().any(|it| is(it, word));
+                let function = if has("fn") { Some(group) } else { within.function };
+                let is_trait_impl = has("impl") && has("for") && !has("fn");
+                self.visit(group.stream(), Within { function, is_trait_impl });
+            }
+        }
+    }
+
+    /// `is_branch` says that it follows an `if`, as in `cfg_if!`.
+    fn attribute(
+        &mut self,
+        attribute: &Group,
+        rest: &[TokenTree],
+        is_branch: bool,
+        within: Within,
+    ) {
+        let (text, line) = (attribute.to_string(), attribute.span().start().line);
+        let Some(negated) = self.search.mention(attribute.stream(), false) else { return };
+        let first = attribute.stream().into_iter().next();
+        let sets_path =
+            first.as_ref().is_some_and(|it| is(it, "cfg_attr")) && text.contains("path");
+        // With or without the feature, another processor takes other code.
+        if !(sets_path || first.is_some_and(|it| is(&it, "cfg"))) || text.contains("target_") {
+            return;
+        }
+        let (code, is_gpus) = (first_item(rest), negated != self.on_gpu);
+        let (found, swapped) = match (is_gpus, within.function) {
+            _ if sets_path => (Code::Crate, code),
+            (true, _) => {
+                let Some(found) = own_code(code, within) else { return };
+                (found, code)
+            }
+            (false, _) if is_branch && rest.get(1).is_some_and(|it| is(it, "else")) => {
+                (of_branches(&rest[1..]), &rest[1..])
+            }
+            (false, _) if within.is_trait_impl => return self.overrides.extend(words(code)),
+            (false, Some(body)) if is_statement(code) => {
+                (Code::Lines(lines(&[body.clone().into()])), &[body.clone().into()][..])
+            }
+            _ => return,
+        };
+        // The GPU has the same functions for `libm`'s as for `std`'s.
+        if !text.contains("libm") && !words(swapped).contains(&"libm".into()) {
+            self.found.push((line, found));
+        }
+    }
+}
+
+/// The code of an item or a statement that only the GPU has.
+fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
+    let has = |word| code.iter().any(|it| is(it, word));
+    let after = |word| code.iter().skip_while(|it| !is(it, word)).nth(1).map(ToString::to_string);
+    Some(match code.last()? {
+        _ if has("extern") && has("crate") => return None,
+        _ if has("use") && LIKE_STD.into_iter().any(has) => return None,
+        _ if has("use") => match within.function {
+            Some(body) => Code::Lines(lines(&[body.clone().into()])),
+            None if has("pub") => Code::Crate,
+            None => Code::Lines(ALL_LINES),
+        },
+        last if has("mod") && is(last, ";") => match words(code).contains(&"path".into()) {
+            true => Code::Crate,
+            false => Code::Module(after("mod")?),
+        },
+        _ if after("const").is_some_and(|it| it == "fn") => Code::Unseen,
+        _ if has("macro_rules") && words(code).contains(&"macro_export".into()) => Code::Unseen,
+        // What an alias or a macro makes has its lines elsewhere.
+        _ if has("type") => Code::Crate,
+        _ if !has("macro_rules") && has("!") && !has("fn") && within.function.is_none() => {
+            Code::Crate
+        }
+        _ => Code::Lines(lines(code)),
+    })
+}
+
+/// The code of the later branches of a `cfg_if!`.
+fn of_branches(branches: &[TokenTree]) -> Code {
+    let words = words(branches);
+    let leads_out =
+        |pair: &[String]| pair[0] == "mod" || (pair[0] == "use" && !LIKE_STD.contains(&&*pair[1]));
+    if words.windows(2).any(leads_out) { Code::Crate } else { Code::Lines(lines(branches)) }
+}
+
+/// The bodies that traits give to the methods with these `names`.
+fn defaults(tokens: TokenStream, names: &[String], is_trait: bool) -> Vec<(usize, Code)> {
+    let (tokens, mut found) = (Vec::from_iter(tokens), Vec::new());
+    for (at, token) in tokens.iter().enumerate().filter(|it| is_block(it.1)) {
+        let (TokenTree::Group(body), head) = (token, head(&tokens[..at])) else { continue };
+        let name = head.iter().skip_while(|it| !is(it, "fn")).nth(1).map(ToString::to_string);
+        if is_trait && name.is_some_and(|name| names.contains(&name)) {
+            found.push((body.span().start().line, Code::Lines(lines(&tokens[at..=at]))));
+        }
+        found.extend(defaults(body.stream(), names, head.iter().any(|it| is(it, "trait"))));
+    }
+    found
+}
+
+/// Whether `code` may compute something. A macro's call is taken to print or to assert.
+fn is_statement(code: &[TokenTree]) -> bool {
+    let is_call = matches!(code, [.., bang, TokenTree::Group(_), end] if is(bang, "!") && is(end, ";"))
+        && !code.iter().any(|it| is(it, "=") || is(it, "return"));
+    let is_item =
+        |it: &TokenTree| ITEMS.split(' ').chain(["use", "extern"]).any(|word| is(it, word));
+    let is_unsafe_block = matches!(code, [word, block] if is(word, "unsafe") && is_block(block));
+    is_unsafe_block || !(is_call || code.iter().any(is_item))
+}
+
+/// The tokens of the item or statement that `tokens` start with.
+fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
+    let goes_on = |at: usize| tokens.get(at + 1).is_some_and(|it| is(it, "else") || is(it, ";"));
+    let is_end = |&at: &usize| is(&tokens[at], ";") || (is_block(&tokens[at]) && !goes_on(at));
+    (0..tokens.len()).find(is_end).map_or(tokens, |last| &tokens[..=last])
+}
+
+/// The tokens since the end of the last item or statement.
+fn head(before: &[TokenTree]) -> &[TokenTree] {
+    before.rsplit(|it| is(it, ";") || is_block(it)).next().unwrap_or_default()
+}
+
+fn is_block(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
+}
+
+fn lines(code: &[TokenTree]) -> RangeInclusive<usize> {
+    code[0].span().start().line..=code[code.len() - 1].span().end().line
+}
+
+fn words(code: &[TokenTree]) -> Vec<String> {
+    let of = |token: &TokenTree| match token {
+        TokenTree::Ident(word) => vec![word.to_string()],
+        TokenTree::Group(group) => words(&Vec::from_iter(group.stream())),
+        _ => Vec::new(),
+    };
+    code.iter().flat_map(of).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::Code::*;
+    use super::*;
+
+    /// In `source`, `ON` and `OFF` stand for the attributes.
+    fn swaps(source: &str, on_gpu: bool) -> Vec<Code> {
+        let folder = tempfile::tempdir().unwrap();
+        let (file, on) = (folder.path().join("lib.rs"), r#"feature = "std""#);
+        let source = source.replace("OFF", "#[cfg(not(STD))]").replace("ON", "#[cfg(STD)]");
+        std::fs::write(&file, source.replace("STD", on)).unwrap();
+        let read = Inputs { files: [file].into(), ..Inputs::default() };
+        find(&read, "std", on_gpu).unwrap().into_iter().map(|swap| swap.code).collect()
+    }
+
+    #[test]
+    fn each_way_to_swap_code_is_found() {
+        for (source, code) in [
+            ("ON fn f() {}\nOFF fn f() {\n}\nfn g() {}", Lines(2..=3)),
+            ("OFF impl A {\n}\nimpl B {}", Lines(1..=2)),
+            ("fn f() {\nON return 1;\n2\n}\nfn g() {}", Lines(1..=4)),
+            ("fn f() {\nON unsafe { n += 1 }\n}", Lines(1..=3)),
+            ("fn f() {\nOFF if a {} else {\n}\n2\n}", Lines(2..=3)),
+            ("cfg_if! { if ON { fn f() {} }\nelse { fn f() {}\n} }", Lines(2..=3)),
+            ("cfg_if! { if ON { mod a; } else { mod b; } }", Crate),
+            ("trait T { fn a() {}\nfn b() {} }\nimpl T for u8 { ON forward! { b } }", Lines(2..=2)),
+            ("OFF mod soft;", Module("soft".into())),
+            (r#"#[cfg_attr(STD, path = "a.rs")] mod b;"#, Crate),
+            ("OFF use micromath::F32Ext;", Lines(ALL_LINES)),
+            ("OFF pub use soft::{f, g};", Crate),
+            ("OFF type Real = f32;", Crate),
+            ("OFF define!(f);", Crate),
+            ("OFF pub const fn f() {}", Unseen),
+            ("OFF #[macro_export] macro_rules! m { () => {} }", Unseen),
+        ] {
+            assert_eq!(swaps(source, false), [code], "{source}");
+        }
+        assert_eq!(swaps("OFF fn f() {}\nON fn f() {}", true), [Lines(2..=2)]);
+    }
+
+    #[test]
+    fn what_gives_the_same_answers_is_no_swap() {
+        for source in [
+            "#![cfg_attr(not(STD), no_std)] ON extern crate std; OFF extern crate alloc;",
+            "ON impl Error for E {} impl A { ON fn read() {} } ON mod io;",
+            "OFF use alloc::vec::Vec; OFF use num_traits::Float;",
+            "OFF fn root(x: f32) -> f32 { libm::sqrtf(x) }",
+            r#"#[cfg(all(not(STD), feature = "libm"))] impl Float for f32 {}"#,
+            r#"cfg_if! { if #[cfg(all(STD, target_arch = "x86"))] { a() } else { b() } }"#,
+            r#"fn f() { ON std::println!("{n}"); ON use std::fmt; }"#,
+            "#[cfg_attr(STD, derive(Hash))] struct A { ON trace: u8 }",
+            "#[cfg(test)] mod tests { OFF fn f() {} }",
+        ] {
+            assert_eq!(swaps(source, false), [], "{source}");
+        }
+    }
+}
