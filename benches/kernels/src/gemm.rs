@@ -2,6 +2,7 @@
 
 use warpsmith_device::math::fast;
 use warpsmith_device::prelude::*;
+use warpsmith_kernels::bf16;
 use warpsmith_kernels::gemm::Entry;
 
 #[inline(always)]
