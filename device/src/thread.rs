@@ -67,7 +67,6 @@ pub fn pause(nanoseconds: u32) {
         if is_time_to_ask(nanoseconds) && unsafe { is_stopped(state) } {
             claimed.store(1, Ordering::Relaxed);
         }
-        // ptxas mistranslates a spin that is left for a store and then an exit.
         if claimed.load(Ordering::Relaxed) != 0 {
             sys::exit();
         }

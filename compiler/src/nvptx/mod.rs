@@ -144,6 +144,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
     atomics::lower(&module, &machine)?;
     let entries = Vec::from_iter(kernels.iter().map(|kernel| names::entry(&module, kernel)));
     indirect::make_direct(&module, &entries, &mut sites)?;
+    yields::announce(&module);
     results::return_through_memory(&module);
     let recursion = stack::guard(&module, kernels, &mut sites, options);
     let (survey, marks) = options.survey.then(|| survey::take(&module, kernels, &sites)).unzip();

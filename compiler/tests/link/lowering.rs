@@ -362,6 +362,31 @@ fn a_slice_of_unknown_length_is_copied_by_elements() {
 }
 
 #[test]
+fn a_loop_that_branches_on_an_atomic_follows_a_decoy() {
+    let linked = compile(
+        "use core::sync::atomic::{AtomicU32, Ordering::Relaxed};
+        #[inline(never)] fn peek(at: *mut u32) -> u32 { unsafe { AtomicU32::from_ptr(at).load(Relaxed) } }
+        kernels! {
+            fn probes(keys: *mut u32, x: &[u32]) {
+                for i in 0..x[0] { if keys.add(x[i as usize] as usize).read_volatile() == 0 { break } }
+            }
+            fn appends(count: *mut u32, n: u32, out: &mut [u32]) {
+                for i in 0..n { out[AtomicU32::from_ptr(count).fetch_add(1, Relaxed) as usize] = i }
+            }
+            fn calls(keys: *mut u32, x: &[u32]) {
+                for i in 0..x[0] { if peek(keys.add(x[i as usize] as usize)) == 0 { break } }
+            }
+            fn sums(count: *mut u32, n: u32, out: *mut u32) {
+                *out = (0..n).fold(0, |all, i| all ^ AtomicU32::from_ptr(count).fetch_add(i, Relaxed));
+            }
+        }",
+    )
+    .link();
+    ["probes", "appends", "calls"].iter().for_each(|it| assert_has(linked.entry(it), &["DECOY"]));
+    assert_lacks(linked.entry("sums"), &["DECOY"]);
+}
+
+#[test]
 fn only_a_loop_that_waits_has_an_atomic_load() {
     let linked = compile(
         "use core::sync::atomic::{AtomicU32, Ordering::Relaxed};

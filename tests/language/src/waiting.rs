@@ -65,3 +65,18 @@ fn an_endless_spin_is_an_error(stream: &Stream) {
         assert_contains(&error.to_string(), &["for_ever", "has spun"]);
     }
 }
+
+/// ptxas once kept the second loop's counter for the whole warp, though it had let the lanes part.
+#[harness::test]
+fn lanes_that_leave_a_search_apart_keep_their_own_counts(stream: &Stream) -> Result<()> {
+    let links = Vec::from_iter((0..1024u32).map(|i| if i % 64 < 8 { 0 } else { i - 1 - i % 7 }));
+    let table = random(256, |rng| rng.u32(..));
+    let (mut next, on_device) = (stream.upload(&links)?, stream.upload(&table)?);
+    let search = |out: &mut _| after_a_search(&mut next, &on_device, 40, out).launch(stream, 1024);
+    let last = |from| {
+        std::iter::successors(Some(from), |&at| Some(links[at as usize]).filter(|&it| it != 0))
+    };
+    let wanted = (0..1024).map(|from| mix_in_turns(last(from).last().unwrap(), &table, 40));
+    assert_eq!(output(stream, 1024, search)?, Vec::from_iter(wanted));
+    Ok(())
+}

@@ -30,15 +30,7 @@ const POLLING_PTX: [&str; 4] = ["ld.volatile", "ld.relaxed", "ld.acquire", "atom
 pub fn guard(module: &Module) {
     let calls = Graph::of_calls(module);
     let functions = working_functions(module, &calls);
-    let has =
-        |function: &Value, test: fn(Value) -> bool| function.instructions().into_iter().any(test);
-    let mut polling = HashSet::from_iter(functions.iter().copied().filter(|f| has(f, polls)));
-    while let Some(&caller) = functions.iter().find(|f| {
-        !polling.contains(*f) && calls.references(**f).iter().any(|to| polling.contains(to))
-    }) {
-        polling.insert(caller);
-    }
-
+    let polling = polling_functions(&functions, &calls);
     for function in functions.iter().filter(|f| polling.contains(f) || has(f, shows_writes)) {
         let cfg = Cfg::new(*function);
         let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
@@ -46,6 +38,21 @@ pub fn guard(module: &Module) {
         let spins = Vec::from_iter(loops.iter().filter(|it| search(it).may_spin(&loops, &doomed)));
         spins.into_iter().for_each(|spin| add_test(spin, true));
     }
+}
+
+fn has(function: &Value, test: fn(Value) -> bool) -> bool {
+    function.instructions().into_iter().any(test)
+}
+
+/// Those of the `functions` that poll, or call one that does.
+pub fn polling_functions(functions: &[Value], calls: &Graph) -> HashSet<Value> {
+    let mut polling = HashSet::from_iter(functions.iter().copied().filter(|f| has(f, polls)));
+    while let Some(&caller) = functions.iter().find(|f| {
+        !polling.contains(*f) && calls.references(**f).iter().any(|to| polling.contains(to))
+    }) {
+        polling.insert(caller);
+    }
+    polling
 }
 
 /// Leaves out those that report a panic, whose thread has already told all others to end.
@@ -58,13 +65,15 @@ fn working_functions(module: &Module, calls: &Graph) -> Vec<Value> {
     functions
 }
 
-/// Whether `instruction` may give what another thread has just written.
+/// Whether `instruction` may wait for another thread's work.
 fn polls(instruction: Value) -> bool {
+    is_fresh(instruction) && !looks_for_panic(instruction)
+}
+
+/// Whether `instruction` may give what another thread has just written.
+pub fn is_fresh(instruction: Value) -> bool {
     match instruction.opcode() {
-        Opcode::Load => {
-            (instruction.ordering() != Ordering::NotAtomic || instruction.is_volatile())
-                && !looks_for_panic(instruction)
-        }
+        Opcode::Load => instruction.ordering() != Ordering::NotAtomic || instruction.is_volatile(),
         Opcode::CmpXchg => true,
         Opcode::AtomicRmw => instruction.is_used(),
         Opcode::Call => {
@@ -313,7 +322,6 @@ fn add_test(found: &Loop, waits: bool) {
     let stop = builder.load(pointer, builder.offset(state, offset_of!(LaunchState, stop) as u64));
     builder.branch(is_clear(&builder, stop, system), test, claim);
 
-    // ptxas mistranslates a spin that is left for a store and then an exit.
     let builder = at_end(claim);
     atomic(builder.store(word.constant(1), claimed), device);
     builder.jump(test);

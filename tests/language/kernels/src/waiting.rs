@@ -49,3 +49,30 @@ pub fn barrier_against_shuffle(split: usize, out: Disjoint<u32>) {
         if thread::rank() < split { warp::shuffle(1, 0) } else { block::sync_count(true) as u32 },
     );
 }
+
+/// Lanes leave a search of atomics at different times, and then share a counter and part ways again.
+#[kernel]
+pub fn after_a_search(next: &[Atomic<u32>], table: &[u32], turns: u32, out: Disjoint<u32>) {
+    for (index, out) in out {
+        let mut at = index as u32;
+        for _ in 0..1000 {
+            match next[at as usize].load(Ordering::Relaxed) {
+                0 => break,
+                further => at = further,
+            }
+        }
+        *out = mix_in_turns(at, table, turns);
+    }
+}
+
+pub fn mix_in_turns(mut hash: u32, table: &[u32], turns: u32) -> u32 {
+    for turn in 0..turns {
+        hint::unroll::<1>();
+        for _ in 0..hash & 3 {
+            hint::unroll::<1>();
+            hash ^= table[hash as u8 as usize];
+        }
+        hash = hash.wrapping_mul(31).wrapping_add(turn);
+    }
+    hash
+}
