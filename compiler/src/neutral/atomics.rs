@@ -11,9 +11,13 @@ pub fn expand(module: &Module) -> Result<()> {
     // `core`'s atomics order the threads of one device, as CUDA's `atomicAdd` does.
     let context = module.context();
     let (system, device) = (context.sync_scope(""), context.sync_scope("device"));
+    let thread = context.sync_scope("singlethread");
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
         if instruction.ordering() != Ordering::NotAtomic && instruction.sync_scope() == system {
             instruction.set_sync_scope(device);
+        } else if instruction.opcode() == Opcode::Fence && instruction.sync_scope() == thread {
+            // `compiler_fence` orders a thread against its signal handlers, of which a GPU has none.
+            instruction.erase();
         }
     }
 

@@ -103,6 +103,7 @@ pub fn core_widths(flags: &[AtomicBool], bytes: &[AtomicU8], words: &[AtomicU64]
         words[0].fetch_add(1 << 40, SeqCst);
     }
     bytes[i % 3].fetch_add(1, Relaxed);
+    core::sync::atomic::compiler_fence(SeqCst);
     words[1].fetch_max(i as u64, Relaxed);
     let _ = words[2].try_update(AcqRel, Acquire, |word| Some(word + 3));
     if i == 0 {
