@@ -106,7 +106,7 @@ fn may_end_inside(call: Value) -> bool {
 }
 
 /// The first instruction that passes `test` on each path from one of `starts`.
-fn first_after(
+pub fn first_after(
     starts: impl IntoIterator<Item = Value>,
     test: impl Fn(Value) -> bool,
 ) -> Vec<Value> {

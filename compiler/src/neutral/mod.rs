@@ -14,7 +14,7 @@ pub mod attributes;
 pub mod bounds;
 pub mod checkable;
 pub mod choices;
-mod collectives;
+pub mod collectives;
 pub mod copies;
 pub mod entry;
 pub mod facts;

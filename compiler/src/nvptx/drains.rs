@@ -3,17 +3,22 @@
 use warpsmith_llvm::{Block, Builder, Cfg, Module, Opcode, Value};
 
 use crate::ir::divergence::Divergence;
-use crate::ir::intrinsics::assembly;
+use crate::ir::intrinsics::{assembly, is_assembly};
 use crate::ir::sites::doomed_blocks;
+use crate::neutral::collectives::first_after;
 
 /// The starts of the device crate's assembly that stores, and that waits until its stores can be seen.
 const STORES: &str = "cp.async.bulk.tensor.5d.global.";
 const FINISHES_STORES: &str = "cp.async.bulk.wait_group 0; bar.warp.sync";
+/// The same for products, and the wait that this file adds.
+const COMMITS: &str = "wgmma.commit_group";
+const WAITS: &str = "wgmma.wait_group.sync.aligned 0;";
+const PANIC_WAITS: &str = "wgmma.wait_group.sync.aligned 0; /* panic */";
 
 /// Has a panic of the whole block wait for its products. Otherwise ptxas would, and since it cannot tell
 /// that the threads agree, it would then wait after every product. Call it before the optimiser.
 pub fn await_products(entry: Value) {
-    if assembly(entry, "wgmma.commit_group").is_empty() {
+    if assembly(entry, COMMITS).is_empty() {
         return;
     }
     let (divergence, cfg) = (Divergence::of(entry), Cfg::new(entry));
@@ -22,11 +27,22 @@ pub fn await_products(entry: Value) {
         |from: &Block| !doomed.contains(from) && !divergence.values.contains(&from.terminator());
     for &block in cfg.blocks().iter().filter(|block| doomed.contains(block)) {
         if block.predecessors().iter().all(is_for_all) {
-            let (text, void) = ("wgmma.wait_group.sync.aligned 0;", entry.context().void());
             let builder = Builder::before(block.start()).located(block.start().debug_location());
-            builder.asm(text, "~{memory}", void, &[]).add_flags(&["convergent"]);
+            let wait = builder.asm(PANIC_WAITS, "~{memory}", entry.context().void(), &[]);
+            wait.add_flags(&["convergent"]);
         }
     }
+}
+
+/// Removes those of these waits at which no product can be under way, as when the optimiser has moved their
+/// check out of its loop. The ptxas of CUDA 12.0 and 12.2 would otherwise wait after every product.
+pub fn drop_idle_waits(entry: Value) {
+    let ends_products = |it| is_assembly(it, WAITS);
+    let needed = first_after(assembly(entry, COMMITS), ends_products);
+    assembly(entry, PANIC_WAITS)
+        .into_iter()
+        .filter(|it| !needed.contains(it))
+        .for_each(Value::erase);
 }
 
 /// Keeps a block from ending while TMA reads its memory. Call it once each panic has become the assembly

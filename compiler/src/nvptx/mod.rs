@@ -158,6 +158,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
             overlap::add_waits(names::entry(&module, kernel));
         }
     }
+    entries.iter().copied().for_each(drains::drop_idle_waits);
     drains::await_stores(&module, &entries);
     entries.iter().copied().for_each(left_sides::protect);
     for (&entry, maps) in entries.iter().zip(&tensor_maps).filter(|it| !it.1.is_empty()) {
