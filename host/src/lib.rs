@@ -26,7 +26,7 @@ mod tune;
 #[cfg(feature = "vulkan")]
 pub mod vulkan;
 
-pub use device::{Device, DeviceKind, MemoryInfo, Properties};
+pub use device::{CooperativeMatrices, Device, DeviceKind, MemoryInfo, Properties};
 pub use error::{Error, ErrorKind, KernelPanic, Result};
 pub use kernels::Kernels;
 pub use memory::{

@@ -40,6 +40,14 @@ macro_rules! intrinsics {
             /// It is 0 on other back ends, and for the checker, which looks at no path for another.
             TileArch: Pure, Continues, Uniform, NoWarp;
             safe fn tile_arch() -> u32;
+            /// Whether this warp is whole, and may call `matrix_product` with the literal `format`. Only
+            /// Vulkan says so.
+            HasMatrices: Hidden, Converges, Uniform, Warp;
+            safe fn has_matrices(format: u32) -> bool;
+            /// `mma.sync` of 16 by 16 times 16 by 8 elements of the literal `format`. Each parameter has this
+            /// lane's words, the first lowest.
+            MatrixProduct: Hidden, Converges, Varying, Warp;
+            unsafe fn matrix_product(format: u32, sums: u128, a: u128, b: u64) -> u128;
             /// A build error that names `feature`, if this call survives optimisation for an architecture
             /// below `arch`, or, if `specific`, for any but `sm_<arch>a`.
             RequireArch: Hidden, Continues, Varying, NoWarp;

@@ -57,11 +57,8 @@ pub fn refusal(kernel: &Kernel, reason: &str) -> String {
 impl Image {
     /// Says why for each kernel that lacks code for a back end, once for all its instances.
     pub fn refusals(&self) -> Vec<String> {
-        // `instantiate_gemm!` adds these beside the kernels that the library launches on Vulkan.
-        const FOR_HOPPER: &str = "warpsmith_kernels::gemm::warpgroup::";
         let shaders = self.spirv.iter().flat_map(|spirv| &spirv.shaders);
-        let pairs = (self.kernels.iter().zip(shaders))
-            .filter(|(kernel, _)| !kernel.is_lean() && !kernel.instance.starts_with(FOR_HOPPER));
+        let pairs = (self.kernels.iter().zip(shaders)).filter(|(kernel, _)| !kernel.is_lean());
         let refused = pairs.filter_map(|(kernel, shader)| Some((kernel, shader.as_ref().err()?)));
         let mut named = HashSet::new();
         let first = refused.filter(|(kernel, _)| named.insert(kernel.instance.split('<').next()));
@@ -195,6 +192,10 @@ pub enum Extra {
     SubgroupUniformControlFlow,
     /// The device is no CPU.
     Hardware,
+    /// `cooperativeMatrix`, with products of 16 by 16 and 16 by 8 `f16` that subgroups of 32 sum in `f32`.
+    Matrices,
+    /// The same, and products of two 16 by 16 matrices of `bf16`, by `VK_KHR_shader_bfloat16`.
+    Bf16Matrices,
 }
 
 /// What a pipeline is specialised for.

@@ -14,7 +14,10 @@ pub fn choose_plain_tiles(module: &Module, machine: &TargetMachine) -> warpsmith
     if calls.is_empty() {
         return Ok(());
     }
-    calls.into_iter().for_each(|call| call.replace_with(call.ty().zero()));
+    let matrices = [HasMatrices, MatrixProduct].map(|it| module.calls_to(it.symbol()));
+    for call in calls.into_iter().chain(matrices.into_iter().flatten()) {
+        call.replace_with(call.ty().zero());
+    }
     machine.run(module, "function(sroa,sccp,simplifycfg<no-speculate-blocks>),globaldce")
 }
 
@@ -137,7 +140,7 @@ impl Instrumenter {
                 // The compiler or an earlier pass has replaced these.
                 Arch | ArchIsSpecific | TileArch | WarpSize | LaunchTag | Shared
                 | DynamicShared | AtomicLoad | AtomicStore | AtomicUpdate | AtomicCas | Fence
-                | PackedHalf => {
+                | PackedHalf | HasMatrices | MatrixProduct => {
                     return Err(format!("`{name}`"));
                 }
             },

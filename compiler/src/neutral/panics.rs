@@ -70,8 +70,15 @@ fn is_only_written(pointer: Value) -> bool {
     pointer.users().into_iter().all(|user| match user.opcode() {
         Opcode::Store => user.operand(0) != pointer,
         Opcode::GetElementPtr => is_only_written(user),
+        // What is left of the arguments of a rewritten panic.
+        Opcode::InsertValue => is_dead(user),
         _ => user.called_function().is_some_and(|it| it.name().starts_with("llvm.lifetime")),
     })
+}
+
+fn is_dead(value: Value) -> bool {
+    matches!(value.opcode(), Opcode::InsertValue | Opcode::ExtractValue)
+        && value.users().into_iter().all(is_dead)
 }
 
 /// Reads a constant `core::panic::Location`.

@@ -35,6 +35,7 @@ fn lower(intrinsic: Intrinsic, call: Value, arch: warpsmith_image::Arch) -> Resu
             90 if is_specific => 90,
             level => level.min(80),
         }),
+        HasMatrices | MatrixProduct => call.ty().zero(),
         WarpSize => constant(32),
         ThreadIdx => register("tid")?,
         BlockIdx => register("ctaid")?,

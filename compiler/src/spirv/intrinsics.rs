@@ -13,7 +13,7 @@ use warpsmith_image::spirv::{Header, constant};
 use warpsmith_llvm::{Block, Builder, Opcode, Ordering, Predicate, Value};
 
 use super::operation::{self, ALL_MEMORY, Operation};
-use super::{Lowered, Reason, ssa};
+use super::{Lowered, Reason, matrices, ssa};
 use crate::ir::intrinsics::called;
 
 fn calls(function: Value) -> impl Iterator<Item = (Value, Intrinsic)> {
@@ -51,6 +51,7 @@ pub fn lower(function: Value, kernel: &Kernel, uses_warps: bool) -> Lowered {
             match_any(call);
         }
     }
+    let mut trials = matrices::Trials::default();
     for (call, intrinsic) in calls(function) {
         let builder = Builder::before(call);
         let literal = || call.operand(0).as_u64().ok_or_else(|| Reason::untranslated(call));
@@ -82,6 +83,8 @@ pub fn lower(function: Value, kernel: &Kernel, uses_warps: bool) -> Lowered {
             Intrinsic::ActiveMask => ballot(&builder, call.context().int(1).constant(1)),
             Intrinsic::Shuffle => shuffle(&builder, literal()? as u32, call),
             Intrinsic::BytePerm => byte_perm(&builder, call),
+            Intrinsic::HasMatrices => trials.has_matrices(&builder, literal()? as u32),
+            Intrinsic::MatrixProduct => matrices::product(&builder, literal()? as u32, call),
             // Earlier passes have replaced these, or have turned the kernel away.
             Intrinsic::Arch
             | Intrinsic::ArchIsSpecific
@@ -178,7 +181,7 @@ fn block_dim(builder: &Builder, kernel: &Kernel, axis: usize) -> Value {
 }
 
 /// The thread's place in its subgroup.
-fn invocation(builder: &Builder) -> Value {
+pub fn invocation(builder: &Builder) -> Value {
     Operation::BuiltIn(BuiltIn::SubgroupLocalInvocationId, None).word(builder)
 }
 
@@ -212,7 +215,7 @@ fn barrier(builder: &Builder, scope: Scope, memory: MemorySemantics) -> Value {
     Operation::Meet(Op::ControlBarrier).call(builder, builder.context().void(), &operands)
 }
 
-fn ballot(builder: &Builder, predicate: Value) -> Value {
+pub fn ballot(builder: &Builder, predicate: Value) -> Value {
     let word = builder.context().int(32);
     // The mask lets the driver see that a narrow subgroup has only one word.
     let place =

@@ -17,6 +17,7 @@ mod intrinsics;
 mod legalize;
 mod link;
 mod maths;
+mod matrices;
 mod memory;
 mod operation;
 mod optimize;

@@ -16,6 +16,9 @@ pub enum Operation {
     Meet(Op),
     /// `(predicate, index)`: one word of the subgroup's ballot.
     Ballot,
+    /// `(sums.., a.., b..)`, which are 4, 4 and 2 words: the four new sums, by the cooperative matrices of
+    /// this extra. They are zeros on a device that lacks it.
+    MatrixProduct(Extra),
     /// A built-in number, or one component of a built-in vector.
     BuiltIn(BuiltIn, Option<u32>),
     /// The specialisation constant of this number.
@@ -117,7 +120,9 @@ impl Operation {
         };
         function.add_flags(&["nounwind"]);
         match self {
-            Self::Meet(_) | Self::Ballot => function.add_flags(&["convergent", "nomerge"]),
+            Self::Meet(_) | Self::Ballot | Self::MatrixProduct(_) => {
+                function.add_flags(&["convergent", "nomerge"])
+            }
             Self::Exit => function.add_flags(&["noreturn", "nomerge"]),
             Self::Load(Access { sharing: Sharing::Volatile, .. })
             | Self::Store(_)

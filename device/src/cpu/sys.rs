@@ -60,13 +60,28 @@ pub fn arch_is_specific() -> bool {
     false
 }
 
-/// Warpsmith's own tests choose the tensor cores that are emulated.
+/// Warpsmith's own tests choose the tensor cores that are emulated. 0 stands for Vulkan's.
+#[inline(always)]
+fn emulated() -> Option<u32> {
+    static CHOSEN: LazyLock<Option<u32>> = LazyLock::new(|| {
+        let arch = std::env::var("WARPSMITH_TILE_ARCH").ok()?;
+        Some(arch.parse().expect("0, 75, 80 or 90"))
+    });
+    if cfg!(feature = "emulation") { *CHOSEN } else { None }
+}
+
 #[inline(always)]
 pub fn tile_arch() -> u32 {
-    static CHOSEN: LazyLock<u32> = LazyLock::new(|| {
-        std::env::var("WARPSMITH_TILE_ARCH").map_or(0, |arch| arch.parse().expect("75, 80 or 90"))
-    });
-    if cfg!(feature = "emulation") { *CHOSEN } else { 0 }
+    emulated().unwrap_or(0)
+}
+
+#[inline(always)]
+pub fn has_matrices(_format: u32) -> bool {
+    emulated().is_some()
+}
+
+pub fn matrix_product(_format: u32, _sums: u128, _a: u128, _b: u64) -> u128 {
+    unreachable!("the CPU emulates `mma.sync` in its place")
 }
 
 #[inline(always)]

@@ -1,17 +1,18 @@
 //! Partitions that even out the blocks' shares, where the work is a triangle.
 
-use super::{PatchMut, Patches};
-use crate::grid_stride::{GridStride, GridStrideNd};
+use super::PatchMut;
+use super::patches::{patches, turns};
+use crate::grid_stride::GridStrideNd;
 use crate::partition::TensorPartition;
 use crate::partition::sealed::Sealed;
-use crate::position::{Fit, ThreadPosition};
+use crate::position::ThreadPosition;
 use crate::view::{RawTensor, each_axis, per_axis, product};
 
-/// As [`Patches`], for work that grows from each patch to the one below it, as in causal attention.
+/// As [`Patches`](super::Patches), for work that grows from each patch to the one below it, as in causal attention.
 ///
 /// Any grid covers them all. With a block for each, as `Shape::blocks(count)`, the lowest patches of
 /// several matrices come first, so that the launch ends with short ones. With fewer blocks, each takes a
-/// long patch and a short one by turns. The kernel panics if there are 2³² patches or more.
+/// long patch and a short one by turns.
 pub type BottomUp<const ROWS: usize, const COLS: usize> = LongestFirst<ROWS, COLS, true>;
 
 /// As [`BottomUp`], for work that shrinks from each patch to the one below it.
@@ -32,13 +33,9 @@ impl<const ROWS: usize, const COLS: usize, const BOTTOM_FIRST: bool> TensorParti
     const NEEDS_ROWS: bool = false;
     const FEWER_AXES: usize = usize::MAX;
 
-    /// The last axis of a turn counts all the patches.
     #[inline(always)]
     fn turns<const N: usize>(shape: [usize; N], position: ThreadPosition) -> GridStrideNd<N> {
-        let count = product(patches(shape, [ROWS, COLS]));
-        assert!(count <= u32::MAX as usize, "this order takes fewer than 2^32 patches");
-        let turns = GridStride::new(position.blocks(), count, Fit::Any);
-        GridStrideNd::in_order(turns, per_axis(|axis| if axis + 1 < N { 1 } else { count }), N - 1)
+        turns(patches(shape, [ROWS, COLS]), position)
     }
 
     #[inline(always)]
@@ -52,17 +49,9 @@ impl<const ROWS: usize, const COLS: usize, const BOTTOM_FIRST: bool> TensorParti
         unsafe {
             let turn = (turn[N - 1], position.blocks().count);
             let patch = nth(patches(whole.parts().1, [ROWS, COLS]), turn, BOTTOM_FIRST);
-            Patches::<ROWS, COLS>::piece(whole, position, patch)
+            PatchMut::new(whole, position, patch)
         }
     }
-}
-
-/// The patches along each axis.
-#[inline(always)]
-fn patches<const N: usize>(mut shape: [usize; N], [rows, cols]: [usize; 2]) -> [usize; N] {
-    const { assert!(N >= 2, "tiles need a tensor of at least two axes") };
-    (shape[N - 2], shape[N - 1]) = (shape[N - 2].div_ceil(rows), shape[N - 1].div_ceil(cols));
-    shape
 }
 
 /// The index of the patch whose turn it is, if so many `blocks` take turns.

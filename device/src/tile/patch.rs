@@ -5,9 +5,6 @@ use core::marker::PhantomData;
 use super::layout::{self, Place, WARP_ROWS};
 use super::tma::Location;
 use super::{Broadcast, Element, Tf32, Tile, each};
-use crate::grid_stride::GridStrideNd;
-use crate::partition::sealed::Sealed;
-use crate::partition::{BlockTiles, TensorPartition};
 use crate::position::ThreadPosition;
 use crate::view::RawTensor;
 use crate::{block, thread};
@@ -160,25 +157,36 @@ impl<T, const ROWS: usize, const COLS: usize> Patch<'_, T, ROWS, COLS> {
         Self(plane, Location::new(whole, corner, ROWS, false), PhantomData)
     }
 
-    /// The same, but with nothing that follows from its corner worked out ahead. That is for code that is
-    /// seldom run, and must leave the registers to the rest.
+    /// Its extent, worked out [afresh](Location::afresh).
     #[inline(always)]
-    pub(super) fn afresh(self) -> Self {
-        #[cfg(target_arch = "nvptx64")]
-        if crate::sys::tile_arch() > 0 {
-            let Self(plane, mut at, _) = self;
-            // SAFETY: it does nothing.
-            unsafe {
-                core::arch::asm!("/* {} {} */", inout(reg64) at.row, inout(reg64) at.col, options(nomem))
-            };
-            return Self(plane, at, PhantomData);
-        }
-        self
+    pub(super) fn extent_afresh(&self) -> Extent<T> {
+        self.0.part(self.1.afresh(), [ROWS, COLS])
     }
 
     #[inline(always)]
     pub(super) fn extent(&self) -> Extent<T> {
         self.0.part(self.1, [ROWS, COLS])
+    }
+
+    /// Its extent, given that it [`is_whole`](Self::is_whole).
+    #[inline(always)]
+    pub(super) fn whole_extent(&self) -> Extent<T> {
+        Extent {
+            first: self.0.dense().at(self.1.row, self.1.col),
+            rows: ROWS,
+            cols: COLS,
+            ..self.0
+        }
+    }
+
+    /// Whether it lies within the tensor, and has rows that start at multiples of `bytes`.
+    #[inline(always)]
+    pub(super) fn is_whole(&self, bytes: usize) -> bool {
+        // In this form, most of it stays out of a loop along either axis.
+        (self.1.row < self.0.rows.saturating_sub(ROWS - 1))
+            & (self.1.col < self.0.cols.saturating_sub(COLS - 1))
+            & self.0.is_aligned(bytes)
+            & self.1.col.is_multiple_of(bytes / size_of::<T>())
     }
 
     /// The rows and columns that lie within the tensor.
@@ -207,67 +215,6 @@ impl<'k, const ROWS: usize, const COLS: usize> Patch<'k, f32, ROWS, COLS> {
     }
 }
 
-/// The partition that gives a block `ROWS` by `COLS` elements of a
-/// [`DisjointTensor`](crate::DisjointTensor)'s last two axes: `(corner, PatchMut)`.
-///
-/// Any grid covers them all. `Shape::blocks([across, down, others])` has a block for each.
-///
-/// They are dealt out in bands of `BAND` rows of patches, column by column. With a `BAND` of 8 or so, the
-/// blocks of a large product that run at once share more of their factors in the L2 cache.
-pub enum Patches<const ROWS: usize, const COLS: usize, const BAND: usize = 1> {}
-
-impl<const ROWS: usize, const COLS: usize, const BAND: usize> Patches<ROWS, COLS, BAND> {
-    /// The corner of the patch that a `turn` stands for. No two turns have the same.
-    #[inline(always)]
-    fn corner<const N: usize>(shape: [usize; N], mut turn: [usize; N]) -> [usize; N] {
-        const { assert!(matches!(BAND, 1..=64), "a band has 1 to 64 rows of patches") };
-        let (row, col) = (turn[N - 2], turn[N - 1]);
-        let (down, across) = (shape[N - 2].div_ceil(ROWS), shape[N - 1].div_ceil(COLS));
-        if const { BAND > 1 } && across < 1 << 24 {
-            let top = row / BAND * BAND;
-            let place = ((row - top) * across + col) as u32;
-            let height = (down - top).clamp(1, BAND) as u32;
-            let (row, col) = ((place % height) as usize, (place / height) as usize);
-            // Every other band runs backwards, and so starts with what the last has left in the cache.
-            let is_forward = (top / BAND).is_multiple_of(2);
-            (turn[N - 2], turn[N - 1]) =
-                (top + row, if is_forward { col } else { across - 1 - col });
-        }
-        turn[N - 2] *= ROWS;
-        turn[N - 1] *= COLS;
-        turn
-    }
-}
-
-impl<const ROWS: usize, const COLS: usize, const BAND: usize> Sealed for Patches<ROWS, COLS, BAND> {}
-
-impl<const ROWS: usize, const COLS: usize, const BAND: usize> TensorPartition
-    for Patches<ROWS, COLS, BAND>
-{
-    type Piece<'k, T: 'k> = PatchMut<'k, T, ROWS, COLS>;
-    const NEEDS_ROWS: bool = false;
-    const FEWER_AXES: usize = 0;
-
-    #[inline(always)]
-    fn turns<const N: usize>(shape: [usize; N], position: ThreadPosition) -> GridStrideNd<N> {
-        <BlockTiles<ROWS, COLS> as TensorPartition>::turns(shape, position)
-    }
-
-    #[inline(always)]
-    unsafe fn piece<'k, T, const N: usize>(
-        whole: RawTensor<T, N>,
-        position: ThreadPosition,
-        turn: [usize; N],
-    ) -> ([usize; N], Self::Piece<'k, T>) {
-        let corner = Self::corner(whole.parts().1, turn);
-        // SAFETY: a turn is in bounds, and so is its corner.
-        let plane = unsafe { Extent::plane(whole, corner) };
-        let location = Location::new(whole, corner, WARP_ROWS, true);
-        let place = Place::of(position.threads_in_block().index);
-        (corner, PatchMut { plane, location, place, borrow: PhantomData })
-    }
-}
-
 /// `ROWS` by `COLS` elements of a tensor that this block alone writes. Those beyond the tensor's edges
 /// are left out.
 pub struct PatchMut<'k, T, const ROWS: usize, const COLS: usize> {
@@ -279,10 +226,36 @@ pub struct PatchMut<'k, T, const ROWS: usize, const COLS: usize> {
     borrow: PhantomData<&'k mut [T]>,
 }
 
+impl<T, const ROWS: usize, const COLS: usize> PatchMut<'_, T, ROWS, COLS> {
+    /// The patch with this `index` among those of `whole`, and its corner.
+    ///
+    /// # Safety
+    /// There is such a patch, and it is this block's alone.
+    #[inline(always)]
+    pub(super) unsafe fn new<const N: usize>(
+        whole: RawTensor<T, N>,
+        position: ThreadPosition,
+        mut index: [usize; N],
+    ) -> ([usize; N], Self) {
+        (index[N - 2], index[N - 1]) = (index[N - 2] * ROWS, index[N - 1] * COLS);
+        // SAFETY: the corner is in bounds.
+        let plane = unsafe { Extent::plane(whole, index) };
+        let location = Location::new(whole, index, WARP_ROWS, true);
+        let place = Place::of(position.threads_in_block().index);
+        (index, Self { plane, location, place, borrow: PhantomData })
+    }
+}
+
 impl<T: Element, const ROWS: usize, const COLS: usize> PatchMut<'_, T, ROWS, COLS> {
     #[inline(always)]
-    pub(super) fn extent(&self) -> Extent<T> {
+    fn extent(&self) -> Extent<T> {
         self.plane.part(self.location, [ROWS, COLS])
+    }
+
+    /// The same, worked out [afresh](Location::afresh).
+    #[inline(always)]
+    pub(super) fn extent_afresh(&self) -> Extent<T> {
+        self.plane.part(self.location.afresh(), [ROWS, COLS])
     }
 
     /// The rows and columns that lie within the tensor.

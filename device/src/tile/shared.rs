@@ -6,10 +6,10 @@
 use core::marker::PhantomData;
 
 use super::layout::{self, Place};
-use super::patch::write_pair;
+use super::patch::{Extent, write_pair};
 use super::{Element, Patch, Tile, each, tma};
 use crate::hardware::{EMULATED, Feature, async_copy};
-use crate::{Shared, block, hint, thread};
+use crate::{Shared, block, hint, sys, thread};
 
 /// The bytes of a run.
 pub(super) const RUN: usize = 16;
@@ -49,50 +49,62 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
     /// Starts to fill it from `patch`. That is done after [`finish_loads`] and [`publish`].
     #[inline(always)]
     pub(super) fn start_load(self, patch: Patch<'_, T, ROWS, COLS>) {
-        let (from, tile, threads) = (patch.extent(), self.tile(), block::size());
-        // A tile has a multiple of 8 runs, so the first test folds for all but odd shapes.
-        let place = |turn: usize| {
-            let index = thread::rank() + turn * threads;
-            let exists = ((turn + 1) * threads <= ROWS * Self::RUNS) | (index < ROWS * Self::RUNS);
-            exists.then_some(match threads % Self::RUNS {
-                0 => (
-                    thread::rank() / Self::RUNS + turn * (threads / Self::RUNS),
-                    thread::rank() % Self::RUNS,
-                ),
-                _ => (index / Self::RUNS, index % Self::RUNS),
-            })
-        };
-        let turns = (ROWS * Self::RUNS).div_ceil(threads);
+        let from = patch.extent();
         // With whole runs, each is either all there or all zeros.
         if from.is_aligned(RUN) & from.cols.is_multiple_of(Self::PER_RUN) {
-            each(turns, |turn| {
-                let Some((row, run)) = place(turn) else { return };
-                let exists = (row < from.rows) & (run * Self::PER_RUN < from.cols);
-                let source = from.dense().at(row, run * Self::PER_RUN);
-                // SAFETY: the run is in the tile. If it exists, it is aligned and in global memory.
-                unsafe {
-                    let to = tile.run(row, run);
-                    if has_async_copy() {
-                        let bytes = if exists { RUN as u32 } else { 0 };
-                        async_copy::start_unchecked::<u32, 4>(&*to.cast(), source.cast(), bytes);
-                    } else {
-                        to.cast::<Run>().write(if exists {
-                            source.cast::<Run>().read()
-                        } else {
-                            Run([0; 4])
-                        });
-                    }
-                }
-            });
+            // SAFETY: that was checked.
+            unsafe { self.start_runs(from) };
         } else {
-            self.gather(patch, thread::rank(), threads);
+            self.gather(patch, thread::rank(), block::size());
         }
+    }
+
+    /// The same.
+    ///
+    /// # Safety
+    /// `from` is aligned to runs, has whole ones, and is not written meanwhile.
+    #[inline(always)]
+    pub(super) unsafe fn start_runs(self, from: Extent<T>) {
+        let (rank, threads) = (thread::rank(), block::size());
+        // Usually a thread keeps to one run, in rows that lie a fixed distance apart.
+        let (down, keeps_run) = (threads / Self::RUNS, threads.is_multiple_of(Self::RUNS));
+        let mut source = from.dense().at(rank / Self::RUNS, rank % Self::RUNS * Self::PER_RUN);
+        each((ROWS * Self::RUNS).div_ceil(threads), |turn| {
+            let index = rank + turn * threads;
+            // A tile has a multiple of 8 runs, so this folds for all but odd shapes.
+            if ((turn + 1) * threads > ROWS * Self::RUNS) & (index >= ROWS * Self::RUNS) {
+                return;
+            }
+            let (row, run) = match keeps_run {
+                true => (rank / Self::RUNS + turn * down, rank % Self::RUNS),
+                false => (index / Self::RUNS, index % Self::RUNS),
+            };
+            if !keeps_run {
+                source = from.dense().at(row, run * Self::PER_RUN);
+            }
+            let exists = (row < from.rows) & (run * Self::PER_RUN < from.cols);
+            // SAFETY: the run is in the tile. If it exists, it is aligned and in global memory.
+            unsafe {
+                let to = match keeps_run & down.is_multiple_of(8) {
+                    true => self.tile().run(rank / Self::RUNS, run).add(turn * down * PANEL),
+                    false => self.tile().run(row, run),
+                };
+                if has_async_copy() {
+                    let bytes = if exists { RUN as u32 } else { 0 };
+                    async_copy::start_unchecked::<u32, 4>(&*to.cast(), source.cast(), bytes);
+                } else {
+                    // As one number it moves in one access.
+                    to.cast::<u128>().write(if exists { source.cast::<u128>().read() } else { 0 });
+                }
+            }
+            source = source.wrapping_add(down.wrapping_mul(from.strides[0]));
+        });
     }
 
     /// Fills it from a `patch` of any strides, as the thread of this `rank` among so many `threads`.
     #[inline(always)]
     pub(super) fn gather(self, patch: Patch<'_, T, ROWS, COLS>, rank: usize, threads: usize) {
-        let (from, runs) = (patch.afresh().extent(), ROWS * Self::RUNS);
+        let (from, runs) = (patch.extent_afresh(), ROWS * Self::RUNS);
         for turn in 0..runs.div_ceil(threads) {
             hint::unroll::<1>();
             let index = layout::afresh(rank + turn * threads);
@@ -230,6 +242,24 @@ impl<T: Element, const ROWS: usize, const COLS: usize, const TRANSPOSED: bool>
         unsafe { self.run(row, col / per_run).cast::<T>().add(col % per_run) }
     }
 
+    /// # Safety
+    /// The tile has that element.
+    #[inline(always)]
+    pub(super) unsafe fn read(self, row: usize, col: usize) -> T {
+        // SAFETY: the caller's promise. A row is whole words, and any bits are a `T`.
+        unsafe {
+            if const { EMULATED || size_of::<T>() >= 4 } || sys::tile_arch() > 0 {
+                return self.element(row, col).read();
+            }
+            // On Vulkan, one narrow access would make all of shared memory an array of narrow integers.
+            let (row, col) = if TRANSPOSED { (col, row) } else { (row, col) };
+            let (per_run, size) = (RUN / size_of::<T>(), size_of::<T>());
+            let byte = col % per_run * size;
+            let word = self.run(row, col / per_run).cast::<u32>().add(byte / 4).read();
+            core::mem::transmute_copy(&(word >> (byte % 4 * 8)))
+        }
+    }
+
     /// The element at `row` and `col`. Panics if there is none such.
     #[inline(always)]
     #[track_caller]
@@ -238,15 +268,15 @@ impl<T: Element, const ROWS: usize, const COLS: usize, const TRANSPOSED: bool>
             (row < ROWS) & (col < COLS),
             "({row}, {col}) is outside a tile of {ROWS} by {COLS}"
         );
-        // SAFETY: that was checked, and any bits are a `T`.
-        unsafe { self.element(row, col).read() }
+        // SAFETY: that was checked.
+        unsafe { self.read(row, col) }
     }
 
     /// Loads the elements into registers.
     #[inline(always)]
     #[track_caller]
     pub fn load(self) -> Tile<T, ROWS, COLS> {
-        // SAFETY: `from_fn` gives only places in the tile, and any bits are a `T`.
-        Tile::from_fn(|row, col| unsafe { self.element(row, col).read() })
+        // SAFETY: `from_fn` gives only places in the tile.
+        Tile::from_fn(|row, col| unsafe { self.read(row, col) })
     }
 }

@@ -74,6 +74,7 @@ impl Cpu {
             max_shared_bytes: 227 << 10,
             virtual_memory: false,
             forward_progress: true,
+            cooperative_matrices: crate::CooperativeMatrices::None,
             is_gpu: false,
         };
         let (allocated, queued_frees) = Default::default();

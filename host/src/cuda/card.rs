@@ -104,6 +104,7 @@ impl Card {
             virtual_memory: self.get(CU_DEVICE_ATTRIBUTE_VIRTUAL_ADDRESS_MANAGEMENT_SUPPORTED)?
                 != 0,
             forward_progress: true,
+            cooperative_matrices: crate::CooperativeMatrices::None,
             is_gpu: true,
         })
     }

@@ -6,7 +6,7 @@ mod select;
 use std::fmt;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-pub use properties::{DeviceKind, MemoryInfo, Properties};
+pub use properties::{CooperativeMatrices, DeviceKind, MemoryInfo, Properties};
 
 use crate::backend::Backend;
 use crate::error::Bytes;

@@ -61,6 +61,20 @@ pub struct Properties {
     /// Whether a thread may spin until another, which has started, gets on. Where this is not
     /// promised, threads meet only at barriers.
     pub forward_progress: bool,
+    /// The factors that tiles multiply by Vulkan's cooperative matrices.
+    pub cooperative_matrices: CooperativeMatrices,
+}
+
+/// Types of factors. Each set includes those before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum CooperativeMatrices {
+    /// No type, as on every back end but Vulkan.
+    None,
+    /// `f16`.
+    F16,
+    /// `f16` and `bf16`.
+    F16AndBf16,
 }
 
 /// The memory of a device, in bytes.

@@ -10,31 +10,42 @@ pub(super) const REQUIRED: [&str; 4] =
     ["bufferDeviceAddress", "shaderInt64", "timelineSemaphore", "vulkanMemoryModel"];
 
 const SHADER_FMA: &CStr = c"VK_KHR_shader_fma";
-const EXTENSIONS: [&CStr; 5] = [
+const SHADER_BFLOAT16: &CStr = c"VK_KHR_shader_bfloat16";
+const EXTENSIONS: [&CStr; 7] = [
     ext::subgroup_size_control::NAME,
     ext::shader_atomic_float::NAME,
     SHADER_FMA,
     khr::shader_maximal_reconvergence::NAME,
     khr::shader_subgroup_uniform_control_flow::NAME,
+    khr::cooperative_matrix::NAME,
+    SHADER_BFLOAT16,
 ];
 
-/// `VkPhysicalDeviceShaderFmaFeaturesKHR`, which is newer than ash's bindings.
+/// A structure of three features that is newer than ash's bindings.
 #[repr(C)]
-struct FmaFeatures {
+struct Newer<const TYPE: i32> {
     s_type: vk::StructureType,
     p_next: *mut c_void,
-    float16: vk::Bool32,
-    float32: vk::Bool32,
-    float64: vk::Bool32,
+    flags: [vk::Bool32; 3],
 }
+
+/// `VkPhysicalDeviceShaderFmaFeaturesKHR`.
+type FmaFeatures = Newer<1_000_579_000>;
+/// `VkPhysicalDeviceShaderBfloat16FeaturesKHR`.
+type Bfloat16Features = Newer<1_000_141_000>;
 
 // SAFETY: the specification lets it extend this structure.
 unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for FmaFeatures {}
+// SAFETY: likewise.
+unsafe impl vk::ExtendsPhysicalDeviceFeatures2 for Bfloat16Features {}
 
-impl Default for FmaFeatures {
+impl<const TYPE: i32> Default for Newer<TYPE> {
     fn default() -> Self {
-        let (s_type, p_next) = (vk::StructureType::from_raw(1_000_579_000), std::ptr::null_mut());
-        Self { s_type, p_next, float16: 0, float32: 0, float64: 0 }
+        Self {
+            s_type: vk::StructureType::from_raw(TYPE),
+            p_next: std::ptr::null_mut(),
+            flags: [0; 3],
+        }
     }
 }
 
@@ -49,6 +60,8 @@ pub(super) struct Features {
     fma: FmaFeatures,
     reconvergence: vk::PhysicalDeviceShaderMaximalReconvergenceFeaturesKHR<'static>,
     uniform_flow: vk::PhysicalDeviceShaderSubgroupUniformControlFlowFeaturesKHR<'static>,
+    matrices: vk::PhysicalDeviceCooperativeMatrixFeaturesKHR<'static>,
+    bfloat16: Bfloat16Features,
 }
 
 impl Features {
@@ -97,6 +110,8 @@ impl Features {
             &mut self.fma,
             &mut self.reconvergence,
             &mut self.uniform_flow,
+            &mut self.matrices,
+            &mut self.bfloat16,
         ];
         for (name, structure) in EXTENSIONS.into_iter().zip(optional) {
             if extensions.contains(&name) {
@@ -107,7 +122,9 @@ impl Features {
     }
 
     fn flags(&mut self) -> Vec<(&'static str, &mut vk::Bool32)> {
-        let Self { core, v11, v12, subgroups, atomics, fma, reconvergence, uniform_flow } = self;
+        let Self { core, v11, v12, subgroups, atomics, reconvergence, uniform_flow, .. } = self;
+        let [fma_16, fma_32, fma_64] = &mut self.fma.flags;
+        let [bfloat16, _, bfloat16_matrices] = &mut self.bfloat16.flags;
         vec![
             ("shaderInt64", &mut core.shader_int64),
             ("shaderInt16", &mut core.shader_int16),
@@ -132,14 +149,17 @@ impl Features {
             ("computeFullSubgroups", &mut subgroups.compute_full_subgroups),
             ("shaderBufferFloat32AtomicAdd", &mut atomics.shader_buffer_float32_atomic_add),
             ("shaderBufferFloat64AtomicAdd", &mut atomics.shader_buffer_float64_atomic_add),
-            ("shaderFmaFloat16", &mut fma.float16),
-            ("shaderFmaFloat32", &mut fma.float32),
-            ("shaderFmaFloat64", &mut fma.float64),
+            ("shaderFmaFloat16", fma_16),
+            ("shaderFmaFloat32", fma_32),
+            ("shaderFmaFloat64", fma_64),
             ("shaderMaximalReconvergence", &mut reconvergence.shader_maximal_reconvergence),
             (
                 "shaderSubgroupUniformControlFlow",
                 &mut uniform_flow.shader_subgroup_uniform_control_flow,
             ),
+            ("cooperativeMatrix", &mut self.matrices.cooperative_matrix),
+            ("shaderBFloat16Type", bfloat16),
+            ("shaderBFloat16CooperativeMatrix", bfloat16_matrices),
         ]
     }
 }

@@ -14,7 +14,7 @@ use super::memory::Heap;
 use super::pool::Pool;
 use super::shader::Named;
 use crate::sync::Chores;
-use crate::{Error, ErrorKind, Priority, Properties, Result};
+use crate::{CooperativeMatrices, Error, ErrorKind, Priority, Properties, Result};
 
 pub(super) struct Gpu {
     pub(super) instance: ash::Instance,
@@ -55,14 +55,14 @@ impl Gpu {
     /// `device` was made from `physical` with `features` and at least Vulkan 1.2, and outlives all
     /// use of the result. The queues are compute queues of that family, which nothing else uses.
     pub(super) unsafe fn new(
-        instance: ash::Instance,
+        (entry, instance): (&ash::Entry, ash::Instance),
         physical: vk::PhysicalDevice,
         device: ash::Device,
         (family, queues): (u32, Vec<vk::Queue>),
         features: BTreeSet<String>,
         index: usize,
     ) -> Result<&'static Self> {
-        let (properties, limits) = describe(&instance, physical, family, &features, index)?;
+        let (properties, limits) = describe(entry, &instance, physical, family, &features, index)?;
         let stage = vk::ShaderStageFlags::COMPUTE;
         let ranges = [vk::PushConstantRange::default().stage_flags(stage).size(PUSH_BYTES as u32)];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
@@ -117,6 +117,10 @@ impl Gpu {
             Extra::SubgroupUniformControlFlow => {
                 self.features.contains("shaderSubgroupUniformControlFlow")
                     && !self.has_extra(Extra::MaximalReconvergence)
+            }
+            Extra::Matrices => self.properties.cooperative_matrices >= CooperativeMatrices::F16,
+            Extra::Bf16Matrices => {
+                self.properties.cooperative_matrices >= CooperativeMatrices::F16AndBf16
             }
             Extra::Hardware => self.properties.is_gpu,
             Extra::SpecialValues(_) | Extra::Subnormals(_) | Extra::RoundToEven(_) => {

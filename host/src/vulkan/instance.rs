@@ -16,6 +16,7 @@ const MAX_QUEUES: u32 = 4;
 
 /// A physical device that has all that we require.
 pub(super) struct Candidate {
+    entry: &'static ash::Entry,
     instance: &'static ash::Instance,
     physical: vk::PhysicalDevice,
     pub(super) is_software: bool,
@@ -36,7 +37,7 @@ pub(super) fn candidates() -> Result<&'static [Candidate]> {
 fn find() -> Result<Vec<Candidate>> {
     // SAFETY: the loader's initialisers are fit to run in any process, and it is never unloaded.
     let Ok(entry) = (unsafe { ash::Entry::load() }) else { return Ok(Vec::new()) };
-    let entry = Box::leak(Box::new(entry));
+    let entry: &_ = Box::leak(Box::new(entry));
     let application =
         vk::ApplicationInfo::default().engine_name(c"Warpsmith").api_version(vk::API_VERSION_1_2);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application);
@@ -63,7 +64,7 @@ fn find() -> Result<Vec<Candidate>> {
         Err(vk::Result::ERROR_INITIALIZATION_FAILED) => Vec::new(),
         Err(code) => return Err(failure("vkEnumeratePhysicalDevices", code)),
     };
-    let examined = devices.into_iter().map(|device| Candidate::examine(instance, device));
+    let examined = devices.into_iter().map(|device| Candidate::examine(entry, instance, device));
     let mut candidates = examined.filter_map(Result::transpose).collect::<Result<Vec<_>>>()?;
     candidates.sort_by_key(|candidate| candidate.rank);
     Ok(candidates)
@@ -80,6 +81,7 @@ pub(super) fn extensions_of(
 
 impl Candidate {
     fn examine(
+        entry: &'static ash::Entry,
         instance: &'static ash::Instance,
         physical: vk::PhysicalDevice,
     ) -> Result<Option<Self>> {
@@ -110,6 +112,7 @@ impl Candidate {
         let rank = order.iter().position(|&kind| kind == properties.device_type);
         let has_required = REQUIRED.iter().all(|&name| features.contains(name));
         Ok(family.filter(|_| has_required).map(|(queue_count, family)| Self {
+            entry,
             instance,
             physical,
             is_software: rank.is_none(),
@@ -142,7 +145,7 @@ impl Candidate {
             let queues = (0..self.queue_count).map(|at| device.get_device_queue(self.family, at));
             let (queues, features) = (queues.collect(), self.features.clone());
             Gpu::new(
-                self.instance.clone(),
+                (self.entry, self.instance.clone()),
                 self.physical,
                 device,
                 (self.family, queues),

@@ -68,7 +68,14 @@ pub unsafe fn adopt_device(
         let device = ash::Device::load(instance.fp_v1_0(), Handle::from_raw(handles.device));
         let (physical, family) = (Handle::from_raw(handles.physical_device), handles.queue_family);
         let queues = vec![device.get_device_queue(family, queue_index)];
-        Ok(Device::new(Gpu::new(instance, physical, device, (family, queues), features, 0)?))
+        Ok(Device::new(Gpu::new(
+            (entry, instance),
+            physical,
+            device,
+            (family, queues),
+            features,
+            0,
+        )?))
     }
 }
 

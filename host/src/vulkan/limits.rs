@@ -7,8 +7,8 @@ use warpsmith_image::spirv::Extra;
 
 use super::features::has_extension;
 use super::mask::{self, Mask};
-use super::{float_controls, instance};
-use crate::{DeviceKind, Properties, Result};
+use super::{float_controls, instance, matrices};
+use crate::{CooperativeMatrices, DeviceKind, Properties, Result};
 
 /// For a GPU that does not say how many multiprocessors it has. It only sizes grids.
 const ASSUMED_MULTIPROCESSORS: u32 = 16;
@@ -39,6 +39,7 @@ pub(super) struct Limits {
 }
 
 pub(super) fn describe(
+    entry: &ash::Entry,
     instance: &ash::Instance,
     physical: vk::PhysicalDevice,
     family: u32,
@@ -87,6 +88,14 @@ pub(super) fn describe(
     };
     let [groups_along_x, y, z] = limits.max_compute_work_group_count;
     let invocations = mask.lower(mask::INVOCATIONS, limits.max_compute_work_group_invocations);
+    // lavapipe runs a subgroup as one vector, whose lanes cannot stay apart.
+    let reconverges = driver == Some(vk::DriverId::MESA_LLVMPIPE)
+        || features.contains("shaderMaximalReconvergence")
+        || features.contains("shaderSubgroupUniformControlFlow");
+    let cooperative_matrices = match subgroup_size == 32 && reconverges {
+        true => matrices::offered(entry, instance, physical, features)?,
+        false => CooperativeMatrices::None,
+    };
     let properties = Properties {
         name: core.device_name_as_c_str().unwrap_or_default().to_string_lossy().into_owned(),
         kind: DeviceKind::Vulkan,
@@ -104,6 +113,7 @@ pub(super) fn describe(
         max_shared_bytes: mask.lower(mask::SHARED_BYTES, limits.max_compute_shared_memory_size),
         virtual_memory: false,
         forward_progress: false,
+        cooperative_matrices,
         is_gpu,
     };
     let runs_backwards = mask.hides(mask::ORDER);
@@ -118,10 +128,7 @@ pub(super) fn describe(
         subgroup_operations: v11.subgroup_supported_operations,
         exact_floats: float_controls::offered(&v12),
         fuses_glsl_fma: driver == Some(vk::DriverId::NVIDIA_PROPRIETARY),
-        // lavapipe runs a subgroup as one vector, whose lanes cannot stay apart.
-        reconverges: driver == Some(vk::DriverId::MESA_LLVMPIPE)
-            || features.contains("shaderMaximalReconvergence")
-            || features.contains("shaderSubgroupUniformControlFlow"),
+        reconverges,
         // Past Mesa's `LP_MAX_TGSI_NESTING`, it runs the branches that are not taken.
         nesting: if v12.driver_id == vk::DriverId::MESA_LLVMPIPE { 80 } else { 1023 },
         times_submissions: !matches!(

@@ -13,6 +13,7 @@ mod instance;
 mod interop;
 mod limits;
 mod mask;
+mod matrices;
 mod memory;
 mod nesting;
 mod pool;

@@ -66,7 +66,7 @@ fn an_endless_spin_is_an_error(stream: &Stream) {
     }
 }
 
-/// ptxas once kept the second loop's counter for the whole warp, though it had let the lanes part.
+/// ptxas must not keep the second loop's counter for the whole warp, since the lanes have parted.
 #[harness::test]
 fn lanes_that_leave_a_search_apart_keep_their_own_counts(stream: &Stream) -> Result<()> {
     let links = Vec::from_iter((0..1024u32).map(|i| if i % 64 < 8 { 0 } else { i - 1 - i % 7 }));

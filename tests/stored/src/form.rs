@@ -57,7 +57,7 @@ fn each_enum_has_its_variants() {
     assert_eq!(
         variants::<Extra>(),
         "SpecialValues Subnormals RoundToEven Fma AtomicAdd Fuses MaximalReconvergence \
-         SubgroupUniformControlFlow Hardware"
+         SubgroupUniformControlFlow Hardware Matrices Bf16Matrices"
     );
 }
 

@@ -44,6 +44,12 @@ impl Emitter {
                 let words = self.temporary(Op::GroupNonUniformBallot, ty, &[scope, ids[0]]);
                 self.define(call, Op::VectorExtractDynamic, &[words, ids[1]])
             }
+            Operation::MatrixProduct(extra) => {
+                let ty = self.ty(call.ty())?;
+                let zeros = self.module.constant(Op::ConstantNull, ty, &[]);
+                ids.insert(0, self.module.matrix_product(extra));
+                self.either(call, extra, (Op::FunctionCall, &ids), (Op::CopyObject, &[zeros]))
+            }
             Operation::BuiltIn(which, component) => self.built_in(call, which, component),
             Operation::Constant(number) => {
                 let constant = self.module.specialisation(number);

@@ -4,6 +4,7 @@
 
 mod calls;
 mod instructions;
+mod matrices;
 mod module;
 mod requirements;
 

@@ -56,6 +56,8 @@ pub struct Module {
     decorations: Section,
     pub globals: Section,
     pub functions: Section,
+    /// Functions that have no counterpart in the IR.
+    pub helpers: Section,
     known: HashMap<(Op, Vec<u32>), Id>,
     relocated: HashMap<Id, Target>,
 }
@@ -209,8 +211,8 @@ impl Module {
             .iter()
             .map(|&extra| (Some((extra, true)), Requirements::of(extra)))
             .collect();
-        for (only, Requirements { capability, .. }) in &extras {
-            capability.iter().for_each(|&it| all.add_if(*only, Op::Capability, &[it as u32]));
+        for (only, Requirements { capabilities, .. }) in &extras {
+            capabilities.iter().for_each(|&it| all.add_if(*only, Op::Capability, &[it as u32]));
         }
         for (only, Requirements { extension, .. }) in &extras {
             extension.iter().for_each(|name| all.add_if(*only, Op::Extension, &string(name)));
@@ -232,7 +234,7 @@ impl Module {
                 all.add_if(*only, Op::ExecutionMode, &[&[entry], &mode[..]].concat());
             }
         }
-        [self.decorations, self.globals, self.functions]
+        [self.decorations, self.globals, self.functions, self.helpers]
             .into_iter()
             .for_each(|section| all.append(section));
         let relocations = locate(&all.0, &self.relocated);

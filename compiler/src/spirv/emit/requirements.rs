@@ -20,7 +20,7 @@ pub fn capability(feature: Feature) -> Capability {
 
 #[derive(Default)]
 pub struct Requirements {
-    pub capability: Option<Capability>,
+    pub capabilities: Vec<Capability>,
     pub extension: Option<&'static str>,
     /// An execution mode and its operands, or nothing.
     pub mode: Vec<u32>,
@@ -30,17 +30,17 @@ impl Requirements {
     pub fn of(extra: Extra) -> Self {
         use {Capability as C, ExecutionMode as M};
         let float_mode = |capability, mode: M, bits: u8| Self {
-            capability: Some(capability),
+            capabilities: vec![capability],
             extension: None,
             mode: vec![mode as u32, bits.into()],
         };
         let instruction = |capability, extension| Self {
-            capability: Some(capability),
+            capabilities: vec![capability],
             extension: Some(extension),
             mode: Vec::new(),
         };
         let flow_mode = |mode: M, extension| Self {
-            capability: None,
+            capabilities: Vec::new(),
             extension: Some(extension),
             mode: vec![mode as u32],
         };
@@ -56,6 +56,12 @@ impl Requirements {
                 if bits == 32 { C::AtomicFloat32AddEXT } else { C::AtomicFloat64AddEXT },
                 "SPV_EXT_shader_atomic_float_add",
             ),
+            Extra::Matrices => instruction(C::CooperativeMatrixKHR, "SPV_KHR_cooperative_matrix"),
+            Extra::Bf16Matrices => Self {
+                capabilities: vec![C::BFloat16TypeKHR, C::BFloat16CooperativeMatrixKHR],
+                extension: Some("SPV_KHR_bfloat16"),
+                mode: Vec::new(),
+            },
             Extra::MaximalReconvergence => {
                 flow_mode(M::MaximallyReconvergesKHR, "SPV_KHR_maximal_reconvergence")
             }

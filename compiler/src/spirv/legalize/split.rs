@@ -53,8 +53,8 @@ pub fn split(function: Value) -> Lowered {
     for instruction in instructions.into_iter().filter(is_affected) {
         let splitter = Splitter { builder: Builder::before(instruction), parts: &parts };
         let new = match Operation::of(instruction) {
-            // Memory is the one place for vectors.
-            Some(Operation::Load(_)) => {
+            // These are the only places for vectors.
+            Some(Operation::Load(_) | Operation::MatrixProduct(_)) => {
                 let after = Builder::before(instruction.next().expect("it is no terminator"));
                 let lanes = (0..instruction.ty().count()).map(|lane| after.lane(instruction, lane));
                 parts.insert(instruction, lanes.collect());

@@ -37,8 +37,11 @@ impl ByThreads {
             shared::publish_to_all();
             if self.ahead < self.stages {
                 if let Some(loads) = producer.next() {
+                    let stage = self.stage::<L>(self.ahead);
                     // SAFETY: the caller's promise.
-                    unsafe { loads.copy(self.stage::<L>(self.ahead)) };
+                    unsafe {
+                        if loads.is_whole() { loads.copy_whole(stage) } else { loads.copy(stage) }
+                    };
                     self.filled += 1;
                 }
                 // An empty group keeps the count that `finish_loads` goes by.

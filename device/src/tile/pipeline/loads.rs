@@ -2,7 +2,7 @@
 
 use warpsmith_image::abi::PRODUCERS;
 
-use crate::tile::shared::{PANEL, Storage};
+use crate::tile::shared::{PANEL, RUN, Storage};
 use crate::tile::{Element, Patch, SharedTile, each};
 
 /// What one stage of a [`Pipeline`](super::Pipeline) holds: a [`Patch`], or a tuple of up to four. It is sealed.
@@ -26,6 +26,15 @@ pub(in crate::tile) mod sealed {
         /// # Safety
         /// `stage` has `BYTES` of shared memory, and is aligned to 1024.
         unsafe fn copy(self, stage: *mut u8);
+
+        /// Whether it all lies within its tensors, in aligned rows.
+        fn is_whole(self) -> bool;
+
+        /// The same as `copy`, with no branch, so that all loads are under way at once.
+        ///
+        /// # Safety
+        /// As for `copy`, and it is whole.
+        unsafe fn copy_whole(self, stage: *mut u8);
 
         /// Whether TMA can load it all.
         fn is_mapped(self) -> bool;
@@ -52,6 +61,17 @@ impl<T: Element, const ROWS: usize, const COLS: usize> sealed::Loads for Patch<'
     unsafe fn copy(self, stage: *mut u8) {
         // SAFETY: the caller's promise.
         unsafe { Storage::new(stage) }.start_load(self);
+    }
+
+    #[inline(always)]
+    fn is_whole(self) -> bool {
+        Patch::is_whole(&self, RUN)
+    }
+
+    #[inline(always)]
+    unsafe fn copy_whole(self, stage: *mut u8) {
+        // SAFETY: the caller's promise.
+        unsafe { Storage::<T, ROWS, COLS>::new(stage).start_runs(self.whole_extent()) };
     }
 
     #[inline(always)]
@@ -101,6 +121,18 @@ macro_rules! tuples {
                 let offset = &mut 0;
                 // SAFETY: the parts lie one after another.
                 unsafe { $(self.$index.copy(stage.add(advance(offset, $part::BYTES)));)* }
+            }
+
+            #[inline(always)]
+            fn is_whole(self) -> bool {
+                true $(& self.$index.is_whole())*
+            }
+
+            #[inline(always)]
+            unsafe fn copy_whole(self, stage: *mut u8) {
+                let offset = &mut 0;
+                // SAFETY: as in `copy`.
+                unsafe { $(self.$index.copy_whole(stage.add(advance(offset, $part::BYTES)));)* }
             }
 
             #[inline(always)]

@@ -107,7 +107,10 @@ impl<'m, P: Iterator<Item: Loads>> Pipeline<'m, P> {
     pub fn add_products<T: Factor, const ROWS: usize, const COLS: usize>(
         mut self,
         sums: &mut Tile<T::Sum, ROWS, COLS>,
-        factors: impl for<'s> Fn(<P::Item as Loads>::Tiles<'s>, Adder<'s, T, ROWS, COLS>) -> Added<'s>,
+        mut factors: impl for<'s> FnMut(
+            <P::Item as Loads>::Tiles<'s>,
+            Adder<'s, T, ROWS, COLS>,
+        ) -> Added<'s>,
     ) {
         let mut series = Series::new(sums);
         // SAFETY: a stage is released once the next product has been added, or the series has settled.
@@ -128,7 +131,7 @@ impl<'m, P: Iterator<Item: Loads>> Pipeline<'m, P> {
                 factors(P::Item::tiles(stage), series.adder());
                 if !has_producers() {
                     series.settle();
-                } else if self.ring.stages == 1 {
+                } else if T::IS_SUMMED_COARSELY || self.ring.stages == 1 {
                     series.settle();
                     held.release();
                 } else {

@@ -1,6 +1,9 @@
 //! The types that tensor cores multiply, and the `mma.sync` for each.
 
+use core::mem::transmute;
+
 use half::{bf16, f16};
+use warpsmith_image::abi::code;
 
 use crate::hardware::{EMULATED, mma};
 use crate::math::{F16x2, byte_perm};
@@ -23,23 +26,36 @@ pub trait Factor: Element + super::warpgroup::Instructions {
     #[doc(hidden)]
     const IS_SUMMED_COARSELY: bool = false;
 
+    /// Whether this warp can multiply it by Vulkan's cooperative matrices.
+    #[doc(hidden)]
+    #[inline(always)]
+    fn has_matrices() -> bool {
+        false
+    }
+
     #[doc(hidden)]
     fn multiply_add(sum: Self::Sum, a: Self, b: Self) -> Self::Sum;
 
     /// One step of 16 rows by 8 columns, with the words as for [`mma::multiply_add`].
     ///
     /// # Safety
-    /// All 32 lanes call it together, where the architecture is no older than `OLDEST_ARCH`.
+    /// All 32 lanes call it together, where the architecture is no older than `OLDEST_ARCH`, or where it
+    /// [`has_matrices`](Self::has_matrices).
     #[doc(hidden)]
     unsafe fn mma(sums: &mut [Self::Sum; 4], a: [u32; 4], b: [u32; 2]);
 }
 
 macro_rules! floats {
-    ($($ty:ty, $arch:literal, $mma:expr;)*) => {$(
+    ($($ty:ty, $arch:literal, $mma:expr $(, $format:expr)?;)*) => {$(
         impl Factor for $ty {
             type Sum = f32;
             const OLDEST_ARCH: u32 = $arch;
             const IS_SUMMED_COARSELY: bool = size_of::<Self>() == 1;
+
+            $(#[inline(always)]
+            fn has_matrices() -> bool {
+                sys::tile_arch() == 0 && sys::has_matrices($format)
+            })?
 
             #[inline(always)]
             fn multiply_add(sum: f32, a: Self, b: Self) -> f32 {
@@ -48,6 +64,14 @@ macro_rules! floats {
 
             #[inline(always)]
             unsafe fn mma(sums: &mut [f32; 4], a: [u32; 4], b: [u32; 2]) {
+                $(if !EMULATED && sys::tile_arch() == 0 {
+                    // SAFETY: the caller's promise. All these types are plain words.
+                    return unsafe {
+                        let (old, a) = (transmute::<[f32; 4], u128>(*sums), transmute::<[u32; 4], u128>(a));
+                        let new = sys::matrix_product($format, old, a, transmute::<[u32; 2], u64>(b));
+                        *sums = transmute::<u128, [f32; 4]>(new);
+                    };
+                })?
                 // SAFETY: the caller's promise.
                 unsafe { $mma(sums, a, b) }
             }
@@ -56,8 +80,8 @@ macro_rules! floats {
 }
 
 floats! {
-    f16, 75, mma::multiply_add::<f16>;
-    bf16, 80, mma::multiply_add::<bf16>;
+    f16, 75, mma::multiply_add::<f16>, code::F16;
+    bf16, 80, mma::multiply_add::<bf16>, code::BF16;
     Tf32, 80, mma_tf32;
     E4m3, 75, mma_fp8::<true>;
     E5m2, 75, mma_fp8::<false>;

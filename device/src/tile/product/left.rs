@@ -106,14 +106,14 @@ impl<T: Factor, const ROWS: usize, const DEPTH: usize, const TRANSPOSED: bool> R
     unsafe fn pairs(&self, pair: usize) -> [[T; 2]; 2] {
         let place = Place::of(thread::rank());
         // SAFETY: the thread's rows and the pair are in the tile.
-        let at = |slot: usize| unsafe { self.element(place.row(slot), 2 * pair + slot % 2).read() };
+        let at = |slot: usize| unsafe { self.read(place.row(slot), 2 * pair + slot % 2) };
         [[at(0), at(1)], [at(2), at(3)]]
     }
 
     #[inline(always)]
     unsafe fn words(&self, step: usize) -> [u32; 4] {
         // SAFETY: the caller's promise, and the warp's rows are in the tile.
-        unsafe { by_warp::words(*self, Self::IS_K_MAJOR, thread::rank() / 32 * 16, 16, step) }
+        unsafe { by_warp::words::<true, _, _, _, _>(*self, thread::rank() / 32 * 16, 16, step) }
     }
 
     #[inline(always)]

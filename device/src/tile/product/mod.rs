@@ -89,7 +89,7 @@ impl<S: Element, const ROWS: usize, const COLS: usize> Tile<S, ROWS, COLS> {
         // SAFETY: the block has the tile's size, and all its threads are here together. `a` and `b` stay
         // borrowed until the product has finished, and a GPU's panic does not unwind.
         unsafe {
-            if const { !HAS_TENSOR_CORES } || arch < T::OLDEST_ARCH {
+            if const { !HAS_TENSOR_CORES } || (arch < T::OLDEST_ARCH && !T::has_matrices()) {
                 plain::multiply(&mut sums, a, b);
             } else if is_async {
                 warpgroup::start([&mut sums, &mut apart], a, b, adds);

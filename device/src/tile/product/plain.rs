@@ -27,7 +27,7 @@ pub unsafe fn multiply<
         each(COLS / 4, |index| {
             let slot = layout::pair(index / 2, 0) + index % 2;
             // SAFETY: the pair and the thread's columns are in the tile.
-            let at = |depth| unsafe { b.element(2 * pair + depth, place.col(slot)).read() };
+            let at = |depth| unsafe { b.read(2 * pair + depth, place.col(slot)) };
             let add = |sum, [first, second]: [T; 2], b: [T; 2]| {
                 T::multiply_add(T::multiply_add(sum, first, b[0]), second, b[1])
             };

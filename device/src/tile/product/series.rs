@@ -10,13 +10,12 @@ use crate::tile::{SharedTile, Tile, layout, require_all_threads};
 /// Sums that may be in flight.
 pub(in crate::tile) struct Series<T: Factor, const ROWS: usize, const COLS: usize> {
     sums: Tile<T::Sum, ROWS, COLS>,
-    /// The latest product, if `T` is summed coarsely.
-    apart: Tile<T::Sum, ROWS, COLS>,
 }
 
+/// Each product that is summed coarsely must end before the next starts.
 #[inline(always)]
-fn may_be_in_flight() -> bool {
-    HAS_TENSOR_CORES && sys::tile_arch() == 90
+fn may_be_in_flight<T: Factor>() -> bool {
+    (const { HAS_TENSOR_CORES && !T::IS_SUMMED_COARSELY }) && sys::tile_arch() == 90
 }
 
 impl<T: Factor, const ROWS: usize, const COLS: usize> Series<T, ROWS, COLS> {
@@ -24,8 +23,7 @@ impl<T: Factor, const ROWS: usize, const COLS: usize> Series<T, ROWS, COLS> {
     #[track_caller]
     pub fn new(sums: &Tile<T::Sum, ROWS, COLS>) -> Self {
         layout::require_block::<ROWS>();
-        let apart = if const { T::IS_SUMMED_COARSELY } { Tile::zeros() } else { Tile::UNWRITTEN };
-        Self { sums: Tile::filled(*sums), apart }
+        Self { sums: Tile::filled(*sums) }
     }
 
     /// # Safety
@@ -40,12 +38,9 @@ impl<T: Factor, const ROWS: usize, const COLS: usize> Series<T, ROWS, COLS> {
     #[track_caller]
     pub fn settle(&mut self) -> &mut Tile<T::Sum, ROWS, COLS> {
         require_all_threads();
-        if const { HAS_TENSOR_CORES } && may_be_in_flight() {
-            // SAFETY: the whole block is here. If no product was started, zeros are added.
-            unsafe { warpgroup::finish::<T, ROWS, COLS>([&mut self.sums, &mut self.apart], true) };
-            if const { T::IS_SUMMED_COARSELY } {
-                self.apart = Tile::zeros();
-            }
+        if const { HAS_TENSOR_CORES } && may_be_in_flight::<T>() {
+            // SAFETY: the whole block is here.
+            unsafe { warpgroup::settle(&mut self.sums) };
         }
         &mut self.sums
     }
@@ -74,7 +69,7 @@ impl<'s, T: Factor, const ROWS: usize, const COLS: usize> Adder<'s, T, ROWS, COL
         const { check_shape(ROWS, COLS, DEPTH * size_of::<T>()) };
         let is_async = const {
             warpgroup::can_multiply::<T, SharedTile<T, ROWS, DEPTH, A>, ROWS, DEPTH, COLS, B>()
-        } && may_be_in_flight();
+        } && may_be_in_flight::<T>();
         if !is_async {
             self.0.settle().add_product(a, b);
             return Added(PhantomData);
@@ -82,13 +77,10 @@ impl<'s, T: Factor, const ROWS: usize, const COLS: usize> Adder<'s, T, ROWS, COL
         sys::collective(false, a.address());
         sys::collective(false, b.start().addr());
         require_all_threads();
-        if const { T::IS_SUMMED_COARSELY } {
-            self.0.settle();
-        }
         // SAFETY: the block has the tile's size, and all its threads are here together. The tiles stay as
         // they are, and only another product uses the sums before they settle.
         unsafe {
-            warpgroup::start([&mut self.0.sums, &mut self.0.apart], a, b, true);
+            warpgroup::issue(&mut self.0.sums, 0..COLS, a, b, true);
             warpgroup::finish_earlier();
         }
         Added(PhantomData)

@@ -4,7 +4,7 @@ use warpsmith_image::abi::{MAP_AXES, MAP_LONGEST_AXIS};
 
 use super::is_available;
 use crate::tile::shared::{PANEL, RUN};
-use crate::view::{RawTensor, per_axis};
+use crate::view::RawTensor;
 
 /// A corner in a tensor, whose map has boxes of one panel.
 #[derive(Clone, Copy)]
@@ -30,9 +30,6 @@ impl Location {
         let (row, col) = (corner[N - 2], corner[N - 1]);
         let mut location = Self { map: 0, is_valid: 0, row, col, plane: [0; _] };
         if const { cfg!(target_arch = "nvptx64") && N <= MAP_AXES } && is_available() {
-            let turned = |all: [usize; N], spare| {
-                per_axis::<MAP_AXES>(|axis| if axis < N { all[N - 1 - axis] } else { spare })
-            };
             let (first, shape, strides) = whole.parts();
             let (shape, strides, corner) =
                 (turned(shape, 1), turned(strides, 0), turned(corner, 0));
@@ -53,6 +50,19 @@ impl Location {
             location.plane = [corner[2] as u32, corner[3] as u32, corner[4] as u32];
         }
         location
+    }
+
+    /// The same, but with nothing that follows from it worked out ahead. That is for code that is seldom
+    /// run, and must leave the registers to the rest.
+    #[inline(always)]
+    pub fn afresh(mut self) -> Self {
+        if crate::sys::tile_arch() > 0 {
+            // SAFETY: it does nothing.
+            unsafe {
+                ptx!("/* {} {} */", inout(reg64) self.row, inout(reg64) self.col, options(nomem))
+            };
+        }
+        self
     }
 
     /// Whether TMA can move elements of `T` here. A box must start at a multiple of 16 bytes.
@@ -110,4 +120,13 @@ impl Location {
             )
         }
     }
+}
+
+/// The last axis first, and then `spare` ones. It has no loop, since each patch has three.
+#[inline(always)]
+fn turned<const N: usize>(all: [usize; N], spare: usize) -> [usize; MAP_AXES] {
+    macro_rules! axes {
+        ($($axis:literal)*) => { [$(if const { $axis < N } { all[const { N.saturating_sub(1 + $axis) }] } else { spare }),*] };
+    }
+    axes!(0 1 2 3 4)
 }

@@ -73,6 +73,22 @@ pub(super) unsafe fn is_elected() -> bool {
     is_elected != 0
 }
 
+/// Writes four matrices of 8 by 8 halves, of which each lane has two neighbours and names one row.
+///
+/// # Safety
+/// A whole warp calls it together, where TMA [is available](is_available). Each `row` is a run of shared memory.
+#[inline(always)]
+pub(super) unsafe fn store_matrices(row: *mut u8, [a, b, c, d]: [u32; 4]) {
+    // SAFETY: the caller's promise.
+    unsafe {
+        ptx!(
+            "stmatrix.sync.aligned.m8n8.x4.shared.b16 [{}], {{{}, {}, {}, {}}};",
+            in(reg32) crate::hardware::shared_address(row),
+            in(reg32) a, in(reg32) b, in(reg32) c, in(reg32) d,
+        )
+    }
+}
+
 /// Orders this thread's earlier accesses to global memory before those of TMA.
 ///
 /// # Safety

@@ -119,7 +119,7 @@ pub unsafe fn start<
 /// # Safety
 /// As for [`start`]. The ends of `cols` are constant multiples of the instruction's width.
 #[inline(always)]
-unsafe fn issue<
+pub unsafe fn issue<
     T: Factor,
     A: Left<T, ROWS, DEPTH>,
     const ROWS: usize,
@@ -180,8 +180,20 @@ pub unsafe fn finish<T: Factor, const ROWS: usize, const COLS: usize>(
         if const { T::IS_SUMMED_COARSELY } && adds {
             return add_when_done(sums, apart, last_apart(COLS)..COLS);
         }
-        hardware::wait();
+        settle(sums);
     }
+}
+
+/// Waits for the products that were [issued](issue) into `sums`.
+///
+/// # Safety
+/// All the threads of the block call it together, on `sm_90a`.
+#[inline(always)]
+pub unsafe fn settle<S: Element, const ROWS: usize, const COLS: usize>(
+    sums: &mut Tile<S, ROWS, COLS>,
+) {
+    // SAFETY: the caller's promise.
+    unsafe { hardware::wait() };
     pin(sums, &(0..COLS));
 }
 
