@@ -10,11 +10,7 @@ fn main() {
             // Checking would take a quarter of the time, and `cargo xtask assemble` has done it.
             kernels.may_differ(["half"]).ptxas_check(false)
         };
-        // The products that only CUDA can run have portable stand-ins.
-        let matrices = library()
-            .arch("sm_75,sm_80,sm_90a")
-            .features(["instances"])
-            .portability_warnings(false);
+        let matrices = library().features(["instances"]);
         // These need nothing of newer GPUs, so one architecture serves all.
         let primitives = library().name("warpsmith-primitives").features(["primitives"]);
         // A first build has nothing else left to do by now, so each image gets a core.
@@ -24,7 +20,6 @@ fn main() {
         });
         let optional = [
             ("attention", cfg!(feature = "attention")),
-            ("batched", cfg!(feature = "batched")),
             ("quantized", cfg!(feature = "quantized")),
         ];
         for (feature, _) in optional.into_iter().filter(|&(_, is_on)| is_on) {

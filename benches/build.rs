@@ -15,6 +15,9 @@ fn main() {
             .build()
             .unwrap();
     }
+    if cfg!(feature = "gemm") {
+        warpsmith_builder::CudaBuilder::new("ampere").arch("sm_80").build().unwrap();
+    }
     if cfg!(feature = "first_try") {
         warpsmith_builder::CudaBuilder::new("first_try").build().unwrap();
     }

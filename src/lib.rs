@@ -44,10 +44,10 @@ pub use warpsmith_host::cuda;
 #[cfg(feature = "vulkan")]
 pub use warpsmith_host::vulkan;
 pub use warpsmith_host::{
-    Borrower, Device, DeviceBuffer, DeviceChunksMut, DeviceKind, DeviceSlice, DeviceSliceMut,
-    DeviceVec, Enqueue, Error, ErrorKind, Event, HostRead, HostWrite, KernelPanic, Kernels, Lender,
-    MemoryInfo, Pending, PinnedBuffer, Priority, Properties, Recorder, Result, Sequence, Step,
-    Stream, Trial, Tuner, UnifiedBuffer,
+    Borrower, CooperativeMatrices, Device, DeviceBuffer, DeviceChunksMut, DeviceKind, DeviceSlice,
+    DeviceSliceMut, DeviceVec, Enqueue, Error, ErrorKind, Event, HostRead, HostWrite, KernelPanic,
+    Kernels, Lender, MemoryInfo, Pending, PinnedBuffer, Priority, Properties, Recorder, Result,
+    Sequence, Step, Stream, Trial, Tuner, UnifiedBuffer,
 };
 
 /// What most programs need.

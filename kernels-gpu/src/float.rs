@@ -1,10 +1,10 @@
 //! The element types of matrix products and of the operations on rows.
 
 use warpsmith_device::math::{Bf16x2, F16x2};
-use warpsmith_device::{AnyBits, Wide, bf16, f16};
+use warpsmith_device::{AnyBits, Wide, bf16, f16, tile};
 
 /// `f32`, `f16` or `bf16`. The library computes on all of them in `f32`.
-pub trait Float: AnyBits + sealed::Sealed {
+pub trait Float: AnyBits + sealed::Sealed + tile::Float {
     /// The same value.
     fn widen(self) -> f32;
 

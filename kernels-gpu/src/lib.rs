@@ -22,4 +22,7 @@ pub use primitives::fused::input::Mapped;
 pub use primitives::random::Philox;
 #[doc(hidden)]
 pub use warpsmith_device::instantiate as __instantiate;
+#[doc(hidden)]
+pub use warpsmith_device::tile::Factor as TileFactor;
+pub use warpsmith_device::tile::{E4m3, E5m2};
 pub use warpsmith_device::{bf16, f16};

@@ -14,11 +14,10 @@ pub(super) fn offer_matrix_kernels(on: &impl Enqueue) {
     on.device().load_lazily(include_kernels!("warpsmith-kernels"));
 }
 
-/// An image that only a feature of the same name has compiled. The CPU needs none.
+/// An image that only a feature of the same name has compiled.
 #[derive(Clone, Copy)]
-pub(super) enum Optional {
+pub enum Optional {
     Attention,
-    Batched,
     Quantized,
 }
 
@@ -27,7 +26,6 @@ impl Optional {
     fn feature(self) -> (&'static str, bool) {
         match self {
             Self::Attention => ("attention", cfg!(feature = "attention")),
-            Self::Batched => ("batched", cfg!(feature = "batched")),
             Self::Quantized => ("quantized", cfg!(feature = "quantized")),
         }
     }
@@ -38,8 +36,6 @@ impl Optional {
         match self {
             #[cfg(feature = "attention")]
             Self::Attention => on.device().load_lazily(include_kernels!("warpsmith-attention")),
-            #[cfg(feature = "batched")]
-            Self::Batched => on.device().load_lazily(include_kernels!("warpsmith-batched")),
             #[cfg(feature = "quantized")]
             Self::Quantized => on.device().load_lazily(include_kernels!("warpsmith-quantized")),
             _ => {}
@@ -110,7 +106,7 @@ mod tests {
         let ptx = matrices.ptx.iter().find(|ptx| ptx.text.contains("wgmma.mma_async")).unwrap();
         let folder = tempfile::tempdir().unwrap();
         fs::write(folder.path().join("gemm.ptx"), &ptx.text).unwrap();
-        let products = matrices.kernels.iter().filter(|k| k.instance.contains("warpgroup::gemm"));
+        let products = matrices.kernels.iter().filter(|k| k.instance.contains("tiles::gemm"));
         let entries = Vec::from_iter(products.map(|kernel| &*kernel.symbol)).join(",");
 
         for ptxas in env::split_paths(&env::var_os("WARPSMITH_OLD_PTXAS").unwrap()) {

@@ -15,7 +15,7 @@ const FEATURES: [&str; 2] =
     ["--no-default-features", "--features=library,warpsmith-builder/vulkan"];
 
 /// Each of these has an image of its own.
-const OPTIONAL: &str = "--features=attention,batched,quantized";
+const OPTIONAL: &str = "--features=attention,quantized";
 
 /// What crates.io takes of one package.
 const MOST_BYTES: u64 = 10 << 20;

@@ -2,12 +2,12 @@
 //! columns of the result.
 
 use benches::pytorch::{Bench, Case};
-use benches::{Result, Suite};
-use kernels::gemm::{bias, gelu, residual};
+use benches::{Result, Suite, device_ms, ensure_close, random};
+use kernels::gemm::{bias, gelu, indexed, residual};
 use warpsmith::device::tile::{E4m3, Float};
-use warpsmith::library::bf16;
-use warpsmith::library::gemm::{Epilogue, transposed};
+use warpsmith::library::gemm::{per_column, per_element, transposed};
 use warpsmith::library::prelude::*;
+use warpsmith::library::{bf16, f16};
 use warpsmith::prelude::*;
 
 /// The batch, and then `m`, `n` and `k`.
@@ -60,6 +60,8 @@ const PRODUCTS: [(&str, &[Sizes]); 5] = [
 const LAYERS: [Sizes; 2] = [[1, 4096, 4096, 4096], [1, 8192, 3072, 768]];
 const SCALED: [Sizes; 4] =
     [[1, 2048, 2048, 2048], [1, 4096, 4096, 4096], [1, 8192, 8192, 8192], [1, 2048, 14336, 4096]];
+const PORTABLE: [Sizes; 4] =
+    [[1, 2048, 2048, 2048], [1, 4096, 4096, 4096], [1, 2048, 14336, 4096], [1, 8192, 3072, 768]];
 /// The product of the peer's two scales.
 const SCALE: f32 = 0.25;
 
@@ -77,9 +79,45 @@ fn main() -> Result<()> {
         all.iter().try_for_each(|sizes| product(bench, kind, sizes))?;
     }
     SCALED.iter().try_for_each(|sizes| fp8(bench, &stream, sizes))?;
-    LAYERS.iter().try_for_each(|sizes| layer(bench, "bias", sizes, bias()))?;
-    LAYERS.iter().try_for_each(|sizes| layer(bench, "gelu", sizes, gelu()))?;
-    LAYERS.iter().try_for_each(|sizes| layer(bench, "residual", sizes, residual()))
+    for kind in ["bias", "gelu", "residual", "entry"] {
+        LAYERS.iter().try_for_each(|sizes| layer(bench, kind, sizes))?;
+    }
+    PORTABLE.iter().try_for_each(|sizes| vulkan(&suite, sizes))
+}
+
+/// One call through Vulkan, beside the same call on CUDA's `mma.sync`.
+fn vulkan(suite: &Suite, &[_, m, n, k]: &Sizes) -> Result<()> {
+    const CALLS: usize = 8;
+    let name = format!("vulkan_{m}x{n}x{k}");
+    if !suite.wants(&name) {
+        return Ok(());
+    }
+    let values = |len, seed| random(len, seed, |rng| f16::from_f32(2.0 * rng.f32() - 1.0));
+    let (a, b, biases) = (values(m * k, 1), values(n * k, 2), random(n, 3, |rng| rng.f32()));
+    let prepare = |device| -> Result<_> {
+        let device = Device::open(device)?;
+        device.load(warpsmith::include_kernels!("ampere"))?;
+        let stream = device.stream()?;
+        let (a, b, biases) = (stream.upload(&a)?, stream.upload(&b)?, stream.upload(&biases)?);
+        let mut c = stream.filled(m * n, f16::NAN)?;
+        let (mut graph, ()) = stream.record(|on| {
+            (0..CALLS).try_for_each(|_| {
+                let (a, b, c) = (a.matrix(m, k), transposed(b.matrix(n, k)), c.matrix_mut(m, n));
+                on.gemm_fused(a, b, c, per_column(&biases), ampere::bias())
+            })
+        })?;
+        graph.replay(&stream)?;
+        let scale = 3.0 / (k as f32).sqrt();
+        let found = Vec::from_iter(stream.download(&c)?.iter().map(|x| x.to_f32() * scale));
+        let time = move || {
+            graph.replay(&stream)?;
+            Ok(device_ms(&stream, || graph.replay(&stream))? / CALLS as f64)
+        };
+        Ok((found, time))
+    };
+    let ((found, ours), (expected, theirs)) = (prepare("vulkan")?, prepare("cuda")?);
+    ensure_close(&name, &found, &expected, 2e-3)?;
+    suite.compare(&name, "CUDA on mma.sync", ours, theirs)
 }
 
 fn case<'a>(prefix: &str, peer_name: &'a str, operation: &'a str, sizes: &'a Sizes) -> Case<'a> {
@@ -103,30 +141,30 @@ fn product(bench: &mut Bench, kind: &str, sizes @ &[batch, m, n, k]: &Sizes) -> 
     }
     let (a, b) = (bench.input::<bf16>(0, batch * m * k)?, bench.input(1, batch * n * k)?);
     let c = bench.output(batch * m * n)?;
-    bench.compare(case, c, |on, c| match batch {
-        1 => on.gemm(a.matrix(m, k), transposed(b.matrix(n, k)), c.matrix_mut(m, n)),
-        _ => {
-            let (a, b) = (a.tensor([batch, m, k]), b.tensor([batch, n, k]).swap_axes(1, 2));
-            on.gemm_batched(a, b, c.tensor_mut([batch, m, n]))
-        }
-    })
+    let (a, b) = (a.tensor([batch, m, k]), transposed(b.tensor([batch, n, k])));
+    bench.compare(case, c, |on, c| on.gemm(a, b, c.tensor_mut([batch, m, n])))
 }
 
-fn layer(
-    bench: &mut Bench,
-    kind: &str,
-    sizes @ &[_, m, n, k]: &Sizes,
-    epilogue: impl Epilogue,
-) -> Result<()> {
-    let case = case(&format!("epilogue_{kind}"), "PyTorch", kind, sizes);
+fn layer(bench: &mut Bench, kind: &str, sizes @ &[_, m, n, k]: &Sizes) -> Result<()> {
+    let case = match kind {
+        "entry" => case("entry_bias", "PyTorch", "bias", sizes),
+        _ => case(&format!("epilogue_{kind}"), "PyTorch", kind, sizes),
+    };
     if !bench.wants(&case.name) {
         return Ok(());
     }
     let (a, b) = (bench.input::<bf16>(0, m * k)?, bench.input(1, n * k)?);
-    let (bias, c) = (bench.input::<f32>(2, n)?, bench.input::<bf16>(3, m * n)?);
+    let (biases, singles) = (bench.input::<bf16>(2, n)?, bench.input::<f32>(2, n)?);
+    let (input, c) = (bench.input::<bf16>(3, m * n)?, bench.output::<bf16>(m * n)?);
     bench.compare(case, c, |on, c| {
-        let (b, side) = (transposed(b.matrix(n, k)), Some(bias.as_slice()));
-        on.gemm_with(a.matrix(m, k), b, c.matrix_mut(m, n), epilogue, side)
+        let (a, b, c) = (a.matrix(m, k), transposed(b.matrix(n, k)), c.matrix_mut(m, n));
+        let (biases, input) = (per_column(&biases), per_element(input.matrix(m, n)));
+        match kind {
+            "bias" => on.gemm_fused(a, b, c, biases, bias()),
+            "gelu" => on.gemm_fused(a, b, c, biases, gelu()),
+            "residual" => on.gemm_fused(a, b, c, (biases, input), residual()),
+            _ => on.gemm_with(a, b, c, indexed(), Some(singles.as_slice())),
+        }
     })
 }
 

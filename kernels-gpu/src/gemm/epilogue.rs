@@ -1,6 +1,5 @@
 //! What happens to each sum before it is stored.
 
-use core::any::TypeId;
 use core::marker::PhantomData;
 
 use warpsmith_device::prelude::*;
@@ -11,35 +10,52 @@ use crate::float::{Float, Format};
 /// One element of a product, as an epilogue sees it. What the epilogue ignores costs nothing.
 pub struct Entry {
     product: f32,
-    row: usize,
-    col: usize,
+    place: [usize; 3],
     previous: (*const (), Format),
     side: *const [f32],
 }
 
 impl Entry {
+    /// Lends the entry for the element `stored` of the result.
+    #[inline(always)]
+    pub(super) fn lend(
+        product: f32,
+        place: [usize; 3],
+        Stored(previous, _): Stored<'_>,
+        side: &[f32],
+        epilogue: impl FnOnce(&Self) -> f32,
+    ) -> f32 {
+        epilogue(&Self { product, place, previous, side })
+    }
+
     /// The element of `a * b`, summed in `f32`.
     #[inline(always)]
     pub fn product(&self) -> f32 {
         self.product
     }
 
+    /// Its matrix in a batch of them, and otherwise 0.
+    #[inline(always)]
+    pub fn batch(&self) -> usize {
+        self.place[0]
+    }
+
     /// Its row in the result.
     #[inline(always)]
     pub fn row(&self) -> usize {
-        self.row
+        self.place[1]
     }
 
     /// Its column in the result.
     #[inline(always)]
     pub fn col(&self) -> usize {
-        self.col
+        self.place[2]
     }
 
     /// What the result held here before the call.
     #[inline(always)]
     pub fn previous(&self) -> f32 {
-        // SAFETY: `Output::finish` lends an entry only for an element that is this thread's.
+        // SAFETY: the element is borrowed for as long as the entry is lent.
         unsafe {
             match self.previous {
                 (element, Format::F32) => element.cast::<f32>().read(),
@@ -52,7 +68,7 @@ impl Entry {
     /// The buffer that the call passed on the side, such as a bias for each column.
     #[inline(always)]
     pub fn side(&self) -> &[f32] {
-        // SAFETY: it is a parameter of the kernel, which outlives the entry.
+        // SAFETY: it is borrowed for as long as the entry is lent.
         unsafe { &*self.side }
     }
 }
@@ -69,94 +85,47 @@ pub fn scale_add(alpha: f32, beta: f32) -> impl Fn(&Entry) -> f32 {
     move |entry| alpha * entry.product() + if beta == 0.0 { 0.0 } else { beta * entry.previous() }
 }
 
-/// A closure that can be an epilogue.
+/// The epilogue of 8-bit factors, which takes the scales of the row and of the column.
+#[closure]
+pub fn scaled() -> impl Fn(f32, f32, f32) -> f32 {
+    |product, row, column| product * row * column
+}
+
+/// A closure that takes an [`Entry`].
 pub trait Epilogue: for<'e> Closure<(&'e Entry,), Output = f32> {}
 
 impl<E: for<'e> Closure<(&'e Entry,), Output = f32>> Epilogue for E {}
 
-/// The result, and how sums become its elements.
-pub(super) struct Output<'k, O, E> {
-    pub(super) first: *mut O,
-    pub(super) rows: usize,
-    pub(super) cols: usize,
-    pub(super) stride: usize,
-    pub(super) epilogue: E,
-    pub(super) side: &'k [f32],
-    pub(super) borrow: PhantomData<&'k mut O>,
+/// A reference to an element of the result, of any [`Float`] type.
+#[derive(Clone, Copy)]
+pub struct Stored<'a>((*const (), Format), PhantomData<&'a ()>);
+
+impl<'a> Stored<'a> {
+    #[inline(always)]
+    pub(super) fn new<O: Float>(element: &'a O) -> Self {
+        Self((core::ptr::from_ref(element).cast(), O::FORMAT), PhantomData)
+    }
 }
 
-impl<'k, O: Float, E: Epilogue> Output<'k, O, E> {
+/// `COLS` columns for each of which the side buffer has an element.
+#[derive(Clone, Copy)]
+pub(super) struct Covered<const COLS: usize> {
+    left: usize,
+    len: usize,
+}
+
+impl<const COLS: usize> Covered<COLS> {
     #[inline(always)]
-    pub(super) fn new(mut c: DisjointMatrix<'k, O>, epilogue: E, side: &'k [f32]) -> Self {
-        let (first, rows, cols, stride) = (c.as_mut_ptr(), c.rows(), c.cols(), c.stride());
-        Self { first, rows, cols, stride, epilogue, side, borrow: PhantomData }
+    pub fn new(side: &[f32], left: usize) -> Option<Self> {
+        (side.len().saturating_sub(left) >= COLS).then_some(Self { left, len: side.len() })
     }
 
-    /// The epilogue's value for a sum, or the sum itself outside the result.
-    ///
-    /// # Safety
-    /// No other thread writes this element yet.
+    /// One of them, which the optimiser then knows to be an index of the buffer.
     #[inline(always)]
-    pub(super) unsafe fn finish(&self, row: usize, col: usize, product: f32) -> f32 {
-        if row >= self.rows || col >= self.cols {
-            return product;
-        }
-        // SAFETY: it exists; the rest is the caller's promise.
-        unsafe { self.apply(row, col, product) }
-    }
-
-    /// Whether [`finish_inside`](Self::finish_inside) suits the elements before this row and column.
-    #[inline(always)]
-    pub(super) fn is_inside(&self, bottom: usize, right: usize) -> bool {
-        TypeId::of::<E>() != TypeId::of::<Product>()
-            && (bottom <= self.rows) & (right <= self.cols.min(self.side.len()))
-    }
-
-    /// As [`finish`](Self::finish), with no branch even for the index of a bias. So the loads for many
-    /// elements can be in flight at once.
-    ///
-    /// # Safety
-    /// The same, and [`is_inside`](Self::is_inside) holds for the element.
-    #[inline(always)]
-    pub(super) unsafe fn finish_inside(&self, row: usize, col: usize, product: f32) -> f32 {
-        // SAFETY: the caller's promise.
-        unsafe {
-            core::hint::assert_unchecked(col < self.side.len());
-            self.apply(row, col, product)
-        }
-    }
-
-    /// # Safety
-    /// The element exists, and no other thread writes it yet.
-    #[inline(always)]
-    unsafe fn apply(&self, row: usize, col: usize, product: f32) -> f32 {
-        let previous = (self.element(row, col).cast_const().cast(), O::FORMAT);
-        self.epilogue.call((&Entry { product, row, col, previous, side: self.side },))
-    }
-
-    /// Finishes and stores the sums for `N` neighbours, as far as they lie in the result.
-    ///
-    /// # Safety
-    /// No other thread uses these elements.
-    #[inline(always)]
-    pub(super) unsafe fn store<const N: usize>(&self, row: usize, col: usize, sums: [f32; N]) {
-        if row >= self.rows || col >= self.cols {
-            return;
-        }
-        let mut values = [O::narrow(0.0); N];
-        for (i, value) in values.iter_mut().enumerate() {
-            hint::unroll_fully();
-            // SAFETY: the caller's promise.
-            *value = O::narrow(unsafe { self.finish(row, col + i, sums[i]) });
-        }
-        let len = N.min(self.cols - col);
-        // SAFETY: the elements exist, and are this thread's.
-        let run = unsafe { core::slice::from_raw_parts_mut(self.element(row, col), len) };
-        run.store_clipped(0, values);
-    }
-
-    #[inline(always)]
-    fn element(&self, row: usize, col: usize) -> *mut O {
-        self.first.wrapping_add(row * self.stride + col)
+    pub fn at(self, offset: usize) -> usize {
+        let col = self.left + offset % COLS;
+        // SAFETY: `new` has checked it.
+        unsafe { core::hint::assert_unchecked(col < self.len) };
+        col
     }
 }

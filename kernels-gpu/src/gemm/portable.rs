@@ -10,8 +10,10 @@ use core::marker::PhantomData;
 use warpsmith_device::WideCells;
 use warpsmith_device::prelude::*;
 
-use super::epilogue::Output;
-use super::{Epilogue, Layout, tile_position};
+use super::Layout;
+use super::epilogue::Stored;
+use super::inputs::Inputs;
+use super::sides::{Side, Sides};
 use crate::float::{Float, aligned_run};
 
 /// How a block's tile is shared out. A group of 32 threads is 4 down by 8 across.
@@ -76,26 +78,30 @@ const PADDING: usize = 4;
 const MOST: usize = 4;
 type Quads = [[f32; 4]; MOST];
 
-/// `c = epilogue(a * b)`.
+/// `c = epilogue(a * b)` for each batch.
 ///
 /// # Safety
-/// The shapes agree under `layout`, and the launch has one block along x for each tile.
+/// The shapes agree under `layout`, each row is an array, and the launch has one block along x for each tile.
 #[kernel(block = L::THREADS, min_blocks = L::MIN_BLOCKS)]
-pub unsafe fn gemm<T: Float, O: Float, E: Epilogue, L: Tiling>(
-    a: Matrix<T>,
-    b: Matrix<T>,
+pub unsafe fn gemm<T: Float, O: Float, S: Sides<E>, E: Plain, L: Tiling>(
+    a: Tensor<T, 3>,
+    b: Tensor<T, 3>,
     layout: Layout,
-    c: DisjointMatrix<O>,
     epilogue: E,
     side: &[f32],
+    first: Tensor<<S::A as Side>::Element, 3>,
+    second: Tensor<<S::B as Side>::Element, 3>,
+    third: Tensor<<S::C as Side>::Element, 3>,
+    mut c: DisjointTensor<O, 3>,
 ) {
-    let c = Output::new(c, epilogue, side);
-    let tiles = (c.rows.div_ceil(L::ROWS) as u32, c.cols.div_ceil(L::COLS) as u32);
-    let (down, across) = tile_position(block::idx().x as u32, tiles.0, tiles.1);
+    let [_, rows, cols] = c.shape();
+    let tiles = (rows.div_ceil(L::ROWS) as u32, cols.div_ceil(L::COLS) as u32);
+    let (index, count) = (block::idx().x as u32, (tiles.0 * tiles.1).max(1));
+    let (batch, (down, across)) = ((index / count) as usize, tile_position(index % count, tiles));
     let (top, left) = (down as usize * L::ROWS, across as usize * L::COLS);
-    let mut remaining = if layout.a_k_major { a.cols() } else { a.rows() };
-    let mut a = Loader::<T, L>::new(a, layout.a_k_major, top, L::ROWS);
-    let mut b = Loader::<T, L>::new(b, layout.b_k_major, left, L::COLS);
+    let mut remaining = a.shape()[if layout.a_k_major { 2 } else { 1 }];
+    let mut a = Loader::<T, L>::new(a, batch, layout.a_k_major, top, L::ROWS);
+    let mut b = Loader::<T, L>::new(b, batch, layout.b_k_major, left, L::COLS);
     let is_inside = a.is_inside & b.is_inside;
 
     // Lanes 1 apart share their columns and lanes 2 apart their rows, which halves a read's cost.
@@ -105,7 +111,7 @@ pub unsafe fn gemm<T: Float, O: Float, E: Epilogue, L: Tiling>(
 
     let stages = shared![f32; ..];
     let (stages, b_start) = (&stages[..2 * L::STAGE], L::DEPTH * (L::ROWS + PADDING));
-    let stage = |second: bool| &stages[usize::from(second) * L::STAGE..][..L::STAGE];
+    let stage = |is_odd: bool| &stages[usize::from(is_odd) * L::STAGE..][..L::STAGE];
     a.fetch_edge(remaining);
     b.fetch_edge(remaining);
     a.deliver(stage(false));
@@ -113,7 +119,7 @@ pub unsafe fn gemm<T: Float, O: Float, E: Epilogue, L: Tiling>(
 
     // Each step multiplies what the one before has read, so even the barrier has work behind it.
     let mut sums = [[[[0.0; 4]; MOST]; 4]; MOST];
-    let (mut ready, mut second) = ([[[0.0; 4]; MOST]; 2], false);
+    let (mut ready, mut is_odd) = ([[[0.0; 4]; MOST]; 2], false);
     while remaining > 0 {
         hint::unroll::<1>();
         remaining = remaining.saturating_sub(L::DEPTH);
@@ -127,24 +133,66 @@ pub unsafe fn gemm<T: Float, O: Float, E: Epilogue, L: Tiling>(
         block::sync();
         for step in 0..L::DEPTH {
             hint::unroll_fully();
-            let a = read(stage(second), step * (L::ROWS + PADDING) + row, 16, L::QUADS.0);
-            let b = read(stage(second), b_start + step * (L::COLS + PADDING) + col, 32, L::QUADS.1);
+            let a = read(stage(is_odd), step * (L::ROWS + PADDING) + row, 16, L::QUADS.0);
+            let b = read(stage(is_odd), b_start + step * (L::COLS + PADDING) + col, 32, L::QUADS.1);
             accumulate::<L>(&mut sums, &core::mem::replace(&mut ready, [a, b]));
         }
-        second = !second;
-        a.deliver(stage(second));
-        b.deliver(&stage(second)[b_start..]);
+        is_odd = !is_odd;
+        a.deliver(stage(is_odd));
+        b.deliver(&stage(is_odd)[b_start..]);
     }
     accumulate::<L>(&mut sums, &ready);
 
+    let inputs = Inputs::<S, E> { epilogue, side, first, second, third };
     for i in 0..4 * L::QUADS.0 {
         hint::unroll_fully();
         for (j, &quad) in sums[i / 4][i % 4][..L::QUADS.1].iter().enumerate() {
             hint::unroll_fully();
+            let place = [batch, top + row + i / 4 * 16 + i % 4, left + col + j * 32];
             // SAFETY: each thread of each block has its own elements.
-            unsafe { c.store(top + row + i / 4 * 16 + i % 4, left + col + j * 32, quad) };
+            unsafe { store(&mut c, &inputs, place, quad) };
         }
     }
+}
+
+/// The row and column of tile `index` among `rows` by `cols`. Tiles go in bands of 8 rows, column
+/// by column and back again, so that those in flight together share their factors in the L2 cache.
+#[inline(always)]
+fn tile_position(index: u32, (rows, cols): (u32, u32)) -> (u32, u32) {
+    const BAND: u32 = 8;
+    let band = index / BAND / cols.max(1);
+    let (within, height) = (index - band * BAND * cols, (rows - band * BAND).clamp(1, BAND));
+    let col = within / height;
+    (band * BAND + within % height, if band.is_multiple_of(2) { col } else { cols - 1 - col })
+}
+
+/// Finishes and stores the sums for four neighbours, as far as they lie in the result.
+///
+/// # Safety
+/// `c` has that batch, its rows are arrays, and no other thread uses these elements.
+#[inline(always)]
+unsafe fn store<O: Float, S: Sides<E>, E: Plain>(
+    c: &mut DisjointTensor<O, 3>,
+    inputs: &Inputs<S, E>,
+    [batch, row, col]: [usize; 3],
+    sums: [f32; 4],
+) {
+    let ([_, rows, cols], [step, down, _]) = (c.shape(), c.strides());
+    if row >= rows || col >= cols {
+        return;
+    }
+    // SAFETY: the elements exist; the rest is the caller's promise.
+    let run = unsafe {
+        let first = c.as_mut_ptr().add(batch * step + row * down + col);
+        core::slice::from_raw_parts_mut(first, 4.min(cols - col))
+    };
+    let mut values = [O::narrow(0.0); 4];
+    for (i, value) in values.iter_mut().enumerate() {
+        hint::unroll_fully();
+        let finish = |stored| inputs.apply_at([batch, row, col + i], sums[i], Stored::new(stored));
+        *value = O::narrow(run.get(i).map_or(sums[i], finish));
+    }
+    run.store_clipped(0, values);
 }
 
 /// Reads `count` runs of four values, `distance` apart.
@@ -196,20 +244,22 @@ struct Loader<T, L> {
 
 impl<T: Float, L: Tiling> Loader<T, L> {
     #[inline(always)]
-    fn new(matrix: Matrix<T>, is_k_major: bool, start: usize, side: usize) -> Self {
-        let (rank, stride) = (thread::rank(), matrix.stride());
+    fn new(all: Tensor<T, 3>, batch: usize, is_k_major: bool, start: usize, side: usize) -> Self {
+        let (rank, [_, rows, cols], [step, stride, _]) =
+            (thread::rank(), all.shape(), all.strides());
+        let first = all.as_ptr().wrapping_add(batch.wrapping_mul(step));
         let (depth, place, offset, lines, k_tile_step, end) = if is_k_major {
             let (place, depth) = (rank / (L::DEPTH / 4), rank % (L::DEPTH / 4) * 4);
             let lines = L::THREADS * 4 / L::DEPTH;
-            (depth, place, (start + place) * stride + depth, lines, L::DEPTH, matrix.rows())
+            (depth, place, (start + place) * stride + depth, lines, L::DEPTH, rows)
         } else {
             let (depth, place) = (rank / (side / 4), rank % (side / 4) * 4);
             let lines = L::THREADS * 4 / side;
-            (depth, place, depth * stride + start + place, lines, L::DEPTH * stride, matrix.cols())
+            (depth, place, depth * stride + start + place, lines, L::DEPTH * stride, cols)
         };
-        let is_aligned = ((matrix.as_ptr().addr() / size_of::<T>()) | stride).is_multiple_of(4);
+        let is_aligned = ((first.addr() / size_of::<T>()) | stride).is_multiple_of(4);
         Self {
-            next: matrix.as_ptr().wrapping_add(offset),
+            next: first.wrapping_add(offset),
             run_step: lines * stride,
             k_tile_step,
             is_k_major,

@@ -1,29 +1,31 @@
 //! Matrix products.
 
-use std::any::TypeId;
+mod job;
+mod kernels;
+mod operands;
+mod sides;
 
+use std::any::{Any, TypeId};
+
+pub use operands::{Factor, Target, transposed};
+pub use sides::{SideInput, SideInputs, per_column, per_element, per_row};
 pub use warpsmith_device::tile::{E4m3, E5m2};
-use warpsmith_device::{bf16, f16, tile};
+use warpsmith_device::{bf16, f16};
 use warpsmith_kernels::Float;
-use warpsmith_kernels::gemm::Layout;
-use warpsmith_kernels::gemm::portable::{self, Tiling};
-pub use warpsmith_kernels::gemm::quantized::Quantized;
+use warpsmith_kernels::gemm::sides::Entries;
 pub use warpsmith_kernels::gemm::{Entry, Epilogue, Product, ScaleAdd, product, scale_add};
+use warpsmith_kernels::gemm::{scaled, simple};
 
-use self::batched::{Batch, Products};
+use self::job::Job;
+use self::kernels::{Fused, Multiply, Own, Unrounded};
+use self::operands::{Batch, Input, Output};
+use self::sides::spare;
 use super::{Tuning, invalid, offer_matrix_kernels};
-use crate::{
-    Call, DeviceSlice, DeviceSliceMut, Enqueue, Plain, Readable, Result, Shape, Shaped,
-    ShapedTensor, Writable,
-};
-
-mod batched;
-mod padded;
-mod quantized;
-#[cfg(feature = "cuda")]
-mod tensor_cores;
+use crate::{AnyBits, DeviceSlice, Enqueue, Plain, Readable, Result};
 
 /// Matrix products. Matrices are row-major, and sums are kept in `f32`, or in `i32` for `i8`.
+///
+/// A tensor of three axes is a batch of matrices, with any strides. A factor of one matrix serves every batch.
 pub trait Gemm: Enqueue {
     /// Sets `c` to `a * b`. Either factor may be [`transposed`].
     ///
@@ -42,13 +44,53 @@ pub trait Gemm: Enqueue {
         &self,
         a: impl Into<Factor<'a, T>>,
         b: impl Into<Factor<'b, T>>,
-        c: Shaped<impl Writable<'c, Item = T>>,
+        c: impl Into<Target<'c, T>>,
     ) -> Result<()> {
-        self.gemm_with(a, b, c, product(), None)
+        let (Target(c), nothing) = (c.into(), self.zeros(0)?);
+        same_type(self, factors(self, a.into(), b.into(), &c)?, c, nothing.as_slice())
     }
 
-    /// Sets each element of `c` to `epilogue` of its [`Entry`] in `a * b`, in the same pass. The
-    /// epilogue can read `side`.
+    /// The same, with a result of another type than the factors.
+    fn gemm_mixed<'a, 'b, 'c, T: Element, O: Float>(
+        &self,
+        a: impl Into<Factor<'a, T>>,
+        b: impl Into<Factor<'b, T>>,
+        c: impl Into<Target<'c, O>>,
+    ) -> Result<()> {
+        let (Target(c), nothing) = (c.into(), self.zeros(0)?);
+        let (factors, nothing) = (factors(self, a.into(), b.into(), &c)?, nothing.as_slice());
+        if is::<O, T>() {
+            same_type(self, factors, retyped(c)?, nothing)
+        } else if is::<O, f32>() {
+            Job::bare(factors, retyped(c)?, nothing)
+                .run::<Unrounded, _>(self, T::sums_without_tiles)
+        } else {
+            Job::bare(factors, c, nothing).run_in_two_passes(self)
+        }
+    }
+
+    /// Sets each element of `c` to `epilogue(product, first, ..)`, with the value that each of up to three
+    /// `sides` has for that element. They come from [`per_row`], [`per_column`] and [`per_element`].
+    ///
+    /// With a `#[closure]`, a kernel crate must have named these types in
+    /// [`instantiate_gemm!`](warpsmith_kernels::instantiate_gemm).
+    fn gemm_fused<'a, 'b, 'c, 's, T: Multiplicand, O: Float, S: SideInputs<'s, E>, E: Plain>(
+        &self,
+        a: impl Into<Factor<'a, T>>,
+        b: impl Into<Factor<'b, T>>,
+        c: impl Into<Target<'c, O>>,
+        sides: S,
+        epilogue: E,
+    ) -> Result<()> {
+        let (Target(c), nothing) = (c.into(), self.zeros(0)?);
+        let (factors, side) = (factors(self, a.into(), b.into(), &c)?, nothing.as_slice());
+        let sides = sides.tensors(c.shape, side)?;
+        let job = Job::<T, O, S::Sides, E> { factors, c, epilogue, side, sides };
+        explained::<T>(job.run::<Fused, _>(self, T::without_tiles))
+    }
+
+    /// Sets each element of `c` to `epilogue` of its [`Entry`] in `a * b`. The epilogue can read any element of
+    /// `side`, and what `c` held before.
     ///
     /// With a `#[closure]`, a kernel crate must have named these types in
     /// [`instantiate_gemm!`](warpsmith_kernels::instantiate_gemm).
@@ -56,249 +98,145 @@ pub trait Gemm: Enqueue {
         &self,
         a: impl Into<Factor<'a, T>>,
         b: impl Into<Factor<'b, T>>,
-        c: Shaped<impl Writable<'c, Item = O>>,
+        c: impl Into<Target<'c, O>>,
         epilogue: impl Epilogue,
         side: Option<DeviceSlice<'_, f32>>,
     ) -> Result<()> {
-        offer_matrix_kernels(self);
-        let (a, b) = (a.into(), b.into());
-        check_shapes(a.shape(), b.shape(), c.shape())?;
-        let nothing = self.zeros(0)?;
-        T::multiply(
-            self,
-            Job {
-                a: a.stored,
-                b: b.stored,
-                layout: Layout { a_k_major: !a.is_transposed, b_k_major: b.is_transposed },
-                c: Stored::new(c, DeviceSliceMut::from_writable),
-                epilogue,
-                side: side.unwrap_or(nothing.as_slice()),
-            },
-        )
-    }
-
-    /// Sets each matrix of `c` to the product of those of `a` and `b`. Each tensor is
-    /// `[batch, row, column]`, with any strides, and a factor of one matrix serves every batch. A GPU
-    /// needs the feature `batched` for it.
-    fn gemm_batched<'a, 'b, 'c, T: Element>(
-        &self,
-        a: ShapedTensor<impl Readable<'a, Item = T>, 3>,
-        b: ShapedTensor<impl Readable<'b, Item = T>, 3>,
-        c: ShapedTensor<impl Writable<'c, Item = T>, 3>,
-    ) -> Result<()> {
-        let a = Batch::new(a.map(DeviceSlice::from_readable));
-        let b = Batch::new(b.map(DeviceSlice::from_readable));
-        batched::multiply(self, a, b, Batch::new(c.map(DeviceSliceMut::from_writable)))
+        if epilogue.type_id() == TypeId::of::<Product>() {
+            return self.gemm_mixed(a, b, c);
+        }
+        let (Target(c), nothing) = (c.into(), self.zeros(0)?);
+        let (factors, none) = (factors(self, a.into(), b.into(), &c)?, spare(nothing.as_slice()));
+        let (side, sides) = (side.unwrap_or(nothing.as_slice()), (none, none, none));
+        Job::<T, O, Entries, _> { factors, c, epilogue, side, sides }
+            .run::<Fused, _>(self, T::without_tiles)
     }
 
     /// Sets each element of `c` to that of `a * b`, times the scales of its row and its column. Either
-    /// kind of scale may be one value for all. A GPU needs the feature `quantized` for it.
-    fn gemm_scaled<'a, 'b, 'c, 'r, 's, T: Quantized, O: Float + tile::Float>(
+    /// kind of scale may be one value for all. It needs the feature `quantized`.
+    fn gemm_scaled<'a, 'b, 'c, 's, T: Quantized, O: Float>(
         &self,
         a: impl Into<Factor<'a, T>>,
         b: impl Into<Factor<'b, T>>,
-        c: Shaped<impl Writable<'c, Item = O>>,
-        row_scales: impl Readable<'r, Item = f32>,
+        c: impl Into<Target<'c, O>>,
+        row_scales: impl Readable<'s, Item = f32>,
         column_scales: impl Readable<'s, Item = f32>,
     ) -> Result<()> {
-        let scales =
-            [DeviceSlice::from_readable(row_scales), DeviceSlice::from_readable(column_scales)];
-        let c = Stored::new(c, DeviceSliceMut::from_writable);
-        quantized::scaled(self, [a.into(), b.into()], c, scales)
+        let scales = (per_row(row_scales), per_column(column_scales));
+        self.gemm_fused(a, b, c, scales, scaled())
     }
 
-    /// Sets `c` to exactly `a * b`, for a depth of up to 131,071. A GPU needs the feature `quantized`
-    /// for it.
+    /// Sets `c` to exactly `a * b`, for a depth of up to 131,071. It needs the feature `quantized`.
     fn gemm_integers<'a, 'b, 'c>(
         &self,
         a: impl Into<Factor<'a, i8>>,
         b: impl Into<Factor<'b, i8>>,
-        c: Shaped<impl Writable<'c, Item = i32>>,
+        c: impl Into<Target<'c, i32>>,
     ) -> Result<()> {
-        quantized::integers(
-            self,
-            [a.into(), b.into()],
-            Stored::new(c, DeviceSliceMut::from_writable),
-        )
+        let (Target(c), nothing) = (c.into(), self.zeros(0)?);
+        let job = Job::bare(factors(self, a.into(), b.into(), &c)?, c, nothing.as_slice());
+        explained::<i8>(job.run::<Unrounded, _>(self, i8::sums_without_tiles))
     }
 }
 
 impl<Q: Enqueue> Gemm for Q {}
 
-/// Refuses shapes that do not fit `c = a * b`.
-fn check_shapes(
-    (m, k): (usize, usize),
-    (depth, n): (usize, usize),
-    (rows, cols): (usize, usize),
-) -> Result<()> {
-    if k != depth {
-        return Err(invalid(format!(
-            "cannot multiply a {m} x {k} matrix by a {depth} x {n} one; the first needs as many \
-             columns as the second has rows, so one may have to be `transposed`"
-        )));
-    }
-    if (rows, cols) != (m, n) {
-        return Err(invalid(format!(
-            "cannot put the product of a {m} x {k} and a {k} x {n} matrix in one of {rows} x \
-             {cols}; make that {m} x {n}"
-        )));
-    }
-    Ok(())
-}
+/// The type of a factor's elements: an [`Element`], or a [`Quantized`] one.
+pub trait Multiplicand: Multiply {}
 
-/// One side of a product: `buffer.matrix(rows, cols)`, or that [`transposed`].
-#[derive(Clone, Copy)]
-pub struct Factor<'a, T> {
-    stored: Stored<DeviceSlice<'a, T>>,
-    is_transposed: bool,
-}
+/// The type of a factor's elements that can be the result's too: `f32`, `f16` or `bf16`.
+pub trait Element: Float + Multiplicand + Multiply<Sum = f32> {}
 
-impl<T> Factor<'_, T> {
-    fn shape(&self) -> (usize, usize) {
-        let Stored { rows, cols, .. } = self.stored;
-        if self.is_transposed { (cols, rows) } else { (rows, cols) }
-    }
-}
+/// The type of a factor's elements that has 8 bits: [`E4m3`], [`E5m2`] or `i8`.
+pub trait Quantized: Multiplicand {}
 
-impl<'a, B: Readable<'a>> From<Shaped<B>> for Factor<'a, B::Item> {
-    fn from(matrix: Shaped<B>) -> Self {
-        Self { stored: Stored::new(matrix, DeviceSlice::from_readable), is_transposed: false }
-    }
-}
-
-/// The transpose of `matrix`, as a factor. Nothing is copied.
-pub fn transposed<'a, B: Readable<'a>>(matrix: Shaped<B>) -> Factor<'a, B::Item> {
-    Factor { is_transposed: true, ..matrix.into() }
-}
-
-/// The type of a factor's elements: `f32`, `f16` or `bf16`.
-pub trait Element: Float + Multiply {}
+impl<T: Multiply> Multiplicand for T {}
 
 impl Element for f32 {}
+impl Element for f16 {}
+impl Element for bf16 {}
 
-impl Multiply for f32 {
-    fn multiply<O: Float>(
-        on: &impl Enqueue,
-        mut job: Job<'_, Self, O, impl Epilogue>,
-    ) -> Result<()> {
-        let tiles = job.tiles(portable::Large::ROWS, portable::Large::COLS);
-        match Tuning::of(on).takes_large_tiles(tiles) {
-            true => job.run_portable::<portable::Large>(on),
-            false => job.run_portable::<portable::Medium>(on),
-        }
-    }
+impl Quantized for E4m3 {}
+impl Quantized for E5m2 {}
+impl Quantized for i8 {}
 
-    /// Tensor cores would round the factors.
-    fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()> {
-        products.run_directly(on)
-    }
+fn is<A: 'static, B: 'static>() -> bool {
+    TypeId::of::<A>() == TypeId::of::<B>()
 }
 
-macro_rules! halves {
-    ($($half:ty),*) => {$(
-        impl Element for $half {}
-
-        impl Multiply for $half {
-            fn multiply<O: Float>(on: &impl Enqueue, mut job: Job<'_, Self, O, impl Epilogue>) -> Result<()> {
-                #[cfg(feature = "cuda")]
-                if let Some(path) = tensor_cores::Path::choose(on, &mut job)? {
-                    return path.run(on, job);
-                }
-                job.run_portable::<portable::Small>(on)
-            }
-
-            fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()> {
-                products.run_on_tiles(on)
-            }
-        }
-    )*};
-}
-halves!(f16, bf16);
-
-/// A [`Shaped`] whose parts can be seen.
-#[derive(Clone, Copy)]
-struct Stored<M> {
-    memory: M,
-    rows: usize,
-    cols: usize,
-    stride: Option<usize>,
+/// For two names of one type.
+fn retyped<O: AnyBits, U: AnyBits>(c: Output<'_, O>) -> Result<Output<'_, U>> {
+    let tensor = c.tensor();
+    let (shape, strides) = (tensor.shape(), tensor.actual_strides());
+    Ok(Batch::new(tensor.into_parts().0.cast()?.into_tensor(shape).strides(strides)))
 }
 
-impl<M> Stored<M> {
-    fn new<B>(matrix: Shaped<B>, convert: impl FnOnce(B) -> M) -> Self {
-        let ((rows, cols), (memory, stride)) = (matrix.shape(), matrix.into_parts());
-        Self { memory: convert(memory), rows, cols, stride }
-    }
-
-    fn shaped(self) -> Shaped<M> {
-        let matrix = Shaped::new(self.memory, self.rows, self.cols);
-        match self.stride {
-            Some(stride) => matrix.stride(stride),
-            None => matrix,
-        }
-    }
-
-    fn tensor(self) -> ShapedTensor<M, 2> {
-        self.shaped().into()
-    }
+/// Adds where the kernels for `T` are to be had, if they are missing.
+fn explained<T: Multiply>(result: Result<()>) -> Result<()> {
+    result.map_err(|error| match T::IMAGE {
+        Some(image) => image.explain(error),
+        None => error,
+    })
 }
 
-impl<T: Plain> Stored<DeviceSliceMut<'_, T>> {
-    fn reborrow(&mut self) -> Stored<DeviceSliceMut<'_, T>> {
-        let Self { rows, cols, stride, .. } = *self;
-        Stored { memory: self.memory.as_mut_slice(), rows, cols, stride }
+fn same_type<T: Element>(
+    on: &impl Enqueue,
+    factors @ [a, b]: [Input<'_, T>; 2],
+    mut c: Output<'_, T>,
+    nothing: DeviceSlice<'_, f32>,
+) -> Result<()> {
+    let shape @ [batches, ..] = c.shape;
+    if Tuning::of(on).takes_threads_for_elements(shape, a.shape[2]) {
+        let (a, b) = (a.spread(batches).tensor(), b.transposed().spread(batches).tensor());
+        let call = simple::direct::<T>(a, b, c.tensor());
+        return call.overwrites("c").launch(on, Tuning::of(on).for_elements(shape));
     }
+    Job::bare(factors, c.lend(), nothing).run::<Own, _>(on, T::without_tiles)
 }
 
-mod sealed {
-    use super::{
-        DeviceSlice, DeviceSliceMut, Enqueue, Epilogue, Float, Layout, Products, Result, Stored,
-    };
-
-    pub trait Multiply: Sized {
-        fn multiply<O: Float>(
-            on: &impl Enqueue,
-            job: Job<'_, Self, O, impl Epilogue>,
-        ) -> Result<()>;
-
-        fn multiply_on_tiles(on: &impl Enqueue, products: Products<'_, Self>) -> Result<()>;
-    }
-
-    /// A product whose shapes agree under its layout.
-    pub struct Job<'a, T, O, E> {
-        pub(super) a: Stored<DeviceSlice<'a, T>>,
-        pub(super) b: Stored<DeviceSlice<'a, T>>,
-        pub(super) layout: Layout,
-        pub(super) c: Stored<DeviceSliceMut<'a, O>>,
-        pub(super) epilogue: E,
-        pub(super) side: DeviceSlice<'a, f32>,
-    }
+fn describe([batches, rows, cols]: [usize; 3]) -> String {
+    if batches == 1 { format!("{rows} x {cols}") } else { format!("{batches} x {rows} x {cols}") }
 }
 
-use sealed::{Job, Multiply};
-
-impl<T: Float, O: Float, E: Epilogue> Job<'_, T, O, E> {
-    /// The tiles of `rows` by `cols` that cover the result.
-    fn tiles(&self, rows: usize, cols: usize) -> usize {
-        self.c.rows.div_ceil(rows).saturating_mul(self.c.cols.div_ceil(cols))
-    }
-
-    /// # Safety
-    /// The call is launched with a block for each tile, or not at all.
-    unsafe fn portable<L: Tiling>(&mut self) -> Call<'_> {
-        let (a, b, c) = (self.a.shaped(), self.b.shaped(), self.c.reborrow().shaped());
-        // SAFETY: the shapes agree; the rest is the caller's promise.
-        unsafe { portable::gemm::<T, O, E, L>(a, b, self.layout, c, self.epilogue, self.side) }
-    }
-
-    fn run_portable<L: Tiling>(&mut self, on: &impl Enqueue) -> Result<()> {
-        let shape = Shape::blocks(self.tiles(L::ROWS, L::COLS)).shared_bytes(L::SHARED_BYTES);
-        // SAFETY: there is a block for each tile.
-        writing_c::<E>(unsafe { self.portable::<L>() }).launch(on, shape)
-    }
-}
-
-/// Says that `call` overwrites the result, unless its epilogue may read what was there.
-fn writing_c<E: Epilogue>(call: Call<'_>) -> Call<'_> {
-    if TypeId::of::<E>() == TypeId::of::<Product>() { call.overwrites("c") } else { call }
+/// Gives each factor with the depth as its last axis, if their shapes fit `c = a * b`.
+fn factors<'a, T: Multiply, O>(
+    on: &impl Enqueue,
+    Factor(a): Factor<'a, T>,
+    Factor(b): Factor<'a, T>,
+    c: &Output<'_, O>,
+) -> Result<[Input<'a, T>; 2]> {
+    offer_matrix_kernels(on);
+    T::IMAGE.into_iter().for_each(|image| image.offer(on));
+    let ([_, m, k], [_, depth, n], [batches, rows, cols]) = (a.shape, b.shape, c.shape);
+    Err(invalid(if k != depth {
+        format!(
+            "cannot multiply a {m} x {k} matrix by a {depth} x {n} one; the first needs as many \
+             columns as the second has rows, so one may have to be `transposed`"
+        )
+    } else if (rows, cols) != (m, n) {
+        format!(
+            "cannot put the product of a {m} x {k} and a {k} x {n} matrix in one of {rows} x \
+             {cols}; make that {m} x {n}"
+        )
+    } else if [a, b].iter().any(|factor| ![1, batches].contains(&factor.shape[0])) {
+        format!(
+            "cannot multiply tensors of {:?} and {:?} into one of {:?}; give each factor a matrix \
+             for each batch of the result, or one for all",
+            a.shape, b.shape, c.shape
+        )
+    } else if let Some(stride) = c.stride_of_overlap() {
+        format!(
+            "cannot put a product in rows of {cols} elements with a stride of {stride}, since they \
+             overlap; make the stride at least {cols}"
+        )
+    } else if k as u64 > T::DEEPEST {
+        format!(
+            "cannot multiply a {m} x {k} matrix of `{}`, since a sum of more than {} products may \
+             overflow; multiply parts of the depth, and add those",
+            std::any::type_name::<T>(),
+            T::DEEPEST
+        )
+    } else {
+        return Ok([a, b.transposed()]);
+    }))
 }

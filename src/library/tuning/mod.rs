@@ -6,12 +6,11 @@
 mod attention;
 mod matrices;
 mod primitives;
+mod products;
 mod top_k;
 
 pub(super) use attention::Workload;
-pub(super) use matrices::BatchPlan;
-#[cfg(feature = "cuda")]
-pub(super) use matrices::WarpgroupTiling;
+pub(super) use products::{Instances, Plan, Problem, Storage, Tiling};
 use warpsmith_kernels::primitives::tiling::MAX_WARPS;
 
 use crate::{DeviceKind, Enqueue, Properties};

@@ -3,11 +3,10 @@
 use fastrand::Rng;
 use harness::Kind;
 use kernels::epilogues::mix;
-use warpsmith::library::gemm::{Element, Factor, product, scale_add, transposed};
+use warpsmith::library::gemm::{Element, Factor, per_column, product, scale_add, transposed};
 use warpsmith::library::{Float, bf16, f16};
 use warpsmith::prelude::*;
-use warpsmith::{ErrorKind, Feature, Result, Shaped};
-use warpsmith_kernels::gemm::{Layout, mma};
+use warpsmith::{ErrorKind, Result, Shaped};
 
 /// A matrix somewhere in a larger buffer, on both sides.
 struct Placed<T: Float> {
@@ -154,10 +153,9 @@ fn check_large<T: Element>(stream: &Stream, sizes: [usize; 3], form: usize) -> R
     Ok(())
 }
 
-/// Results that get each of the tilings for `wgmma` on an H100; the first only if it is deep, and the
-/// last two in several rounds.
-const TILINGS: [[usize; 2]; 5] =
-    [[200, 1000], [760, 1000], [1270, 1544], [3060, 3048], [4090, 4072]];
+/// Results that get each of the tilings for `wgmma` on an H100, the first in several rounds.
+const TILINGS: [[usize; 2]; 7] =
+    [[4090, 4072], [1400, 2290], [1270, 1544], [1000, 1000], [700, 696], [120, 2000], [7, 4000]];
 
 fn in_parallel<C: Send>(
     device: &Device,
@@ -174,10 +172,12 @@ fn in_parallel<C: Send>(
 #[harness::test(only(Cuda))]
 fn large_products_are_exact(device: &Device) -> Result<()> {
     in_parallel(device, [0, 1, 2, 7], |on, form| check_large::<f32>(on, [2040, 2024, 200], form))?;
-    // Fewer k-tiles than a tile has strips to send meanwhile, as many, and more.
-    let forms = [(0, 72), (1, 200), (2, 584), (7, 1001)];
+    // One step, fewer than there are stages, and several laps.
+    let forms = [(0, 56), (0, 584), (1, 200), (2, 584), (3, 72), (7, 1001)];
     let cases = TILINGS.into_iter().flat_map(|[m, n]| forms.map(|(form, k)| ([m, n, k], form)));
-    let cases = cases.chain((0..4).map(|form| ([1 + 42 * form, 4000, 2056], form)));
+    // These are split along their depth.
+    let cases =
+        cases.chain((0..4).flat_map(|form| [([9, 300, 9000], form), ([250, 376, 9000], form)]));
     in_parallel(device, cases, |on, (sizes, form)| check_large::<f16>(on, sizes, form))
 }
 
@@ -217,39 +217,36 @@ fn a_chain_of_products_keeps_its_order(device: &Device) -> Result<()> {
 fn products_without_wgmma_are_exact(stream: &Stream) -> Result<()> {
     fn check<T: Element>(stream: &Stream) -> Result<()> {
         cases().into_iter().try_for_each(|(sizes, form)| {
+            let biases = stream.upload(&Vec::from_iter((0..sizes[1]).map(|col| col as f32)))?;
             let mut problem = Problem::<T, f32>::new(stream, sizes, form)?;
             let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
-            stream.gemm_with(a, b, c, product(), None)?;
-            problem.check(stream, |sum, _, _, _| sum)
+            stream.gemm_fused(a, b, c, per_column(&biases), ampere::biased())?;
+            problem.check(stream, |sum, _, _, col| sum + col as f32)
         })
     }
-    let (mut problem, side) = (Problem::<f16, f32>::new(stream, [1; 3], 0)?, stream.zeros(0)?);
-    let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
-    let layout = Layout { a_k_major: true, b_k_major: false };
-    // SAFETY: it is not launched.
-    let call = unsafe { mma::gemm::<f16, f32, _>(a, b, layout, c, product(), &side) };
-    assert!(stream.device().has_feature(&call, Feature::Mma)?);
-    assert!(!stream.device().has_feature(&call, Feature::AsyncCopy)?);
+    crate::needs_all();
     check::<f16>(stream)?;
     check::<bf16>(stream)
 }
 
-#[harness::test(only(Cpu))]
-fn the_mma_kernel_is_exact_under_emulation(stream: &Stream) -> Result<()> {
-    for (form, sizes @ [m, n, _]) in
-        [[130, 9, 5], [70, 41, 35], [9, 130, 5], [17, 17, 66]].into_iter().enumerate()
-    {
-        let mut problem = Problem::<f16, f32>::new(stream, sizes, form)?;
-        let layout = Layout { a_k_major: form & 1 == 0, b_k_major: form & 2 != 0 };
-        let (a, b, c) = (problem.a.stored(), problem.b.stored(), problem.c.result());
-        let tiles = Shape::blocks(m.div_ceil(mma::SIDE) * n.div_ceil(mma::SIDE));
-        let side = stream.zeros(0)?;
-        // SAFETY: the shapes agree, the rows are aligned, and there is a block for each tile.
-        unsafe { mma::gemm::<f16, f32, _>(a, b, layout, c, product(), &side) }
-            .launch(stream, tiles)?;
-        problem.check(stream, |sum, _, _, _| sum)?;
+#[harness::test]
+fn the_result_may_have_another_type(stream: &Stream) -> Result<()> {
+    fn check<T: Element, O: Float>(stream: &Stream, sizes: [usize; 3], form: usize) -> Result<()> {
+        let mut problem = Problem::<T, O>::new(stream, sizes, form)?;
+        let (a, b, c) = (problem.a.factor(), problem.b.factor(), problem.c.result());
+        match form % 2 {
+            0 => stream.gemm_mixed(a, b, c)?,
+            _ => stream.gemm_with(a, b, c, product(), None)?,
+        }
+        problem.check(stream, |sum, _, _, _| sum)
     }
-    Ok(())
+    check::<bf16, f32>(stream, [67, 9, 35], 2)?;
+    check::<bf16, f16>(stream, [9, 67, 35], 5)?;
+    check::<f32, bf16>(stream, [5, 3, 2], 1)?;
+    check::<f16, f16>(stream, [5, 3, 2], 0)?;
+    let large =
+        if crate::takes_large_inputs() { &[[700, 696, 20], [9, 300, 9000]][..] } else { &[] };
+    large.iter().try_for_each(|&sizes| check::<f16, f32>(stream, sizes, 2))
 }
 
 fn check_epilogue<T: Element, O: Float>(on: &Stream, sizes: [usize; 3], form: usize) -> Result<()> {
@@ -263,15 +260,13 @@ fn check_epilogue<T: Element, O: Float>(on: &Stream, sizes: [usize; 3], form: us
 #[harness::test]
 fn an_epilogue_sees_its_entry(stream: &Stream) -> Result<()> {
     let mut cases = cases().into_iter().step_by(2);
-    cases.try_for_each(|(sizes, form)| check_epilogue::<bf16, f32>(stream, sizes, form))
+    cases.try_for_each(|(sizes, form)| check_epilogue::<f16, f16>(stream, sizes, form))
 }
 
 #[harness::test(only(Cuda))]
 fn an_epilogue_sees_its_entry_in_each_tiling(device: &Device) -> Result<()> {
-    let checks = [check_epilogue::<bf16, f32>, check_epilogue::<f16, f16>];
-    let sizes = TILINGS[1..].iter().map(|&[m, n]| [m, n, 1]).chain([[70, 136, 1001]]);
-    let cases = sizes.flat_map(|sizes| checks.map(|check| (check, sizes)));
-    in_parallel(device, cases, |on, (check, sizes)| check(on, sizes, 0))
+    let cases = TILINGS.map(|[m, n]| [m, n, 1]).into_iter().chain([[70, 136, 9001]]);
+    in_parallel(device, cases, |on, sizes| check_epilogue::<f16, f16>(on, sizes, 0))
 }
 
 #[harness::test]
@@ -309,10 +304,7 @@ fn a_panic_in_an_epilogue_leaves_the_device_usable(stream: &Stream) -> Result<()
     }
     let sides =
         if harness::kind() == Kind::Cuda { &[192, 256, 1280, 3072, 4096][..] } else { &[16] };
-    sides.iter().try_for_each(|&side| {
-        check::<bf16, f32>(stream, side)?;
-        if crate::compiles_slowly() { Ok(()) } else { check::<f16, f16>(stream, side) }
-    })
+    sides.iter().try_for_each(|&side| check::<f16, f16>(stream, side))
 }
 
 #[harness::test]
@@ -328,6 +320,9 @@ fn shapes_that_do_not_fit_are_printed(stream: &Stream) -> Result<()> {
     for (message, part) in cases {
         assert!(message.contains(part), "{message}");
     }
+    let error =
+        stream.gemm(x.matrix(2, 3), x.matrix(3, 2), c.matrix_mut(2, 2).stride(1)).unwrap_err();
+    assert!(error.to_string().contains("make the stride at least 2"), "{error}");
     Ok(())
 }
 

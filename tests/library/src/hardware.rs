@@ -1,7 +1,10 @@
-//! The hardware wrappers. Those for tensor cores are tested through GEMM.
+//! The hardware wrappers. `mma` is tested through tiles.
 
-use kernels::hardware::{add_column, architecture, pass_round, reverse_and_count, reverse_runs};
+use kernels::hardware::{
+    add_column, architecture, multiply_in_pair, pass_round, reverse_and_count, reverse_runs,
+};
 use warpsmith::cuda::TensorMap;
+use warpsmith::library::f16;
 use warpsmith::prelude::*;
 use warpsmith::{ErrorKind, Feature, Result};
 
@@ -94,6 +97,26 @@ fn a_cluster_shares_its_memory(stream: &Stream) -> Result<()> {
     let mut out = stream.zeros(8)?;
     pass_round(&mut out).launch(stream, 8)?;
     assert_eq!(stream.download(&out)?, [1, 2, 3, 0, 5, 6, 7, 4]);
+    Ok(())
+}
+
+#[harness::test(only(Cuda))]
+fn warpgroups_multiply_a_tile_that_is_multicast(stream: &Stream) -> Result<()> {
+    need(stream, Feature::Warpgroup)?;
+    let at = |row: usize, col: usize| ((row * row + 3 * col + row * col) % 7) as f32 - 3.0;
+    let values = Vec::from_iter((0..128 * 64).map(|i| f16::from_f32(at(i / 64, i % 64))));
+    let (x, mut out) = (stream.upload(&values)?, stream.zeros(256)?);
+    let (a, b) = (TensorMap::new(x.matrix(128, 64))?, TensorMap::new(x.matrix(64, 64))?);
+    // SAFETY: 256 threads are two blocks.
+    unsafe { multiply_in_pair(a, b, &mut out) }.launch(stream, 256)?;
+    for (rank, sums) in stream.download(&out)?.into_iter().enumerate() {
+        let (top, left) = (rank / 32 * 16 + rank % 32 / 4, rank % 4 * 2);
+        let sum = |row, col| (0..64).map(|k| at(row, k) * at(k, col)).sum::<f32>();
+        assert_eq!(
+            sums,
+            std::array::from_fn(|i| sum(top + i / 2 % 2 * 8, left + i / 4 * 8 + i % 2))
+        );
+    }
     Ok(())
 }
 

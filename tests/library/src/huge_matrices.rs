@@ -1,7 +1,7 @@
 //! Matrices of more than 2^32 elements. They are made on the device, and some rows are checked.
 
 use warpsmith::Result;
-use warpsmith::library::gemm::{Element, product, transposed};
+use warpsmith::library::gemm::{Element, per_column, transposed};
 use warpsmith::library::{Float, bf16};
 use warpsmith::prelude::*;
 
@@ -72,9 +72,11 @@ fn products_pass_32_bits(stream: &Stream) -> Result<()> {
 
 #[harness::test(only(Cuda), alone)]
 fn a_product_without_wgmma_passes_32_bits(stream: &Stream) -> Result<()> {
+    crate::needs_all();
     let (x, mut square) = (thin::<bf16>(stream, factor)?, huge::<f32>(stream)?);
     let x = x.matrix(SIDE, DEPTH);
-    stream.gemm_with(x, transposed(x), square.matrix_mut(SIDE, SIDE), product(), None)?;
+    let (c, zero) = (square.matrix_mut(SIDE, SIDE), stream.zeros::<f32>(1)?);
+    stream.gemm_fused(x, transposed(x), c, per_column(&zero), ampere::biased())?;
     for row in CHECKED {
         assert!(row_of(stream, &square, row)? == square_row(row), "row {row}");
     }

@@ -17,6 +17,13 @@ use warpsmith::prelude::*;
 
 harness::main!(include_kernels!("kernels"), include_kernels!("ampere"), include_kernels!("turing"));
 
+/// Skips a test whose kernels only that feature compiles.
+fn needs_all() {
+    if !cfg!(feature = "all") {
+        harness::skip("needs the feature `all`");
+    }
+}
+
 /// Whether the device is fast enough for them, and has blocks large enough to need them.
 fn takes_large_inputs() -> bool {
     static IS_GPU: LazyLock<bool> = LazyLock::new(|| Device::best().unwrap().properties().is_gpu);

@@ -1,6 +1,8 @@
 //! Small kernels on the hardware wrappers.
 
+use warpsmith_device::f16;
 use warpsmith_device::hardware::tma::{self, Sink, Source};
+use warpsmith_device::hardware::warpgroup::{self, Operand};
 use warpsmith_device::hardware::{self, Barrier, Feature, Tile, async_copy, cluster};
 use warpsmith_device::prelude::*;
 
@@ -74,6 +76,46 @@ pub fn pass_round(out: Disjoint<u32>) {
     cluster::sync();
     for (_, out) in out {
         *out = found;
+    }
+}
+
+/// Each of two blocks multiplies its 64 rows of `a` by `b`, which the first loads for both. Each thread gives
+/// its sums.
+///
+/// # Safety
+/// The launch has two blocks.
+#[kernel(block = 128, cluster = 2)]
+pub unsafe fn multiply_in_pair(
+    a: Source<f16, 64, 64>,
+    b: Source<f16, 64, 64>,
+    out: Disjoint<[f32; 32]>,
+) {
+    assert!(Feature::Warpgroup.is_available());
+    let (left, right) = (shared![Tile<f16, 64, 64>; 1], shared![Tile<f16, 64, 64>; 1]);
+    let (slot, is_first, mut sums) = (shared![u64], thread::rank() == 0, [[0.0; 32]]);
+    // SAFETY: both barriers expect their bytes before any load starts, the whole block multiplies, and
+    // neither block ends before the other has its tiles.
+    unsafe {
+        let loaded = Barrier::at(slot);
+        if is_first {
+            loaded.init(1);
+            loaded.arrive_expecting(2 * Tile::<f16, 64, 64>::BYTES);
+        }
+        cluster::meet();
+        if is_first {
+            a.load((64 * cluster::rank() as i32, 0), &left[0], loaded);
+            if cluster::rank() == 0 {
+                b.multicast((0, 0), &right[0], loaded, 0b11);
+            }
+        }
+        loaded.wait_or(0, cluster::meet);
+        cluster::meet();
+        let (a, b) = (Operand::<_, 1, true>::new(left), Operand::<_, 1, false>::new(right));
+        warpgroup::multiply(&mut sums, a, b, false);
+        warpgroup::finish(&mut sums);
+    }
+    for (_, out) in out {
+        *out = sums[0];
     }
 }
 

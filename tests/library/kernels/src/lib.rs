@@ -12,4 +12,6 @@ mod optional;
 #[cfg(not(feature = "hardware-only"))]
 pub mod primitives;
 #[cfg(not(feature = "hardware-only"))]
+mod products;
+#[cfg(not(feature = "hardware-only"))]
 pub mod tuned;

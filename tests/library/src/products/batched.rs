@@ -1,4 +1,4 @@
-//! `gemm_batched`.
+//! Batches of matrices.
 
 use std::fmt::Debug;
 
@@ -8,19 +8,18 @@ use warpsmith::library::{bf16, f16};
 use warpsmith::prelude::*;
 
 use super::Form::{self, *};
-use super::{Placed, assert_refused, needs_kernels};
+use super::{Placed, assert_refused};
 
 /// The matrices of `a`, `b` and `c`; then `m`, `n` and `k`; and the forms of the three.
 type Case = ([usize; 3], [usize; 3], [Form; 3]);
 
 fn check<T: Element + PartialEq + Debug>(on: &Stream, cases: &[Case]) -> Result<()> {
-    needs_kernels();
     cases.iter().try_for_each(|&(counts, [m, n, k], forms)| {
         let a = Placed::new(on, [counts[0], m, k], forms[0], T::narrow)?;
         let b = Placed::new(on, [counts[1], k, n], forms[1], T::narrow)?;
         let mut c = Placed::new(on, [counts[2], m, n], forms[2], T::narrow)?;
-        on.gemm_batched(a.tensor(), b.tensor(), c.tensor_mut())?;
-        c.assert_product(on, [&a, &b], |sum, _, _| sum)
+        on.gemm(a.tensor(), b.tensor(), c.tensor_mut())?;
+        c.assert_product(on, [&a, &b], |sum, _| sum)
     })
 }
 
@@ -71,11 +70,11 @@ fn a_batch_of_one_is_a_single_product(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
-fn large_batches_reach_each_plan(stream: &Stream) -> Result<()> {
+fn large_batches_are_one_launch(stream: &Stream) -> Result<()> {
     if !crate::takes_large_inputs() {
         harness::skip("needs a GPU");
     }
-    // More tiles than blocks, more steps than stages, and then matrices that fill a device alone.
+    // More tiles than blocks, more steps than stages, and then large tiles.
     let cases = [
         ([70; 3], [130, 136, 72], [Rows, Columns, Rows]),
         ([3; 3], [129, 64, 1201], [Columns, Rows, Heads]),
@@ -88,12 +87,11 @@ fn large_batches_reach_each_plan(stream: &Stream) -> Result<()> {
 
 #[harness::test]
 fn swapped_axes_transpose_and_a_recording_replays(stream: &Stream) -> Result<()> {
-    needs_kernels();
     let x = stream.upload(&[1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 0.0, 1.0, 0.0, 2.0, 0.0, 0.0f32])?;
     let mut y = stream.zeros(8)?;
     let (mut sequence, ()) = stream.record(|on| {
         let x = x.tensor([2, 2, 3]);
-        on.gemm_batched(x, x.swap_axes(1, 2), y.tensor_mut([2, 2, 2]))
+        on.gemm(x, x.swap_axes(1, 2), y.tensor_mut([2, 2, 2]))
     })?;
     sequence.replay(stream)?;
     drop(sequence);
@@ -103,11 +101,9 @@ fn swapped_axes_transpose_and_a_recording_replays(stream: &Stream) -> Result<()>
 
 #[harness::test]
 fn shapes_that_do_not_fit_are_refused(stream: &Stream) -> Result<()> {
-    needs_kernels();
     let (x, mut y) = (stream.filled(1 << 14, 1.0f32)?, stream.zeros(1 << 14)?);
-    let mut product = |a, b, c, strides| {
-        stream.gemm_batched(x.tensor(a), x.tensor(b), y.tensor_mut(c).strides(strides))
-    };
+    let mut product =
+        |a, b, c, strides| stream.gemm(x.tensor(a), x.tensor(b), y.tensor_mut(c).strides(strides));
     let dense = [64 * 64, 64, 1];
     assert_refused(product([2, 3, 4], [2, 5, 6], [2, 3, 6], dense), &["3 x 4", "5 x 6"]);
     assert_refused(product([2, 3, 4], [2, 4, 6], [2, 3, 7], dense), &["3 x 7", "3 x 6"]);

@@ -1,7 +1,9 @@
-//! The products that features of their own compile: of batches, and of 8-bit factors. The inputs are small
-//! integers, so every order of summing gives the same bits.
+//! Products of batches, with side inputs, and of 8-bit factors. The inputs are small integers,
+//! so every order of summing gives the same bits.
 
 mod batched;
+mod emulated;
+mod fused;
 mod quantized;
 
 use std::fmt::Debug;
@@ -12,13 +14,6 @@ use warpsmith::{AnyBits, Error, ErrorKind, Result, ShapedTensor};
 
 /// What lies between and around the elements. It would spoil any sum.
 const GUARD: f32 = 96.0;
-
-/// Skips the test on a device for which this build has no kernels.
-fn needs_kernels() {
-    if !cfg!(feature = "all") && harness::kind() != harness::Kind::Cpu {
-        harness::skip("needs the feature `all`");
-    }
-}
 
 /// How a batch of matrices lies in its buffer.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -94,18 +89,18 @@ impl<T: AnyBits + PartialEq + Debug> Placed<T> {
         self.buffer.slice_mut(self.start..).unwrap().into_tensor(self.shape).strides(self.strides)
     }
 
-    /// Checks that the elements are `finish(sum, row, col)` of `a * b`, and that all else is unchanged.
+    /// Checks that the elements are `finish(sum, index)` of `a * b`, and that all else is unchanged.
     #[track_caller]
     fn assert_product<F: AnyBits + PartialEq + Debug>(
         &self,
         on: &Stream,
         [a, b]: [&Placed<F>; 2],
-        finish: impl Fn(f32, usize, usize) -> f32,
+        finish: impl Fn(f32, [usize; 3]) -> f32,
     ) -> Result<()> {
         let mut expected = self.values.clone();
         for index @ [batch, row, col] in self.indices() {
             let term = |k| a.values[a.place([batch, row, k])] * b.values[b.place([batch, k, col])];
-            expected[self.place(index)] = finish((0..a.shape[2]).map(term).sum(), row, col);
+            expected[self.place(index)] = finish((0..a.shape[2]).map(term).sum(), index);
         }
         let layouts = [(a.shape, a.strides), (b.shape, b.strides), (self.shape, self.strides)];
         for (i, (found, expected)) in on.download(&self.buffer)?.iter().zip(expected).enumerate() {
@@ -120,19 +115,4 @@ fn assert_refused(result: Result<()>, parts: &[&str]) {
     let error: Error = result.unwrap_err();
     assert_eq!(error.kind(), ErrorKind::InvalidInput, "{error}");
     parts.iter().for_each(|part| assert!(error.to_string().contains(part), "{part}: {error}"));
-}
-
-#[cfg(not(feature = "all"))]
-#[harness::test(only(Cuda, Vulkan))]
-fn a_gpu_names_the_feature_that_it_lacks(stream: &Stream) -> Result<()> {
-    let (x, mut y) = (stream.zeros::<f32>(1 << 12)?, stream.zeros(1 << 12)?);
-    // The second would need no kernel but those of a single product.
-    for shape in [[4, 2, 2], [1, 64, 64]] {
-        let error = stream.gemm_batched(x.tensor(shape), x.tensor(shape), y.tensor_mut(shape));
-        assert!(error.unwrap_err().to_string().contains("the feature `batched`"));
-    }
-    let (x, mut y) = (stream.zeros::<i8>(1)?, stream.zeros(1)?);
-    let error = stream.gemm_integers(x.matrix(1, 1), x.matrix(1, 1), y.matrix_mut(1, 1));
-    assert!(error.unwrap_err().to_string().contains("the feature `quantized`"));
-    Ok(())
 }
