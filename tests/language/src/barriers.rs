@@ -132,3 +132,21 @@ fn a_loop_ends_when_all_its_threads_have_panicked(stream: &Stream) -> Result<()>
     assert_contains(&panic_of(stream, run(1 << 60)).message, &["the len is 100"]);
     Ok(())
 }
+
+#[harness::test(faults)]
+fn a_loop_may_take_its_end_from_memory(stream: &Stream) -> Result<()> {
+    let turns = stream.upload(&[3, 5])?;
+    let run = |values, stride| {
+        let (values, shape) = (stream.upload(&vec![1; values])?, Shape::new(2, 40));
+        output(stream, 80, |out| {
+            turns_from_memory(&values, &turns, stride, out).launch(stream, shape)
+        })
+    };
+    assert_eq!(run(40, 1)?, [[121; 40], [201; 40]].concat());
+    // Some threads of a block leave before the load, and then all do. It would be far out of bounds.
+    for (values, stride, message) in [(33, 1, "is 33"), (40, 1 << 40, "is 2"), (0, 1 << 40, "is 0")]
+    {
+        assert_contains(&panic_of(stream, run(values, stride)).message, &[message]);
+    }
+    Ok(())
+}

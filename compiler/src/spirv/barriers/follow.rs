@@ -60,8 +60,13 @@ pub fn rewrite(function: Value, route: &Route, machine: &TargetMachine) -> Lower
         let builder = Builder::before(call);
         call.set_operand(0, builder.select(builder.load(flag, gone), flag.zero(), call.operand(0)));
     }
+    // A thread that has failed a bounds check must not load what the check was for. But all load from
+    // one address, which is valid if any of them has stayed.
+    for &reader in &route.readers {
+        call_the_roll(Block::split_before(reader.start()), gone, [end, reader]);
+    }
     for &header in &route.headers {
-        call_the_roll(header, gone, turns, end);
+        count_turns(header, gone, turns, end);
     }
     for (first, last) in work {
         let rest = last.next().expect("it is no terminator");
@@ -92,16 +97,20 @@ fn gather_work(block: Block, route: &Route) -> Option<(Value, Value)> {
     Some((instructions[first], instructions[last]))
 }
 
-fn call_the_roll(header: Block, gone: Value, turns: Value, end: Block) {
-    let context = gone.context();
-    let (flag, word) = (context.int(1), context.int(32));
+fn count_turns(header: Block, gone: Value, turns: Value, end: Block) {
+    let word = gone.context().int(32);
     let (check, roll) = (Block::split_before(header.start()), header.function().append_block());
     let builder = Builder::at_end(check);
     let turn = builder.add(builder.load(word, turns), word.constant(1));
     builder.store(turn, turns);
     let phase = builder.and(turn, word.constant(TURNS_BETWEEN_ROLL_CALLS - 1));
     builder.branch(builder.compare(Predicate::Eq, phase, word.zero()), roll, header);
-    let builder = Builder::at_end(roll);
-    let present = count(&builder, builder.not(builder.load(flag, gone)));
-    builder.branch(builder.compare(Predicate::Eq, present, word.zero()), end, header);
+    call_the_roll(roll, gone, [end, header]);
+}
+
+/// Ends the open `block` with a branch to `end` if all threads have left, and else to `next`.
+fn call_the_roll(block: Block, gone: Value, [end, next]: [Block; 2]) {
+    let (builder, context) = (Builder::at_end(block), gone.context());
+    let present = count(&builder, builder.not(builder.load(context.int(1), gone)));
+    builder.branch(builder.compare(Predicate::Eq, present, context.int(32).zero()), end, next);
 }

@@ -26,6 +26,8 @@ pub struct Route {
     pub instructions: HashSet<Value>,
     /// The headers of the loops among them.
     pub headers: Vec<Block>,
+    /// Those among them that read memory, and that a thread can reach after it has left.
+    pub readers: Vec<Block>,
     /// For each block that can reach a barrier, the next that all who stay pass through.
     after: HashMap<Block, Option<Block>>,
     members: HashSet<Block>,
@@ -35,7 +37,7 @@ impl Route {
     /// `all_panics_depart` also treats as departures those that do not seem to depend on the thread.
     pub fn find(function: Value, all_panics_depart: bool) -> Option<Self> {
         let (cfg, barriers) = (Cfg::new(function), calls(function, &[BARRIER, COUNT]));
-        let waiting = leading_to(barriers.iter().map(|barrier| barrier.block()).collect());
+        let waiting = closure(barriers.iter().map(|barrier| barrier.block()), Block::predecessors);
         let (varying, doomed) = (varying_values(function), doomed_blocks(&cfg));
 
         let (mut departures, mut successors) = (Vec::new(), HashMap::new());
@@ -72,7 +74,14 @@ impl Route {
         let (members, instructions) = slice(barriers, &deciders, &loops, &departures)?;
         blocks.retain(|block| members.contains(block));
         let headers = loops.iter().map(|l| l.header).filter(|header| members.contains(header));
-        Some(Self { departures, blocks, instructions, headers: headers.collect(), after, members })
+        let headers = headers.collect();
+        let late = closure(departures.iter().flat_map(|it| it.0.successors()), Block::successors);
+        let reads = |it: &Value| {
+            it.opcode() == Opcode::Load && instructions.contains(it) && !reads_parameter(*it)
+        };
+        let mut readers = blocks.clone();
+        readers.retain(|block| late.contains(block) && block.instructions().iter().any(reads));
+        Some(Self { departures, blocks, instructions, headers, readers, after, members })
     }
 
     pub fn contains(&self, block: Block) -> bool {
@@ -86,12 +95,12 @@ impl Route {
     }
 }
 
-/// These blocks, and all that can reach one.
-fn leading_to(mut pending: Vec<Block>) -> HashSet<Block> {
-    let mut found = HashSet::new();
+/// These blocks, and all that `steps` lead to from them.
+fn closure(blocks: impl Iterator<Item = Block>, steps: fn(Block) -> Vec<Block>) -> HashSet<Block> {
+    let (mut pending, mut found) = (Vec::from_iter(blocks), HashSet::new());
     while let Some(block) = pending.pop() {
         if found.insert(block) {
-            pending.extend(block.predecessors());
+            pending.extend(steps(block));
         }
     }
     found
@@ -163,10 +172,7 @@ fn slice(
         if !value.is_instruction() || !instructions.insert(value) {
             continue;
         }
-        // A thread that has failed a bounds check must not load what the check was for.
-        let is_risky =
-            value.opcode() == Opcode::Load && !departures.is_empty() && !reads_parameter(value);
-        if is_risky || varies(value) {
+        if varies(value) {
             return None;
         }
         pending_blocks.push(value.block());

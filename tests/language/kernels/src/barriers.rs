@@ -119,3 +119,13 @@ pub fn run_off_the_end(values: &[u32], turns: usize, out: Disjoint<u32>) {
     }
     put(out, sum);
 }
+
+/// Each block reads from memory how often it meets, after the threads with no value have panicked.
+#[kernel]
+pub fn turns_from_memory(values: &[u32], turns: &[u32], stride: usize, out: Disjoint<u32>) {
+    let mut sum = values[thread::rank()];
+    for _ in 0..turns[block::idx().x * stride] {
+        sum += block::sync_count(true) as u32;
+    }
+    put(out, sum);
+}
