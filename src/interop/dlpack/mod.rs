@@ -11,18 +11,22 @@ use std::sync::Arc;
 use std::{fmt, slice};
 
 use abi::{DlDevice, Header, Managed, Versioned};
+use smallvec::SmallVec;
 
 use super::Number;
 use super::number::DataType;
 use crate::{Device, DeviceBuffer, DeviceKind, Error, ErrorKind, Event, Result, Stream};
+
+/// A value for each axis. A call from Python makes dozens of these, which the heap would slow down.
+pub(super) type Axes<T> = SmallVec<[T; 4]>;
 
 /// Memory with an element type and a shape, which is freed by whoever allocated it.
 pub struct Tensor {
     pub(super) address: usize,
     pub(super) dl_device: DlDevice,
     pub(super) data_type: DataType,
-    shape: Vec<usize>,
-    pub(super) strides: Option<Vec<i64>>,
+    shape: Axes<usize>,
+    pub(super) strides: Option<Axes<i64>>,
     pub(super) flags: u64,
     /// For a tensor of ours, the end of the work that made it.
     pub(super) ready: Option<Arc<Event>>,
@@ -77,7 +81,7 @@ impl Tensor {
             address,
             dl_device,
             data_type: T::TYPE,
-            shape: shape.to_vec(),
+            shape: shape.into(),
             strides: None,
             flags: 0,
             ready: Some(Arc::new(stream.event()?)),
@@ -129,14 +133,14 @@ impl Tensor {
         let rank = header.rank.max(0) as usize;
         let axes = |axes: *const i64| {
             // SAFETY: a valid header has one number for each axis in each list that it has.
-            (!axes.is_null()).then(|| unsafe { slice::from_raw_parts(axes, rank) }.to_vec())
+            (!axes.is_null()).then(|| unsafe { slice::from_raw_parts(axes, rank) })
         };
         Ok(Self {
             address: header.data.expose_provenance().wrapping_add(header.byte_offset as usize),
             dl_device: header.dl_device.normal(),
             data_type: header.data_type,
-            shape: axes(header.shape).into_iter().flatten().map(|len| len as usize).collect(),
-            strides: axes(header.strides),
+            shape: axes(header.shape).into_iter().flatten().map(|&len| len as usize).collect(),
+            strides: axes(header.strides).map(Axes::from_slice),
             flags,
             ready: None,
             owner,
@@ -154,7 +158,7 @@ impl Tensor {
         }
 
         let shape: Vec<_> = self.shape.iter().map(|&len| len as i64).collect();
-        let strides = self.strides.clone().unwrap_or_else(|| row_major(&self.shape));
+        let strides = self.strides.clone().unwrap_or_else(|| row_major(&self.shape)).into_vec();
         let header = Header {
             data: ptr::with_exposed_provenance_mut(self.address),
             dl_device: self.dl_device,
@@ -219,7 +223,7 @@ fn element_count(shape: &[usize]) -> Option<usize> {
     shape.iter().try_fold(1, len)
 }
 
-pub(super) fn row_major(shape: &[usize]) -> Vec<i64> {
+pub(super) fn row_major(shape: &[usize]) -> Axes<i64> {
     let stride = |axis| shape[axis + 1..].iter().fold(1i64, |n, &len| n.saturating_mul(len as i64));
     (0..shape.len()).map(stride).collect()
 }

@@ -14,8 +14,8 @@ use super::layout::Layout;
 use super::shapes::{Size, Sizes};
 use super::{Arguments, Instance, Operator, Param};
 use crate::cuda;
-use crate::interop::dlpack::Tensor;
 use crate::interop::dlpack::abi::{DlDevice, READ_ONLY};
+use crate::interop::dlpack::{Axes, Tensor};
 use crate::interop::python::Exception;
 use crate::interop::python::thread_stream::{Place, ThreadStream};
 
@@ -26,7 +26,7 @@ struct Input<'py, T> {
     param: &'static Param,
     kind: TensorKind,
     object: Bound<'py, PyAny>,
-    shape: Vec<Size<'py>>,
+    shape: Axes<Size<'py>>,
     details: T,
 }
 
@@ -45,7 +45,7 @@ impl<'py, T> Passed<'py, T> {
     fn new(
         operator: &Operator,
         args: &Bound<'py, PyTuple>,
-        inspect: impl Fn(&Framework<'py>, &str, &Bound<'py, PyAny>) -> PyResult<(Vec<Size<'py>>, T)>,
+        inspect: impl Fn(&Framework<'py>, &str, &Bound<'py, PyAny>) -> PyResult<(Axes<Size<'py>>, T)>,
         integer: impl Fn(Bound<'py, PyAny>) -> PyResult<Size<'py>>,
     ) -> PyResult<Self> {
         let params = operator.params.iter().zip(operator.instances[0].kinds).enumerate();
@@ -95,7 +95,7 @@ impl<'py, T> Passed<'py, T> {
         &self,
         instance: &Instance,
         index: usize,
-        shape: Vec<Size<'py>>,
+        shape: Axes<Size<'py>>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let dtype = |index| kind_of(instance, index).dtype;
         let is_unlike = dtype(index) != dtype(self.inputs[0].index);

@@ -6,7 +6,7 @@ use pyo3::prelude::*;
 use pyo3::types::{IntoPyDict, PyDict, PyTuple};
 
 use super::shapes::Size;
-use crate::interop::dlpack::Tensor;
+use crate::interop::dlpack::{Axes, Tensor};
 use crate::interop::number::DataType;
 use crate::interop::python::capsule;
 use crate::interop::python::torch::Torch;
@@ -44,7 +44,7 @@ impl<'py> Framework<'py> {
     /// A dense tensor whose elements have not been set. Without a `dtype`, it has the first tensor's.
     pub fn empty(
         &self,
-        shape: Vec<Size<'py>>,
+        shape: Axes<Size<'py>>,
         dtype: Option<DataType>,
     ) -> PyResult<Bound<'py, PyAny>> {
         let py = self.first.py();

@@ -1,6 +1,6 @@
 //! Where a tensor's elements lie, and whether a parameter can take them there.
 
-use crate::interop::dlpack::{Tensor, row_major};
+use crate::interop::dlpack::{Axes, Tensor, row_major};
 
 /// What a parameter's type can describe.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,7 +34,7 @@ pub struct Layout {
     /// Of the first element.
     pub address: usize,
     element_bytes: usize,
-    pub axes: Vec<Step>,
+    pub axes: Axes<Step>,
 }
 
 impl Layout {
@@ -49,7 +49,7 @@ impl Layout {
 
     fn new(address: usize, element_bytes: usize, shape: &[usize], strides: &[i64]) -> Self {
         let steps = shape.iter().zip(strides).map(|(&size, &stride)| Step { size, stride });
-        let (mut axes, mut dense) = (Vec::from_iter(steps), 1);
+        let (mut axes, mut dense) = (Axes::from_iter(steps), 1);
         for axis in axes.iter_mut().rev() {
             if axis.size == 1 {
                 axis.stride = dense;
@@ -86,7 +86,7 @@ impl Layout {
             size: leading.iter().map(|axis| axis.size).product(),
             stride: long.clone().next_back().map_or(dense, |axis| axis.stride),
         };
-        let axes = [&[first], rest].concat();
+        let axes = Axes::from_iter([first].into_iter().chain(rest.iter().copied()));
         let are_one_axis = long.clone().zip(long.skip(1)).all(|(outer, inner)| {
             inner.stride.checked_mul(inner.size as i64) == Some(outer.stride)
         });

@@ -6,6 +6,7 @@ use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 
 use super::Param;
+use crate::interop::dlpack::Axes;
 
 /// One axis in `#[shape(..)]` or `#[output(..)]`.
 #[doc(hidden)]
@@ -83,14 +84,14 @@ impl Display for Size<'_> {
 /// What the names in a call's shapes stand for.
 pub struct Sizes<'py> {
     py: Python<'py>,
-    named: Vec<(&'static str, Size<'py>)>,
+    named: Axes<(&'static str, Size<'py>)>,
     /// What `..` stands for.
-    leading: Option<Vec<Size<'py>>>,
+    leading: Option<Axes<Size<'py>>>,
 }
 
 impl<'py> Sizes<'py> {
     pub fn new(py: Python<'py>) -> Self {
-        Self { py, named: Vec::new(), leading: None }
+        Self { py, named: Axes::new(), leading: None }
     }
 
     /// The first value of a name is the one that counts.
@@ -124,7 +125,7 @@ impl<'py> Sizes<'py> {
         }
         let (leading, rest) = shape.split_at(shape.len() - rank);
         if has_leading {
-            self.leading.get_or_insert_with(|| leading.to_vec());
+            self.leading.get_or_insert_with(|| leading.into());
         }
         let formulas = param.shape.into_iter().flatten().filter_map(|axis| axis.formula.as_ref());
         for (formula, size) in formulas.zip(rest) {
@@ -151,15 +152,15 @@ impl<'py> Sizes<'py> {
         )))
     }
 
-    pub fn shape_of(&self, param: &Param) -> PyResult<Vec<Size<'py>>> {
-        let mut shape = Vec::new();
+    pub fn shape_of(&self, param: &Param) -> PyResult<Axes<Size<'py>>> {
+        let mut shape = Axes::new();
         for Axis { text, formula } in param.shape.unwrap_or_default() {
             let refusal = |problem: &dyn Display| {
                 let name = param.name;
                 PyValueError::new_err(format!("the size `{text}` of `{name}` {problem}"))
             };
             match (formula, &self.leading) {
-                (None, Some(leading)) => shape.extend_from_slice(leading),
+                (None, Some(leading)) => shape.extend(leading.iter().cloned()),
                 (None, None) => return Err(refusal(&"is unknown; pass a tensor that has it")),
                 (Some(formula), _) => match self.evaluate(formula, &refusal)? {
                     Size::Known(size @ ..0) => return Err(refusal(&format!("would be {size}"))),
