@@ -194,7 +194,7 @@ fn same_type<T: Element>(
     Job::bare(factors, c.lend(), nothing).run::<Own, _>(on, T::without_tiles)
 }
 
-fn describe([batches, rows, cols]: [usize; 3]) -> String {
+fn shape_text([batches, rows, cols]: [usize; 3]) -> String {
     if batches == 1 { format!("{rows} x {cols}") } else { format!("{batches} x {rows} x {cols}") }
 }
 

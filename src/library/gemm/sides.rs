@@ -78,11 +78,11 @@ impl<'a, S: Side> SideInput<'a, S> {
                 }
                 given => format!(
                     "a side input of {}; give it the shape of the result, or of one of its matrices",
-                    super::describe(given)
+                    super::shape_text(given)
                 ),
             },
         };
-        let result = super::describe([batches, rows, cols]);
+        let result = super::shape_text([batches, rows, cols]);
         Err(invalid(format!("cannot finish a product of {result} with {problem}")))
     }
 }
