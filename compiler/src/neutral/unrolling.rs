@@ -20,6 +20,8 @@ pub const UNCOUNTED: &str = "warpsmith.uncounted";
 
 /// ptxas multiplies the step by the number of copies, which must not overflow.
 const MAX_STEP: u64 = 1 << 16;
+/// The most instructions in a short loop, of which its counter and its tests take seven.
+const SHORT: usize = 32;
 
 /// Who spells a loop's test for ptxas, which miscounts an unsigned `!=` that passes the sign bit.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,13 +33,15 @@ pub enum Spelling {
     Drivers,
 }
 
-/// Keeps LLVM from unrolling outer loops, searches, and the loops that the driver can count, unless they
-/// have a hint.
+/// Keeps LLVM from unrolling outer loops, most searches, and the loops that the driver can count, unless
+/// they have a hint.
 pub fn leave_counted_loops(function: Value) {
     let cfg = Cfg::new(function);
     let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
     let is_left = |it: &&Loop| {
-        !it.is_innermost(&loops) || is_counted(it, Spelling::Ours) || is_search(it, &doomed)
+        !it.is_innermost(&loops)
+            || is_counted(it, Spelling::Ours)
+            || (is_search(it, &doomed) && !is_short_arithmetic(it))
     };
     for found in loops.iter().filter(is_left) {
         if found.latches[0].terminator().metadata("llvm.loop").is_none() {
@@ -53,6 +57,17 @@ pub fn is_search(found: &Loop, doomed: &HashSet<Block>) -> bool {
         block.successors().iter().any(|to| !found.contains(*to) && !doomed.contains(to))
     };
     found.blocks.iter().filter(leaves).count() > 1
+}
+
+/// Whether the loop's own counting is a large share of its time.
+fn is_short_arithmetic(found: &Loop) -> bool {
+    use Opcode::*;
+    let computes = |it: &Value| match it.opcode() {
+        Call => it.called_function().is_some_and(|callee| callee.has_flag("speculatable")),
+        opcode => !matches!(opcode, Load | Store | AtomicRmw | CmpXchg | Fence),
+    };
+    let instructions = found.instructions();
+    instructions.len() <= SHORT && instructions.iter().all(computes)
 }
 
 /// Keeps the driver from unrolling the loops that it might miscount. Call it after the optimiser.

@@ -268,6 +268,28 @@ fn an_unroll_hint_applies_to_the_innermost_loop() {
 }
 
 #[test]
+fn a_loop_that_may_end_early_is_unrolled_only_if_it_just_computes() {
+    let linked = compile(
+        "kernels! {
+            fn computes(n: u32, c: f32, out: *mut u32) {
+                let (mut x, mut turns) = (0.0, 0);
+                while turns < n && x <= 4.0 { x = x * x + c; turns += 1 }
+                *out = turns
+            }
+            fn reads(n: u32, c: *const f32, out: *mut u32) {
+                let (mut x, mut turns) = (0.0, 0);
+                while turns < n && x <= 4.0 { x = x * x + *c.add(turns as usize); turns += 1 }
+                *out = turns
+            }
+        }",
+    )
+    .link();
+    let turns = |name| linked.entry(name).matches("fma.").count();
+    assert!(turns("computes") >= 4, "{}", linked.entry("computes"));
+    assert_eq!(turns("reads"), 1);
+}
+
+#[test]
 fn line_tables_change_no_instruction() {
     let compiled = compile(
         "kernels! { fn k(a: &[f32], b: &mut [f32], n: usize) { for i in 0..n { b[index::<0>()] += a[i * n] } } }",
