@@ -198,11 +198,13 @@ impl Tuning<'_> {
         };
         (can_load(0) && can_load(1) && can_turn && stages >= 2).then_some(())?;
 
-        // A line of 128 bytes takes longer if it straddles two, and longest if it lies beyond the edge.
+        // A line of 128 bytes comes sooner if fewer blocks share the L2 cache. It takes longer if it
+        // straddles two, and longest if it lies beyond the edge.
+        let busy = (patches as f64 / self.multiprocessors() as f64).clamp(0.65, 1.0);
         let load = |index: usize, lines: usize, size: usize| {
             let there = size as f64 / size.div_ceil(lines).max(1) as f64;
             let straddles = factors[index].straddles && !copies[index];
-            there * if straddles { 3.4 } else { 1.9 } + (lines as f64 - there) * 5.0
+            there * if straddles { 3.4 } else { 1.9 * busy } + (lines as f64 - there) * 5.0
         };
         let [down, across] = tiling.order([height, width]);
         let loads = load(0, down, rows) + load(1, across, cols);
@@ -261,6 +263,7 @@ mod tests {
         assert_eq!(plan(1000, 1000, 584), (Tiling::Small, false));
         assert_eq!(plan(700, 696, 584), (Tiling::Tiny, false));
         assert_eq!(plan(120, 2000, 584), (Tiling::Skinny, false));
+        assert_eq!(plan(128, 2048, 8192), (Tiling::Tiny, false));
         assert_eq!(plan(7, 4000, 584), (Tiling::Thin, false));
         assert_eq!(plan(9, 300, 20000), (Tiling::Skinny, true));
         assert_eq!(plan(250, 376, 40000), (Tiling::Medium, true));
