@@ -148,8 +148,8 @@ impl<F: Change<U>, U: Plain> Part<'_, F, U> {
 }
 
 /// Weighs the means of the parts by their totals. Their axes are those of [`split`], but that the part
-/// has its own.
-#[kernel(block = 128, overlap)]
+/// has its own. `min_blocks` lets ptxas spend registers on loads in flight.
+#[kernel(block = 128, min_blocks = 4, overlap)]
 pub fn join<T: Element>(
     means: Tensor<f32, 4>,
     log_sums: Tensor<f32, 4>,
