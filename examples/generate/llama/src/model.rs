@@ -92,9 +92,10 @@ struct Network {
     weights: Weights,
     rotations: DeviceBuffer<[f32; 2]>,
     caches: Vec<DeviceBuffer<Run>>,
-    /// The residual stream of a decode step, and its position.
+    /// The residual stream of a decode step, its position, and that position's rotations.
     x: DeviceBuffer<[f32; 8]>,
     at: DeviceBuffer<u32>,
+    turns: DeviceBuffer<[f32; 2]>,
     logits: DeviceBuffer<f32>,
 }
 
@@ -123,22 +124,23 @@ impl Network {
             rotations: stream.upload(&config.rotations(capacity))?,
             x: stream.zeros(config.hidden / 8)?,
             at: stream.zeros(1)?,
+            turns: stream.zeros(config.head_dim / 2)?,
             logits: stream.zeros(config.vocab.next_multiple_of(2))?,
         })
     }
 
     fn begin(&mut self, token: u32, position: u32) -> warpsmith::Result<Call<'_>> {
-        let table = self.weights.embedding.runs()?;
-        Ok(decode::begin(token, position, table, &mut self.x, &mut self.at))
+        let Self { heads, weights, rotations, x, at, turns, .. } = self;
+        let rotations = rotations.matrix(heads.capacity as usize, turns.len());
+        Ok(decode::begin(token, position, weights.embedding.runs()?, rotations, x, at, turns))
     }
 
     /// Records one step, of six launches for each layer.
     fn decode(&mut self, on: &Recorder) -> warpsmith::Result<Step> {
         let Config { hidden, intermediate, heads: count, head_dim, epsilon, .. } = self.config;
-        let begin = on.step(self.begin(0, 0)?, hidden / 8)?;
-        let Self { heads, weights, rotations, caches, x, at, logits, .. } = self;
-        let (heads, at, capacity) = (*heads, &*at, heads.capacity as usize);
-        let rotations = rotations.matrix(capacity, head_dim / 2);
+        let begin = on.step(self.begin(0, 0)?, (hidden / 8).max(head_dim / 2))?;
+        let Self { heads, weights, caches, x, at, turns, logits, .. } = self;
+        let (heads, at, turns, capacity) = (*heads, &*at, &*turns, heads.capacity as usize);
         let mut qkv = on.zeros((heads.queries + 2 * heads.keys) as usize)?;
         let (mut scores, mut mixed) =
             (on.zeros(count * capacity)?, on.zeros(count * head_dim / 8)?);
@@ -147,13 +149,13 @@ impl Network {
         for (layer, cache) in weights.layers.iter().zip(caches) {
             let (gain, pairs) = (&layer.attention_gain, qkv.as_mut_slice().cast()?);
             let (matrix, cells) = (layer.qkv.runs()?, cache.as_mut_slice().cast()?);
-            decode::project(&*x, gain, epsilon, matrix, heads, at, rotations, cells, pairs)
+            decode::project(&*x, gain, epsilon, matrix, heads, at, turns, cells, pairs)
                 .launch(on, warps(on, layer.qkv.rows / 2))?;
             let cache = cache.matrix(2 * heads.keys as usize, capacity);
             decode::score(&qkv, cache, heads, at, scores.matrix_mut(count, capacity))
                 .launch(on, Shape::threads([capacity, count]).block(128))?;
             decode::attend(scores.matrix(count, capacity), cache, heads, at, &mut mixed)
-                .launch(on, blocks(on, heads.queries as usize))?;
+                .launch(on, blocks(on, heads.queries as usize, capacity))?;
             decode::add_product(&mixed, layer.output.runs()?, x.as_mut_slice().cast()?)
                 .launch(on, warps(on, hidden))?;
 
@@ -181,7 +183,7 @@ impl Network {
         let mut add_norm = |change: &DeviceBuffer<Run>, gain, out: &mut DeviceBuffer<Run>| {
             let (x, out) = (x.matrix_mut(n, hidden), out.matrix_mut(n, hidden));
             prefill::add_norm(change.matrix(n, hidden), gain, epsilon, x, out)
-                .launch(on, blocks(on, n))
+                .launch(on, blocks(on, n, hidden))
         };
 
         prefill::embed(prompt, weights.embedding.runs()?, change.matrix_mut(n, hidden))
@@ -243,9 +245,9 @@ fn warps(on: &impl Enqueue, count: usize) -> Shape {
     on_cpu(on, count).unwrap_or(Shape::threads(32 * count).block(128))
 }
 
-/// A launch with `count` blocks.
-fn blocks(on: &impl Enqueue, count: usize) -> Shape {
-    on_cpu(on, count).unwrap_or(Shape::new(count, 256))
+/// A launch with `count` blocks, whose threads share so many `items`.
+fn blocks(on: &impl Enqueue, count: usize, items: usize) -> Shape {
+    on_cpu(on, count).unwrap_or(Shape::new(count, items.next_multiple_of(32).min(256)))
 }
 
 /// On the CPU a block's threads take turns on one core, so a few blocks of one thread are fastest.

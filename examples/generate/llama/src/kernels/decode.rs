@@ -8,20 +8,26 @@ use warpsmith::device::prelude::*;
 
 use super::{Heads, Run, dot, norm_scale, swiglu};
 
-/// Starts a step: `x` becomes the token's embedding, and later kernels find its position in `at`.
+/// Starts a step: `x` becomes the token's embedding, and later kernels find its position in `at` and
+/// that position's rotations in `turns`.
 #[kernel]
 pub fn begin(
     token: u32,
     position: u32,
     table: Matrix<Run>,
+    rotations: Matrix<[f32; 2]>,
     x: Disjoint<[f32; 8]>,
     at: Disjoint<u32>,
+    turns: Disjoint<[f32; 2]>,
 ) {
     for (i, x) in x {
         *x = table[(token as usize, i)].widen();
     }
     for (_, at) in at {
         *at = position;
+    }
+    for (i, turn) in turns {
+        *turn = rotations[(position as usize, i)];
     }
 }
 
@@ -35,21 +41,21 @@ pub fn project(
     weights: Matrix<Run>,
     heads: Heads,
     at: &[u32],
-    rotations: Matrix<[f32; 2]>,
+    turns: &[[f32; 2]],
     cache: &[Global<Bf16x2>],
     qkv: Disjoint<[f32; 2], PerWarp>,
 ) {
     for (pair, out) in qkv {
-        let position = at[0] as usize;
+        let (position, turn) = (at[0] as usize, turns[heads.within(pair)]);
         let values = products::<2, 4>(weights, pair, x, Some((gain, epsilon)));
         if let Some(out) = out {
-            *out = heads.place((position, pair), values, rotations, cache);
+            *out = heads.place((position, pair), values, turn, cache);
         }
     }
 }
 
 /// Meets each head's query with each key so far, one to a thread.
-#[kernel(overlap)]
+#[kernel(max_threads = 128, min_blocks = 4, overlap)]
 pub fn score(
     qkv: &[[f32; 8]],
     cache: Matrix<Run>,
@@ -91,7 +97,7 @@ impl Mean {
 
 /// Weighs the values by the softmax of the scores. A block makes one run of the result, and its
 /// threads split the positions.
-#[kernel(overlap)]
+#[kernel(max_threads = 256, min_blocks = 2, overlap)]
 pub fn attend(
     scores: Matrix<f32>,
     cache: Matrix<Run>,
@@ -170,7 +176,9 @@ fn products<const ROWS: usize, const LOADS: usize>(
     x: &[[f32; 8]],
     norm: Option<(&[Run], f32)>,
 ) -> [f32; ROWS] {
-    let (len, lanes) = (x.len(), warp::size().min(block::size()));
+    // Only on the CPU is a block smaller than a warp.
+    let threads = if cfg!(target_arch = "nvptx64") { usize::MAX } else { block::size() };
+    let (len, lanes) = (x.len(), warp::size().min(threads));
     let rows: [_; ROWS] = from_fn(|row| &weights.row(ROWS * group + row)[..len]);
     let norm = norm.map(|(gain, epsilon)| (&gain[..len], epsilon));
     // With four sums for each, the CPU can use its vectors.

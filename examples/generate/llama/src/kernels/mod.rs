@@ -52,6 +52,12 @@ impl Heads {
         (run / self.runs / self.group * self.runs + run % self.runs) as usize
     }
 
+    /// The number of a token's `pair`-th two values within their head.
+    #[inline(always)]
+    fn within(self, pair: usize) -> usize {
+        (pair as u32 % (4 * self.runs)) as usize
+    }
+
     /// Takes the `pair`-th two values of a token's queries, keys and values. It turns those of a
     /// query or a key, and keeps those of a key or a value in the cache.
     #[inline(always)]
@@ -59,11 +65,10 @@ impl Heads {
         self,
         (position, pair): (usize, usize),
         [mut a, mut b]: [f32; 2],
-        rotations: Matrix<[f32; 2]>,
+        [cos, sin]: [f32; 2],
         cache: &[Global<Bf16x2>],
     ) -> [f32; 2] {
         if pair / 4 < (self.queries + self.keys) as usize {
-            let [cos, sin] = rotations[(position, (pair as u32 % (4 * self.runs)) as usize)];
             (a, b) = (a * cos - b * sin, b * cos + a * sin);
         }
         if let Some(row) = (pair / 4).checked_sub(self.queries as usize) {

@@ -51,8 +51,9 @@ pub fn rotate(
     cache: &[Global<Bf16x2>],
     qkv: DisjointMatrix<Bf16x2>,
 ) {
-    for (place, pair) in qkv {
-        *pair = Bf16x2::from_f32(heads.place(place, pair.to_f32(), rotations, cache));
+    for (place @ (position, i), pair) in qkv {
+        let turn = rotations[(position, heads.within(i))];
+        *pair = Bf16x2::from_f32(heads.place(place, pair.to_f32(), turn, cache));
     }
 }
 
