@@ -47,10 +47,12 @@ fn check_swaps(job: &Job, built: &Built, swaps: &[(&Package, &String, bool, Swap
         .map_err(|error| Error::Link(error.into()))?;
     for (package, name, on_gpu, swap) in swaps {
         let places = reached.get(&built.crates[*package].name).into_iter().flatten();
+        let places = places.map(|it| (&*it.0, it.1 as usize));
+        let sources = built.crates.values().map(|it| &it.inputs);
         // A build without line tables does not say what it reaches.
-        if reached.is_empty() || swap.is_reached(places.map(|it| (&*it.0, it.1 as usize))) {
+        if reached.is_empty() || swap.is_reached(places, sources)? {
             let (file, line) = (swap.origin.0.display(), swap.origin.1);
-            let what = format!("a kernel uses code that `{file}:{line}` chooses by it");
+            let what = format!("a kernel may use code that `{file}:{line}` chooses by it");
             return Err(disagreement(package, name, *on_gpu, &what));
         }
     }

@@ -5,6 +5,7 @@
 //! archive holds every dependency. `features` gives it the host's features, and `agreement` and
 //! `scripts` refuse what still differs.
 
+mod additions;
 mod agreement;
 mod ancestors;
 mod cargo;

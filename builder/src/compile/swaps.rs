@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::Inputs;
 use super::conditions::{ITEMS, Search, is, is_for_tests};
+use super::{Inputs, additions};
 use crate::error::Result;
 use crate::files;
 
@@ -24,28 +24,45 @@ pub struct Swap {
 }
 
 #[derive(Debug, PartialEq)]
-enum Code {
+pub(super) enum Code {
     /// In the same file.
     Lines(RangeInclusive<usize>),
+    /// In this file.
+    Elsewhere(PathBuf, RangeInclusive<usize>),
     /// The files of the module that has this name.
     Module(String),
     /// Any of the crate's.
     Crate,
-    /// What leaves no line in a kernel: a `const fn`, or a macro for other crates.
+    /// A `const fn`, which may leave no line in a kernel.
     Unseen,
+    /// The macro for other crates that has this name.
+    Macro(String),
 }
 
 impl Swap {
-    /// Whether it shows in kernels that reach these `lines` of its crate.
-    pub fn is_reached<'a>(&self, mut lines: impl Iterator<Item = (&'a Path, usize)>) -> bool {
+    /// Whether it shows in kernels that reach these `lines` of its crate, and are made from `sources`.
+    pub fn is_reached<'a>(
+        &self,
+        mut lines: impl Iterator<Item = (&'a Path, usize)>,
+        sources: impl Iterator<Item = &'a Inputs>,
+    ) -> Result<bool> {
+        if let Code::Macro(name) = &self.code {
+            for file in sources.flat_map(rust_files) {
+                if files::read(file)?.contains(&format!("{name}!")) {
+                    return Ok(true);
+                }
+            }
+            return Ok(false);
+        }
         // The start of a path may have been remapped.
         let end = |path: &Path| Vec::from_iter(path.iter().rev().take(2).map(ToOwned::to_owned));
-        self.code == Code::Unseen
+        Ok(self.code == Code::Unseen
             || lines.any(|(file, line)| match &self.code {
                 Code::Lines(lines) => lines.contains(&line) && end(file) == end(&self.origin.0),
                 Code::Module(name) => file.with_extension("").iter().any(|part| part == &**name),
+                Code::Elsewhere(path, lines) => lines.contains(&line) && end(file) == end(path),
                 _ => true,
-            })
+            }))
     }
 }
 
@@ -53,7 +70,7 @@ impl Swap {
 pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
     let cfg = format!("feature={feature:?}");
     let (mut swaps, mut overrides, mut sources) = (Vec::new(), Vec::new(), Vec::new());
-    for file in read.files.iter().filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+    for file in rust_files(read) {
         let text = files::read(file)?;
         if text.contains(&format!("{feature:?}")) {
             let mut scan = Scan::new(&cfg, on_gpu);
@@ -68,11 +85,17 @@ pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
         let found = defaults(text.parse().unwrap_or_default(), &overrides, false);
         swaps.extend(found.into_iter().map(|it| Swap::new(file, it)));
     }
+    swaps.extend(additions::find(&sources, &cfg, feature, on_gpu));
     Ok(swaps)
 }
 
+fn rust_files(read: &Inputs) -> impl Iterator<Item = &Path> {
+    let is_rust = |file: &&Path| file.extension().is_some_and(|it| it == "rs");
+    read.files.iter().map(PathBuf::as_path).filter(is_rust)
+}
+
 impl Swap {
-    fn new(file: &Path, (line, code): (usize, Code)) -> Self {
+    pub(super) fn new(file: &Path, (line, code): (usize, Code)) -> Self {
         Self { origin: (file.to_owned(), line), code }
     }
 }
@@ -171,7 +194,9 @@ fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
             false => Code::Module(after("mod")?),
         },
         _ if after("const").is_some_and(|it| it == "fn") => Code::Unseen,
-        _ if has("macro_rules") && words(code).contains(&"macro_export".into()) => Code::Unseen,
+        _ if has("macro_rules") && words(code).contains(&"macro_export".into()) => {
+            Code::Macro(code.iter().skip_while(|it| !is(it, "macro_rules")).nth(2)?.to_string())
+        }
         // What an alias or a macro makes has its lines elsewhere.
         _ if has("type") => Code::Crate,
         _ if !has("macro_rules") && has("!") && !has("fn") && within.function.is_none() => {
@@ -181,8 +206,8 @@ fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
     })
 }
 
-/// The code of the later branches of a `cfg_if!`.
-fn of_branches(branches: &[TokenTree]) -> Code {
+/// The code in a macro's input, such as the later branches of a `cfg_if!`.
+pub(super) fn of_branches(branches: &[TokenTree]) -> Code {
     let words = words(branches);
     let leads_out =
         |pair: &[String]| pair[0] == "mod" || (pair[0] == "use" && !LIKE_STD.contains(&&*pair[1]));
@@ -214,7 +239,7 @@ fn is_statement(code: &[TokenTree]) -> bool {
 }
 
 /// The tokens of the item or statement that `tokens` start with.
-fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
+pub(super) fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
     let goes_on = |at: usize| tokens.get(at + 1).is_some_and(|it| is(it, "else") || is(it, ";"));
     let is_end = |&at: &usize| is(&tokens[at], ";") || (is_block(&tokens[at]) && !goes_on(at));
     (0..tokens.len()).find(is_end).map_or(tokens, |last| &tokens[..=last])
@@ -225,15 +250,15 @@ fn head(before: &[TokenTree]) -> &[TokenTree] {
     before.rsplit(|it| is(it, ";") || is_block(it)).next().unwrap_or_default()
 }
 
-fn is_block(token: &TokenTree) -> bool {
+pub(super) fn is_block(token: &TokenTree) -> bool {
     matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
 }
 
-fn lines(code: &[TokenTree]) -> RangeInclusive<usize> {
+pub(super) fn lines(code: &[TokenTree]) -> RangeInclusive<usize> {
     code[0].span().start().line..=code[code.len() - 1].span().end().line
 }
 
-fn words(code: &[TokenTree]) -> Vec<String> {
+pub(super) fn words(code: &[TokenTree]) -> Vec<String> {
     let of = |token: &TokenTree| match token {
         TokenTree::Ident(word) => vec![word.to_string()],
         TokenTree::Group(group) => words(&Vec::from_iter(group.stream())),
@@ -253,6 +278,7 @@ mod tests {
         let (file, on) = (folder.path().join("lib.rs"), r#"feature = "std""#);
         let source = source.replace("OFF", "#[cfg(not(STD))]").replace("ON", "#[cfg(STD)]");
         std::fs::write(&file, source.replace("STD", on)).unwrap();
+        std::fs::write(folder.path().join("guards.rs"), "impl Drop for Guard {}").unwrap();
         let read = Inputs { files: [file].into(), ..Inputs::default() };
         find(&read, "std", on_gpu).unwrap().into_iter().map(|swap| swap.code).collect()
     }
@@ -275,11 +301,43 @@ mod tests {
             ("OFF type Real = f32;", Crate),
             ("OFF define!(f);", Crate),
             ("OFF pub const fn f() {}", Unseen),
-            ("OFF #[macro_export] macro_rules! m { () => {} }", Unseen),
+            ("OFF #[macro_export] macro_rules! m { () => {} }", Macro("m".into())),
         ] {
             assert_eq!(swaps(source, false), [code], "{source}");
         }
         assert_eq!(swaps("OFF fn f() {}\nON fn f() {}", true), [Lines(2..=2)]);
+    }
+
+    #[test]
+    fn an_addition_may_change_the_code_around_it() {
+        let gate = "macro_rules! gate { ($($i:item)*) => { $(SIDE #[doc = \"\"] $i)* } }\n";
+        let (on, off) = (gate.replace("SIDE", "ON"), gate.replace("SIDE", "OFF"));
+        let default = "trait T { fn k(&self) {} } impl<U> T for A<U> {}\n";
+        for (source, line) in [
+            ("const T: &[u8] = &[1, ON 2, 3];", None),
+            ("pub static T: (u8, [u8; 2]) = (0, [ON 1, 2]);", None),
+            ("enum E { A, ON Io, /** B. */ B }", None),
+            ("struct A { ON b: u64 } fn f() -> usize { size_of::<A>() }", None),
+            ("#[cfg_attr(STD, repr(align(16)))] struct A; const N: usize = align_of::<A>();", None),
+            ("struct G<'a>(&'a u8); ON impl<'a> core::ops::Drop for G<'a> {}", None),
+            ("struct Guard; ON pub(crate) mod guards;", None),
+            ("OFF use core::cmp::min as m; ON use std::cmp::max as m;", None),
+            ("mod a { pub const N: u8 = 1; } use a::*; ON const N: u8 = 2;", None),
+            ("\nimpl Iterator for I { ON fn nth() {} }", Some(2)),
+            (&format!("{default}ON impl<U: Fn() -> u8> A<U> {{ pub fn k(&self) {{}} }}"), Some(1)),
+            (&format!("{on}{default}gate! {{ impl A<u8> {{ fn k(&self) {{}} }} }}"), Some(2)),
+            (&format!("{off}gate! {{ fn f() {{}} }}"), Some(2)),
+            ("impl A { ON fn k() {} }\nimpl other::T for A { fn k() {} }", Some(2)),
+            ("use a::*; ON fn g() {}\nmod a { pub fn g() {} }", Some(2)),
+            ("use {a::*, b}; ON use std::cmp::{min, max};\nmod a { pub fn max() {} }", Some(2)),
+            ("ON impl T for A { fn k() {} }\nimpl<'a> T for &'a A { fn k() {} }", Some(2)),
+        ] {
+            let is_it = |code: &Code| match (code, line) {
+                (Lines(lines) | Elsewhere(_, lines), Some(line)) => *lines == (line..=line),
+                _ => *code == Crate && line.is_none(),
+            };
+            assert!(swaps(source, false).iter().any(is_it), "{source}");
+        }
     }
 
     #[test]
@@ -294,6 +352,12 @@ mod tests {
             r#"fn f() { ON std::println!("{n}"); ON use std::fmt; }"#,
             "#[cfg_attr(STD, derive(Hash))] struct A { ON trace: u8 }",
             "#[cfg(test)] mod tests { OFF fn f() {} }",
+            "enum E { A, ON Io(io::Error), B } enum F { A, ON B } enum G { ON A, B = 1 }",
+            "use a::*; fn sum() {} ON mod read { use b::sum; fn sum() {} }",
+            "ON struct File; ON impl Drop for File {}",
+            "OFF use core as c; OFF use core::fmt::Result as R; ON use std::fmt::Result as R;",
+            "impl A { fn new() {} } impl B { ON fn new() {} } ON fn g() {} mod a { fn g() {} }",
+            "ON impl From<io::Error> for E { fn from() {} } impl From<u8> for E { fn from() {} }",
         ] {
             assert_eq!(swaps(source, false), [], "{source}");
         }
