@@ -1,13 +1,19 @@
-//! Keeps our threads out of the driver while the process ends, when drivers and layers tear down
-//! their own state.
+//! Keeps our threads and our work out of the driver while the process ends, when drivers and layers
+//! tear down their own state.
 
 use std::cell::Cell;
 use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::SeqCst};
-use std::thread;
+use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
+use std::{mem, process, thread};
+
+use super::fence::Semaphore;
+use crate::sync::lock;
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static THREADS_INSIDE: AtomicUsize = AtomicUsize::new(0);
+/// Those that the process's end waits for, and that process: a forked child has no driver threads.
+static AWAITED: OnceLock<(u32, Mutex<Vec<Weak<Semaphore>>>)> = OnceLock::new();
 
 thread_local! {
     static DEPTH: Cell<usize> = const { Cell::new(0) };
@@ -38,6 +44,17 @@ impl Drop for Inside {
     }
 }
 
+/// Has the process's end wait for the batches that have been submitted with `semaphore` by then.
+pub(super) fn wait_for(semaphore: &Arc<Semaphore>) {
+    let mut all = lock(&AWAITED.get_or_init(|| (process::id(), Mutex::default())).1);
+    if all.len() == all.capacity() {
+        all.retain(|semaphore| semaphore.strong_count() > 0);
+        let live = all.len();
+        all.reserve(live);
+    }
+    all.push(Arc::downgrade(semaphore));
+}
+
 /// Stops every other thread from entering, and waits for those inside.
 extern "C" fn close() {
     // The exiting thread itself may still drop things.
@@ -52,6 +69,10 @@ extern "C" fn close() {
         }
         thread::sleep(Duration::from_millis(1));
     }
+    let Some((_, all)) = AWAITED.get().filter(|(owner, _)| *owner == process::id()) else { return };
+    let all = mem::take(&mut *lock(all));
+    // On a lost device nothing runs any more.
+    all.iter().filter_map(Weak::upgrade).for_each(|semaphore| _ = semaphore.wait_for_submitted());
 }
 
 /// Called after a device is made, so that the handler runs before those of its driver.

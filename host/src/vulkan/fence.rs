@@ -52,6 +52,10 @@ impl Semaphore {
         Ok(())
     }
 
+    pub(super) fn wait_for_submitted(&self) -> Result<()> {
+        self.wait(self.submitted.load(Ordering::Acquire))
+    }
+
     fn reaches(&self, value: u64, within: Duration) -> Result<bool> {
         self.gpu.alive()?;
         let (semaphores, values) = ([self.raw], [value]);

@@ -87,6 +87,9 @@ impl Submitter {
             running: VecDeque::new(),
             is_dropped: false,
         };
+        if gpu.limits.runs_in_process {
+            exit::wait_for(&state.semaphore);
+        }
         let submitter = Arc::new(Self { state: Mutex::new(state), has_news: Condvar::new() });
         let served = Arc::clone(&submitter);
         spawn("warpsmith-vulkan", move || served.serve())?;
@@ -307,7 +310,7 @@ impl SubmitterState {
         while !self.is_blocked
             && let Some(Held::Batch(batch)) = self.held.front_mut()
         {
-            let batch = mem::take(batch);
+            let (_inside, batch) = (exit::enter(), mem::take(batch));
             self.held.pop_front();
             if self.gpu.alive().is_ok()
                 && let Err(code) = self.submit(&batch)
@@ -334,7 +337,6 @@ impl SubmitterState {
             .command_buffers(&batch.buffers)
             .signal_semaphores(&signal)
             .push_next(&mut values);
-        let _inside = exit::enter();
         // SAFETY: the queue is locked, and the batch keeps all that it names until it has run.
         unsafe { self.gpu.device.queue_submit(*lock(self.queue), &[info], vk::Fence::null()) }
     }

@@ -265,3 +265,35 @@ fn a_driver_that_promises_no_reconvergence_runs_no_warps() -> Result<()> {
         Ok(())
     })
 }
+
+/// Otherwise the driver's libraries are torn down under the threads that run it.
+#[cfg(all(target_os = "linux", target_env = "gnu"))]
+#[harness::test(only(Vulkan))]
+fn a_driver_on_the_cpu_has_no_work_left_when_exit_handlers_run() -> Result<()> {
+    static LAST: std::sync::OnceLock<warpsmith::Event> = std::sync::OnceLock::new();
+    extern "C" fn tear_down() {
+        let is_done = LAST.get().is_some_and(|event| event.is_done().unwrap_or(false));
+        // SAFETY: it has no duties.
+        unsafe { libc::_exit(if is_done { 42 } else { 1 }) }
+    }
+
+    if !device().name().contains("llvmpipe") {
+        harness::skip("the driver is not lavapipe");
+    }
+    let test = "vulkan::a_driver_on_the_cpu_has_no_work_left_when_exit_handlers_run";
+    if let Some(output) = harness::in_new_process(test, &[]) {
+        assert_eq!(output.status.code(), Some(42), "{output:?}");
+        return Ok(());
+    }
+    let (stream, len) = (stream()?, 1 << 25);
+    let mut values = stream.zeros(len)?;
+    stream.synchronize()?;
+    // One batch, which outlasts the waits that our own threads are in.
+    let (mut sequence, ()) = stream
+        .record(|to| (0..16).try_for_each(|_| kernels::add(1, &mut values).launch(to, len)))?;
+    sequence.replay(&stream)?;
+    _ = LAST.set(stream.event()?);
+    // SAFETY: the handler does not unwind.
+    unsafe { libc::atexit(tear_down) };
+    Ok(())
+}
