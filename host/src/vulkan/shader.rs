@@ -89,7 +89,8 @@ impl Module for VulkanModule {
         if depth > most {
             return Err(refuse(&format!(
                 "its branches and loops nest {depth} deep, and {} runs only {most} levels \
-                 correctly; turn a long chain of tests into a loop, or choose another device",
+                 correctly; turn a long chain of tests into a loop, put `hint::unroll::<1>()` in a \
+                 loop that has a constant count and may end early, or choose another device",
                 gpu.properties.name
             )));
         }
