@@ -272,21 +272,21 @@ fn a_loop_that_may_end_early_is_unrolled_only_if_it_just_computes() {
     let linked = compile(
         "kernels! {
             fn computes(n: u32, c: f32, out: *mut u32) {
-                let (mut x, mut turns) = (0.0, 0);
-                while turns < n && x <= 4.0 { x = x * x + c; turns += 1 }
+                let (mut x, mut y, mut turns) = (0.0, 0.0, 0);
+                while turns < n && x * x + y * y <= 4.0 { (x, y) = (x * x - y * y + c, x * y + c); turns += 1 }
                 *out = turns
             }
-            fn reads(n: u32, c: *const f32, out: *mut u32) {
-                let (mut x, mut turns) = (0.0, 0);
-                while turns < n && x <= 4.0 { x = x * x + *c.add(turns as usize); turns += 1 }
+            fn reads(n: u32, c: *mut f32, out: *mut u32) {
+                let (mut x, mut y, mut turns) = (0.0, 0.0, 0);
+                while turns < n && x * x + y * y <= 4.0 { (x, y) = (x * x - y * y + *c.add((turns ^ n) as usize), x * y + 1.0); turns += 1 }
                 *out = turns
             }
         }",
     )
     .link();
-    let turns = |name| linked.entry(name).matches("fma.").count();
+    let turns = |name| linked.entry(name).matches("0f40800000").count();
     assert!(turns("computes") >= 4, "{}", linked.entry("computes"));
-    assert_eq!(turns("reads"), 1);
+    assert_eq!(turns("reads"), 1, "{}", linked.entry("reads"));
 }
 
 #[test]
