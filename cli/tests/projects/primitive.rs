@@ -61,15 +61,17 @@ fn neither_the_library_nor_the_example_uses_a_hidden_item() {
 }
 
 fn assert_unused(hidden: &BTreeSet<String>, folder: &str) {
+    let mut uses = Vec::new();
     for line in lines_in(&[folder]) {
         let is_kept = |c: char| c.is_alphanumeric() || "_:.".contains(c);
         let spaced = line.replace(|c| !is_kept(c), " ") + " ";
         for name in hidden {
             let is_used =
                 ["::", "."].iter().any(|start| spaced.contains(&format!("{start}{name}")));
-            assert!(!is_used, "`{}` is hidden, in: {line}", name.trim());
+            uses.extend(is_used.then(|| format!("`{}` is hidden, in: {line}", name.trim())));
         }
     }
+    assert!(uses.is_empty(), "{uses:#?}");
 }
 
 #[test]

@@ -47,7 +47,7 @@ impl<'k, S: Sides<E>, E: Plain> Inputs<'k, S, E> {
     /// wait to enlarge them.
     #[inline(always)]
     pub fn reserve<const ROWS: usize, const COLS: usize>(&self, memory: &mut Memory, step: usize) {
-        if const { matches!(S::KIND, Kind::Typed) } && bytes::<S, E>([ROWS, COLS]) > step {
+        if const { matches!(S::SIDE_KIND, Kind::Typed) } && bytes::<S, E>([ROWS, COLS]) > step {
             memory.pipeline(STAGES, iter::empty::<Patches<S, E, ROWS, COLS>>());
         }
     }
@@ -61,9 +61,9 @@ impl<'k, S: Sides<E>, E: Plain> Inputs<'k, S, E> {
         out: &PatchMut<O, ROWS, COLS>,
         sums: Tile<Z, ROWS, COLS>,
     ) -> Tile<O, ROWS, COLS> {
-        if const { matches!(S::KIND, Kind::Bare) } {
+        if const { matches!(S::SIDE_KIND, Kind::Bare) } {
             O::cast(sums)
-        } else if const { matches!(S::KIND, Kind::Typed) } {
+        } else if const { matches!(S::SIDE_KIND, Kind::Typed) } {
             // They come as one more step, and so are loaded during the last products.
             let patches: Patches<S, E, ROWS, COLS> = (
                 S::A::patch(self.first, corner),

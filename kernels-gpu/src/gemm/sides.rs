@@ -142,7 +142,7 @@ pub trait Sides<E: Plain>: 'static {
     /// The third.
     type C: Side;
     /// Which of the three forms it is.
-    const KIND: Kind;
+    const SIDE_KIND: Kind;
 
     /// Gives the epilogue what it takes.
     fn apply(epilogue: &E, entry: &Entry, items: Items<Self::A, Self::B, Self::C>) -> f32;
@@ -163,7 +163,7 @@ impl Sides<Product> for Bare {
     type A = ();
     type B = ();
     type C = ();
-    const KIND: Kind = Kind::Bare;
+    const SIDE_KIND: Kind = Kind::Bare;
 
     #[inline(always)]
     fn apply(_: &Product, entry: &Entry, _: Items<(), (), ()>) -> f32 {
@@ -178,7 +178,7 @@ impl<E: Epilogue> Sides<E> for Entries {
     type A = ();
     type B = ();
     type C = ();
-    const KIND: Kind = Kind::Entries;
+    const SIDE_KIND: Kind = Kind::Entries;
 
     #[inline(always)]
     fn apply(epilogue: &E, entry: &Entry, _: Items<(), (), ()>) -> f32 {
@@ -192,7 +192,7 @@ macro_rules! tuples {
             type A = A;
             type B = $b;
             type C = $c;
-            const KIND: Kind = Kind::Typed;
+            const SIDE_KIND: Kind = Kind::Typed;
 
             #[inline(always)]
             fn apply(epilogue: &E, entry: &Entry, items: Items<A, $b, $c>) -> f32 {

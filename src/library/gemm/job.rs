@@ -60,7 +60,7 @@ impl<'a, T: Multiply, O: Output<T::Sum>, S: Sides<E>, E: Plain> Job<'a, T, O, S,
             };
         };
         match Tuning::of(on).one_pass(problem) {
-            Some(plan) => self.launch::<F>(on, plan),
+            Some(plan) => self.follow::<F>(on, plan),
             None => self.run_in_two_passes(on),
         }
     }
@@ -78,7 +78,7 @@ impl<'a, T: Multiply, O: Output<T::Sum>, S: Sides<E>, E: Plain> Job<'a, T, O, S,
         let job =
             Sums::bare(factors, Batch::new(sums.tensor_mut([batches * parts, rows, cols])), any);
         match plan {
-            Some(plan) => job.launch::<Unrounded>(on, plan)?,
+            Some(plan) => job.follow::<Unrounded>(on, plan)?,
             None => T::sums_without_tiles(on, job)?,
         }
         let call = self.finish(sums.tensor([batches, parts, rows, cols]));
@@ -110,12 +110,12 @@ impl<'a, T: Multiply, O: Output<T::Sum>, S: Sides<E>, E: Plain> Job<'a, T, O, S,
             element_bytes: size_of::<T>(),
             factors: self.factors.map(storage),
             side_bytes: sides::bytes::<S, E>,
-            instances: F::KIND,
+            instances: F::INSTANCES,
             only: (!has_warpgroups).then_some(fallback),
         }))
     }
 
-    fn launch<F: Family<S, E>>(self, on: &impl Enqueue, plan: Plan) -> Result<()> {
+    fn follow<F: Family<S, E>>(self, on: &impl Enqueue, plan: Plan) -> Result<()> {
         self.with_copies(on, plan.copies, |mut job| {
             let call = F::call(&mut job, plan.tiling, plan.parts);
             Self::writing_c(call).launch(on, plan.launch)
@@ -163,7 +163,7 @@ impl<'a, T: Multiply, O: Output<T::Sum>, S: Sides<E>, E: Plain> Job<'a, T, O, S,
 
     /// Says that `call` overwrites the result, unless its epilogue may read what was there.
     fn writing_c(call: Call<'_>) -> Call<'_> {
-        if matches!(S::KIND, Kind::Entries) { call } else { call.overwrites("c") }
+        if matches!(S::SIDE_KIND, Kind::Entries) { call } else { call.overwrites("c") }
     }
 }
 

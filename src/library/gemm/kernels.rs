@@ -16,7 +16,7 @@ use crate::{Call, CooperativeMatrices, Enqueue, Plain, Result};
 
 /// [`Instances`] as a type.
 pub trait Family<S: Sides<E>, E: Plain> {
-    const KIND: Instances;
+    const INSTANCES: Instances;
 
     /// The call for a job that is split into so many `parts`.
     fn call<'j, T: Multiply, O: Output<T::Sum>>(
@@ -31,7 +31,7 @@ macro_rules! families {
         pub enum $name {}
 
         impl$(<$($generic: $bound),*>)? Family<$sides, $epilogue> for $name {
-            const KIND: Instances = Instances::$name;
+            const INSTANCES: Instances = Instances::$name;
 
             fn call<'j, T: Multiply, O: Output<T::Sum>>(
                 job: &'j mut Job<'_, T, O, $sides, $epilogue>,
@@ -127,7 +127,7 @@ macro_rules! on_tiles {
             tiling: Tiling,
             parts: usize,
         ) -> Call<'j> {
-            on_tiles!(@ job, tiling, parts, F::KIND, $ty, Bare, Product: $($fused)* $($other)*)
+            on_tiles!(@ job, tiling, parts, F::INSTANCES, $ty, Bare, Product: $($fused)* $($other)*)
         }
 
         fn fused<'j, O: Output<Self::Sum>, S: Sides<E>, E: Plain>(
