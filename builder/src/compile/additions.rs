@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::conditions::{Search, is};
-use super::swaps::{Code, Swap, first_item, is_block, lines, of_branches, words};
+use super::conditions::{Search, is, marks_test};
+use super::swaps::{Code, Source, Swap, first_item, is_block, lines, of_branches, words};
 
 const KINDS: [&str; 9] =
     ["fn", "impl", "trait", "mod", "struct", "enum", "use", "static", "macro_rules"];
@@ -49,16 +49,17 @@ struct Items<'a> {
 }
 
 /// The swaps among a crate's `sources`, whose feature `name` is on only for the GPU, or only for the host.
-pub fn find(sources: &[(&Path, String)], cfg: &str, name: &str, on_gpu: bool) -> Vec<Swap> {
+pub fn find(sources: &[Source], cfg: &str, name: &str, on_gpu: bool) -> Vec<Swap> {
     let (gates, all, swaps) = Default::default();
     let mut items = Items { search: Search::of(cfg), on_gpu, gates, all, swaps };
-    // Parsing is slow, so each round takes only the files that have one of its words.
+    // Each round takes only the files that have one of its words.
     let mut unread = Vec::from_iter(sources);
     let mut parse = |words: &[String]| {
-        let wanted = unread.extract_if(.., |(_, text)| words.iter().any(|it| text.contains(it)));
-        Vec::from_iter(wanted.map(|(file, text)| (*file, text.parse().unwrap_or_default())))
+        let wanted =
+            unread.extract_if(.., |source| words.iter().any(|it| source.text.contains(it)));
+        Vec::from_iter(wanted.map(|source| (source.file, source.tokens())))
     };
-    let mut files: Vec<(_, TokenStream)> = parse(&[format!("{name:?}")]);
+    let mut files = parse(&[format!("{name:?}")]);
     files.iter().for_each(|(_, tokens)| items.find_gates(tokens.clone()));
     files.extend(parse(&Vec::from_iter(items.gates.iter().map(|gate| gate.0.clone() + "!"))));
     files.into_iter().for_each(|(file, tokens)| items.read(file, tokens, Side::Both, None));
@@ -68,7 +69,7 @@ pub fn find(sources: &[(&Path, String)], cfg: &str, name: &str, on_gpu: bool) ->
 
     let is_measured = |name: &str| {
         let calls = ["size_of", "align_of"].map(|call| format!("{call}::<{name}"));
-        sources.iter().any(|(_, text)| calls.iter().any(|call| text.contains(call)))
+        sources.iter().any(|source| calls.iter().any(|call| source.text.contains(call)))
     };
     let changes = items.all.iter().flat_map(|item| {
         let codes = items.changed_by(item, is_measured).into_iter();
@@ -123,11 +124,11 @@ impl Items<'_> {
         let mut rest = &tokens[..];
         while let code @ [_, ..] = first_item(past_attributes(rest)) {
             let (attributes, after) = rest.split_at(rest.len() - past_attributes(rest).len());
-            let attributes = Vec::from_iter(attributes.iter().filter_map(group));
             rest = &after[code.len()..];
-            if attributes.iter().any(|it| it.stream().to_string().replace(' ', "") == "cfg(test)") {
+            if attributes.iter().any(marks_test) {
                 continue;
             }
+            let attributes = Vec::from_iter(attributes.iter().filter_map(group));
             let own = attributes.iter().find_map(|it| self.side(it));
             let mut side = own.filter(|_| outer == Side::Both).unwrap_or(outer);
             let is_realigned = attributes.iter().any(|it| {
@@ -259,7 +260,7 @@ impl Items<'_> {
             "fn" => Code::Elsewhere(other.file.clone(), other.lines.clone()),
             _ => Code::Crate,
         };
-        let mut found = Vec::from_iter(others.clone().filter(is_hidden).map(code));
+        let mut found = Vec::from_iter(others.filter(is_hidden).map(code));
         // The GPU takes the default of another crate's trait, which has no line here.
         let is_declared = |it: &Item| {
             it.name == item.name && it.parent.is_some_and(|index| self.all[index].kind == "trait")

@@ -27,7 +27,7 @@ pub enum Choice {
 /// The first of a crate's files that may compute something else with `cfg` than without it.
 pub fn first_choice<'a>(read: &'a Inputs, cfg: &str, choice: Choice) -> Result<Option<&'a Path>> {
     let search = Search::new(cfg, choice);
-    for file in read.files.iter().filter(|file| file.extension().is_some_and(|it| it == "rs")) {
+    for file in read.rust_files() {
         let text = files::read(file)?;
         // What is not made of tokens is not Rust, whatever its name.
         if text.contains(search.value.unwrap_or(search.name))
@@ -122,10 +122,13 @@ pub fn is_for_tests(before: &[TokenTree]) -> bool {
         TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
         _ => is(token, ";"),
     };
-    before.iter().rev().take_while(|token| !is_end(token)).take(16).any(|token| {
-        matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket
-            && ["test", "cfg(test)"].contains(&&*group.stream().to_string().replace(' ', "")))
-    })
+    before.iter().rev().take_while(|token| !is_end(token)).take(16).any(marks_test)
+}
+
+/// Whether `token` is the brackets of `#[test]` or `#[cfg(test)]`.
+pub fn marks_test(token: &TokenTree) -> bool {
+    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket
+        && ["test", "cfg(test)"].contains(&&*group.stream().to_string().replace(' ', "")))
 }
 
 pub fn is(token: &TokenTree, text: &str) -> bool {

@@ -15,6 +15,11 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    pub fn rust_files(&self) -> impl Iterator<Item = &Path> {
+        let is_rust = |file: &&Path| file.extension().is_some_and(|it| it == "rs");
+        self.files.iter().map(PathBuf::as_path).filter(is_rust)
+    }
+
     /// Adds the sources of every local crate in `archive`, and what their build scripts ask to
     /// watch. cargo lists them beside it, as a Makefile rule with paths from the root.
     pub fn add_files_of(&mut self, archive: &Path) -> Result<()> {
@@ -46,8 +51,8 @@ impl Inputs {
 
     /// The version of each Rust file. A manifest may be edited with no effect on the bitcode.
     pub fn source_versions(&self) -> Vec<(PathBuf, (u64, SystemTime))> {
-        let sources = self.files.iter().filter(|it| it.extension().is_some_and(|it| it == "rs"));
-        sources.filter_map(|path| Some((path.clone(), files::version(path).ok()?))).collect()
+        let sources = self.rust_files();
+        sources.filter_map(|path| Some((path.to_owned(), files::version(path).ok()?))).collect()
     }
 
     /// Has cargo run the build script again when one of the inputs changes.

@@ -2,6 +2,7 @@
 //!
 //! Most crates have some, so it counts only if a kernel reaches it.
 
+use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
@@ -47,7 +48,7 @@ impl Swap {
         sources: impl Iterator<Item = &'a Inputs>,
     ) -> Result<bool> {
         if let Code::Macro(name) = &self.code {
-            for file in sources.flat_map(rust_files) {
+            for file in sources.flat_map(Inputs::rust_files) {
                 if files::read(file)?.contains(&format!("{name}!")) {
                     return Ok(true);
                 }
@@ -69,29 +70,37 @@ impl Swap {
 /// The swaps in a crate whose `feature` is on only for the GPU, or only for the host.
 pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
     let cfg = format!("feature={feature:?}");
-    let (mut swaps, mut overrides, mut sources) = (Vec::new(), Vec::new(), Vec::new());
-    for file in rust_files(read) {
-        let text = files::read(file)?;
-        if text.contains(&format!("{feature:?}")) {
-            let mut scan = Scan::new(&cfg, on_gpu);
-            scan.visit(text.parse().unwrap_or_default(), Within::default());
-            swaps.extend(scan.found.into_iter().map(|it| Swap::new(file, it)));
-            overrides.append(&mut scan.overrides);
-        }
-        sources.push((file, text));
+    let sources = read.rust_files().map(Source::read).collect::<Result<Vec<_>>>()?;
+    let (mut swaps, mut overrides) = (Vec::new(), Vec::new());
+    for source in sources.iter().filter(|it| it.text.contains(&format!("{feature:?}"))) {
+        let mut scan = Scan::new(&cfg, on_gpu);
+        scan.visit(source.tokens(), Within::default());
+        swaps.extend(scan.found.into_iter().map(|it| Swap::new(source.file, it)));
+        overrides.append(&mut scan.overrides);
     }
-    for (file, text) in sources.iter().filter(|it| !overrides.is_empty() && it.1.contains("trait"))
-    {
-        let found = defaults(text.parse().unwrap_or_default(), &overrides, false);
-        swaps.extend(found.into_iter().map(|it| Swap::new(file, it)));
+    for source in sources.iter().filter(|it| !overrides.is_empty() && it.text.contains("trait")) {
+        let found = defaults(source.tokens(), &overrides, false);
+        swaps.extend(found.into_iter().map(|it| Swap::new(source.file, it)));
     }
     swaps.extend(additions::find(&sources, &cfg, feature, on_gpu));
     Ok(swaps)
 }
 
-fn rust_files(read: &Inputs) -> impl Iterator<Item = &Path> {
-    let is_rust = |file: &&Path| file.extension().is_some_and(|it| it == "rs");
-    read.files.iter().map(PathBuf::as_path).filter(is_rust)
+/// A file of Rust. Parsing is slow, so that is done once, and only if it is needed.
+pub(super) struct Source<'a> {
+    pub file: &'a Path,
+    pub text: String,
+    tokens: OnceCell<TokenStream>,
+}
+
+impl<'a> Source<'a> {
+    fn read(file: &'a Path) -> Result<Self> {
+        Ok(Self { file, text: files::read(file)?, tokens: OnceCell::new() })
+    }
+
+    pub fn tokens(&self) -> TokenStream {
+        self.tokens.get_or_init(|| self.text.parse().unwrap_or_default()).clone()
+    }
 }
 
 impl Swap {
