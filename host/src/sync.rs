@@ -19,6 +19,16 @@ pub(crate) fn spawn(name: &str, body: impl FnOnce() + Send + 'static) -> Result<
     })
 }
 
+/// Adds `item` to a list that keeps none of its items alive, and now and then forgets the dead.
+#[cfg(any(feature = "cuda", feature = "vulkan"))]
+pub(crate) fn push_weak<T>(all: &mut Vec<std::sync::Weak<T>>, item: &Arc<T>) {
+    if all.len() == all.capacity() {
+        all.retain(|item| item.strong_count() > 0);
+        all.reserve(all.len());
+    }
+    all.push(Arc::downgrade(item));
+}
+
 /// Counts chores that are under way, so that one can wait for them all.
 #[derive(Default)]
 pub(crate) struct Chores(Arc<(Mutex<usize>, Condvar)>);

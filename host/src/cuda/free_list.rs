@@ -7,7 +7,7 @@ use std::mem;
 use std::sync::{Arc, Mutex, Weak};
 
 use super::memory::DeviceBlock;
-use crate::sync::lock;
+use crate::sync::{lock, push_weak};
 
 const LARGEST: usize = 64 << 10;
 const MOST_BLOCKS: usize = 64;
@@ -49,13 +49,8 @@ pub(super) struct FreeLists(Mutex<Vec<Weak<Mutex<FreeList>>>>);
 
 impl FreeLists {
     pub(super) fn add(&self) -> Arc<Mutex<FreeList>> {
-        let (list, mut all) = (Arc::default(), lock(&self.0));
-        if all.len() == all.capacity() {
-            all.retain(|list| list.strong_count() > 0);
-            let live = all.len();
-            all.reserve(live);
-        }
-        all.push(Arc::downgrade(&list));
+        let list = Arc::default();
+        push_weak(&mut lock(&self.0), &list);
         list
     }
 

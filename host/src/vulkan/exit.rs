@@ -8,7 +8,7 @@ use std::time::Duration;
 use std::{mem, process, thread};
 
 use super::fence::Semaphore;
-use crate::sync::lock;
+use crate::sync::{lock, push_weak};
 
 static IS_EXITING: AtomicBool = AtomicBool::new(false);
 static THREADS_INSIDE: AtomicUsize = AtomicUsize::new(0);
@@ -46,13 +46,8 @@ impl Drop for Inside {
 
 /// Has the process's end wait for the batches that have been submitted with `semaphore` by then.
 pub(super) fn wait_for(semaphore: &Arc<Semaphore>) {
-    let mut all = lock(&AWAITED.get_or_init(|| (process::id(), Mutex::default())).1);
-    if all.len() == all.capacity() {
-        all.retain(|semaphore| semaphore.strong_count() > 0);
-        let live = all.len();
-        all.reserve(live);
-    }
-    all.push(Arc::downgrade(semaphore));
+    let (_, all) = AWAITED.get_or_init(|| (process::id(), Mutex::default()));
+    push_weak(&mut lock(all), semaphore);
 }
 
 /// Stops every other thread from entering, and waits for those inside.

@@ -30,8 +30,6 @@ pub(super) struct Limits {
     pub(super) fuses_glsl_fma: bool,
     /// Whether lanes that part meet again where their paths join.
     pub(super) reconverges: bool,
-    /// Whether the driver's own threads run the work, which the process's end would pull apart.
-    pub(super) runs_in_process: bool,
     /// How deep branches and loops may nest.
     pub(super) nesting: u32,
     /// Whether the system may reset the device when one submission takes long, as AMD's driver
@@ -132,7 +130,6 @@ pub(super) fn describe(
         fuses_glsl_fma: driver == Some(vk::DriverId::NVIDIA_PROPRIETARY),
         reconverges,
         // Past Mesa's `LP_MAX_TGSI_NESTING`, it runs the branches that are not taken.
-        runs_in_process: !is_gpu,
         nesting: if v12.driver_id == vk::DriverId::MESA_LLVMPIPE { 80 } else { 1023 },
         times_submissions: !matches!(
             driver,

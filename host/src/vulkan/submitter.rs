@@ -87,7 +87,8 @@ impl Submitter {
             running: VecDeque::new(),
             is_dropped: false,
         };
-        if gpu.limits.runs_in_process {
+        // The driver's own threads run the work, which the process's end would pull apart.
+        if !gpu.properties.is_gpu {
             exit::wait_for(&state.semaphore);
         }
         let submitter = Arc::new(Self { state: Mutex::new(state), has_news: Condvar::new() });
