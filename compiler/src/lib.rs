@@ -103,12 +103,11 @@ mod units;
 mod warnings;
 mod workers;
 
-use std::collections::HashMap;
 use std::path::Path;
 use std::sync::Arc;
 
 pub use error::Error;
-pub use ir::places::Lines;
+pub use ir::places::Reached;
 pub use options::Options;
 use warpsmith_image::{Image, Kernel};
 use warpsmith_llvm::Module;
@@ -145,14 +144,14 @@ pub fn write_checkable(archive: &Path, options: &Options) -> Result<Image> {
     stages::for_checker(&units, &Cache::open(options), options)
 }
 
-/// The files and lines that the kernels in `archive` reach, by the name of their crate.
-pub fn reached_lines(archive: &Path, libllvm: &Path) -> Result<HashMap<String, Lines>> {
+/// The code that the kernels in `archive` reach.
+pub fn reached(archive: &Path, libllvm: &Path) -> Result<Reached> {
     llvm::load(libllvm)?;
     let archive = error::read(archive)?;
     workers::isolated(move |context| {
         let module = neutral::gather::gather(context, &archive, &target::baseline()?)?;
         module.run_without_target("globaldce")?;
-        Ok(ir::places::by_crate(&module))
+        Ok(ir::places::reached(&module))
     })
 }
 

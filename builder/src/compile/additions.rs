@@ -7,19 +7,16 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::conditions::{Search, is, marks_test};
-use super::swaps::{Code, Source, Swap, first_item, is_block, lines, of_branches, words};
+use super::Difference;
+use super::conditions::{is, marks_test};
+use super::difference::Side;
+use super::reach::{Code, Swap};
+use super::swaps::{Found, Maths, Source, first_item, is_block, is_cfg, lines, of_branches, words};
 
 const KINDS: [&str; 9] =
     ["fn", "impl", "trait", "mod", "struct", "enum", "use", "static", "macro_rules"];
-
-/// Which of the two compilations have an item.
-#[derive(Clone, Copy, PartialEq)]
-enum Side {
-    Both,
-    Host,
-    Gpu,
-}
+/// The functions that every module has.
+const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];
 
 struct Item {
     file: PathBuf,
@@ -40,18 +37,18 @@ struct Item {
 }
 
 struct Items<'a> {
-    search: Search<'a>,
-    on_gpu: bool,
+    feature: Difference<'a>,
+    maths: Maths,
     /// The macros that give their input to one side alone, as a crate's own `cfg_std!` does.
     gates: Vec<(String, Side)>,
     all: Vec<Item>,
-    swaps: Vec<Swap>,
+    found: Found,
 }
 
-/// The swaps among a crate's `sources`, whose feature `name` is on only for the GPU, or only for the host.
-pub fn find(sources: &[Source], cfg: &str, name: &str, on_gpu: bool) -> Vec<Swap> {
-    let (gates, all, swaps) = Default::default();
-    let mut items = Items { search: Search::of(cfg), on_gpu, gates, all, swaps };
+/// The swaps that `feature` makes among a crate's `sources`.
+pub fn find(sources: &[Source], feature: Difference, maths: Maths) -> Found {
+    let found = Found { swaps: Vec::new(), host_files: Vec::new() };
+    let mut items = Items { feature, maths, gates: Vec::new(), all: Vec::new(), found };
     // Each round takes only the files that have one of its words.
     let mut unread = Vec::from_iter(sources);
     let mut parse = |words: &[String]| {
@@ -59,34 +56,43 @@ pub fn find(sources: &[Source], cfg: &str, name: &str, on_gpu: bool) -> Vec<Swap
             unread.extract_if(.., |source| words.iter().any(|it| source.text.contains(it)));
         Vec::from_iter(wanted.map(|source| (source.file, source.tokens())))
     };
-    let mut files = parse(&[format!("{name:?}")]);
+    let mut files = parse(&[format!("{:?}", feature.name)]);
     files.iter().for_each(|(_, tokens)| items.find_gates(tokens.clone()));
     files.extend(parse(&Vec::from_iter(items.gates.iter().map(|gate| gate.0.clone() + "!"))));
     files.into_iter().for_each(|(file, tokens)| items.read(file, tokens, Side::Both, None));
-    let hidden = items.all.iter().filter(|item| item.side == Side::Host).flat_map(Item::names);
-    let hidden = Vec::from_iter(hidden.flat_map(|it| [format!("fn {it}"), format!("const {it}")]));
-    parse(&hidden).into_iter().for_each(|(file, all)| items.read(file, all, Side::Both, None));
+    let related = Vec::from_iter(items.all.iter().flat_map(|item| items.related_words(item)));
+    parse(&related).into_iter().for_each(|(file, all)| items.read(file, all, Side::Both, None));
 
-    let is_measured = |name: &str| {
-        let calls = ["size_of", "align_of"].map(|call| format!("{call}::<{name}"));
-        sources.iter().any(|source| calls.iter().any(|call| source.text.contains(call)))
-    };
     let changes = items.all.iter().flat_map(|item| {
-        let codes = items.changed_by(item, is_measured).into_iter();
+        let codes = items.changed_by(item).into_iter();
         codes.map(|code| Swap::new(&item.file, (*item.lines.start(), code)))
     });
     let changes = Vec::from_iter(changes);
-    items.swaps.into_iter().chain(changes).collect()
+    items.found.swaps.extend(changes);
+    items.found
 }
 
 impl Items<'_> {
     /// The side that an attribute keeps its item to, if it is a `cfg` of the feature.
     fn side(&self, attribute: &Group) -> Option<Side> {
-        let negated = self.search.mention(attribute.stream(), false)?;
-        let is_cfg = attribute.stream().into_iter().next().is_some_and(|it| is(&it, "cfg"));
-        let side = if negated == self.on_gpu { Side::Host } else { Side::Gpu };
-        // With or without the feature, another processor takes other code.
-        (is_cfg && !attribute.to_string().contains("target_")).then_some(side)
+        self.feature.side(attribute).filter(|_| is_cfg(attribute))
+    }
+
+    /// What the text of a file has if it declares something that bears on `item`.
+    fn related_words(&self, item: &Item) -> Vec<String> {
+        let parent = item.parent.map(|index| &self.all[index]);
+        match parent {
+            _ if item.side != Side::Host => Vec::new(),
+            Some(parent) if parent.kind == "trait" => vec![parent.name.clone()],
+            Some(parent) => {
+                let declarations = parent.trait_name().map(|name| format!("trait {name}"));
+                declarations
+                    .into_iter()
+                    .chain([format!("fn {}", item.name), "Deref".into()])
+                    .collect()
+            }
+            None => Vec::from_iter(item.trait_name().map(|name| format!("trait {name}"))),
+        }
     }
 
     fn find_gates(&mut self, tokens: TokenStream) {
@@ -132,7 +138,7 @@ impl Items<'_> {
             let own = attributes.iter().find_map(|it| self.side(it));
             let mut side = own.filter(|_| outer == Side::Both).unwrap_or(outer);
             let is_realigned = attributes.iter().any(|it| {
-                self.search.mention(it.stream(), false).is_some()
+                self.feature.side(it).is_some()
                     && words(&[(*it).clone().into()]).contains(&"repr".into())
             });
             let item = Item::new(file, code, (side, parent), is_realigned);
@@ -141,16 +147,19 @@ impl Items<'_> {
             let apart = (kind == "mod" && side == Side::Host && is(&code[code.len() - 1], ";"))
                 .then(|| module_file(file, &self.all[index].name));
             let (file, body) = match (&apart, code.iter().rev().take(2).find_map(group)) {
-                (Some(Some((file, tokens))), _) => (&**file, tokens.clone()),
+                (Some(Some((file, tokens))), _) => {
+                    self.found.host_files.push(file.clone());
+                    (&**file, tokens.clone())
+                }
                 (_, Some(body)) => (file, body.stream()),
                 _ => continue,
             };
             let gate = self.gates.iter().find(|gate| is(&code[0], &gate.0)).map(|gate| gate.1);
             if let Some(gate) = gate.filter(|_| side == Side::Both) {
                 side = gate;
-                if side == Side::Gpu && !words(code).contains(&"libm".into()) {
+                if side == Side::Gpu && !self.maths.is_called_by(code) {
                     let found = of_branches(code);
-                    self.swaps.push(Swap::new(file, (*lines(code).start(), found)));
+                    self.found.swaps.push(Swap::new(file, (*lines(code).start(), found)));
                 }
             }
             match kind {
@@ -167,26 +176,37 @@ impl Items<'_> {
     }
 
     /// The code that means something else on the GPU because of `item`.
-    fn changed_by(&self, item: &Item, is_measured: impl Fn(&str) -> bool) -> Vec<Code> {
-        let changes_all = match (item.side, item.kind) {
-            (Side::Both, "enum") if self.renumbers(item) => true,
-            (Side::Both, "struct" | "enum") => {
-                (item.is_realigned || self.has_cfg(&item.tokens)) && is_measured(&item.name)
+    fn changed_by(&self, item: &Item) -> Vec<Code> {
+        let name = || item.name.clone();
+        let is_drop = item.trait_name() == Some("Drop");
+        match (item.side, item.kind) {
+            (Side::Both, "enum") if self.renumbers(item) => vec![Code::Crate],
+            (Side::Both, "enum") if item.is_realigned || self.has_cfg_with_fields(item) => {
+                vec![Code::Measure(name())]
             }
-            (Side::Both, "const" | "static") => self.has_cfg(&item.tokens),
-            (Side::Host, "impl") => {
-                let is_defined = |it: &Item| it.name == item.name && it.kind != "impl";
-                item.implements.as_ref().is_some_and(|it| it.ends_with("Drop"))
-                    && !self.all.iter().any(|it| it.side == Side::Host && is_defined(it))
+            (Side::Both, "struct") if item.is_realigned || self.has_cfg(&item.tokens) => {
+                vec![Code::Type(name()), Code::Measure(name())]
             }
-            (Side::Gpu, "use") => self.renames_another(item),
-            _ => false,
-        };
-        match item.side {
-            _ if changes_all => vec![Code::Crate],
-            Side::Host => self.hidden_by(item),
+            (Side::Both, "const" | "static") if self.has_cfg(&item.tokens) => vec![Code::Crate],
+            (Side::Gpu, "use") if self.renames_another(item) => vec![Code::Crate],
+            (Side::Host, "impl") if is_drop && self.is_shared(&item.name) => vec![Code::Crate],
+            (Side::Both | Side::Host, "impl") => self.hidden_by_trait(item),
+            (Side::Host, _) => match item.parent {
+                Some(index) => self.hidden_by_member(item, &self.all[index]),
+                None => self.hidden_in_module(item),
+            },
             _ => Vec::new(),
         }
+    }
+
+    /// Whether the GPU has the type of this name too.
+    fn is_shared(&self, name: &str) -> bool {
+        !self.all.iter().any(|it| it.side == Side::Host && it.name == name && it.kind != "impl")
+    }
+
+    /// Whether an enum has a variant with fields on one side only.
+    fn has_cfg_with_fields(&self, item: &Item) -> bool {
+        variants(item).iter().any(|it| self.has_cfg(it) && has_fields(it))
     }
 
     fn has_cfg(&self, tokens: &[TokenTree]) -> bool {
@@ -198,15 +218,13 @@ impl Items<'_> {
 
     /// Whether `as` gives another number for one of an enum's variants.
     fn renumbers(&self, item: &Item) -> bool {
-        let body =
-            Vec::from_iter(item.tokens.last().and_then(group).into_iter().flat_map(Group::stream));
-        let variants = Vec::from_iter(body.split(|it| is(it, ",")).filter(|it| !it.is_empty()));
-        let is_bare = |variant: &[TokenTree]| past_attributes(variant).len() == 1;
-        let has_fields = |variant: &&[_]| past_attributes(variant).get(1).and_then(group).is_some();
-        let is_moved = |pair: &[&[TokenTree]]| {
-            self.has_cfg(pair[0]) && !self.has_cfg(pair[1]) && is_bare(pair[1])
+        let variants = variants(item);
+        let is_moved = |pair: &[Vec<TokenTree>]| {
+            self.has_cfg(&pair[0])
+                && !self.has_cfg(&pair[1])
+                && past_attributes(&pair[1]).len() == 1
         };
-        !variants.iter().any(has_fields) && variants.windows(2).any(is_moved)
+        !variants.iter().any(|it| has_fields(it)) && variants.windows(2).any(is_moved)
     }
 
     /// Whether the GPU imports an item of `core` or `alloc` under a name that the host gives to another.
@@ -223,55 +241,94 @@ impl Items<'_> {
             && renamings(item).iter().any(|it| !hosts.contains(it))
     }
 
-    /// What the GPU finds under the names of an `item` that only the host has.
-    fn hidden_by(&self, item: &Item) -> Vec<Code> {
-        let (names, parent) = (item.names(), item.parent.map(|index| &self.all[index]));
-        let is_glob = |it: &Item| {
-            it.kind == "use"
-                && it.file == item.file
-                && it.side == Side::Both
-                && has_star(&it.tokens)
-        };
-        let implements = |name: &str, wanted: &Item| {
-            let is_it = |it: &&Item| it.kind == "impl" && it.name == name && it.side != Side::Host;
-            let mut traits = self.all.iter().filter(is_it).filter_map(|it| it.implements.as_ref());
-            traits.any(|it| it.split(|c: char| !c.is_alphanumeric()).any(|it| it == wanted.name))
-        };
-        let is_hidden = |other: &&Item| match (parent, other.parent.map(|index| &self.all[index])) {
-            (None, None) => self.all.iter().any(is_glob),
-            // A type's own method goes before a trait's.
-            (Some(ours), Some(theirs)) if ours.kind == "impl" && ours.implements.is_none() => {
-                match theirs.kind {
-                    "impl" => theirs.name == ours.name && theirs.implements.is_some(),
-                    _ => implements(&ours.name, theirs),
-                }
+    /// Whether the GPU has something of its own by this `name`, which is judged as a swap.
+    fn has_twin(&self, item: &Item, name: &str) -> bool {
+        let owner = |it: &Item| it.parent.map(|index| &self.all[index].name);
+        let is_twin = |it: &&Item| it.side == Side::Gpu && owner(it) == owner(item);
+        self.all.iter().filter(is_twin).any(|it| it.names().iter().any(|it| it == name))
+    }
+
+    /// What a module's `item`, which only the host has, hides of what the module imports.
+    fn hidden_in_module(&self, item: &Item) -> Vec<Code> {
+        let neighbours =
+            || self.all.iter().filter(|it| it.file == item.file && it.side == Side::Both);
+        let globs =
+            Vec::from_iter(neighbours().filter(|it| it.kind == "use" && has_star(&it.tokens)));
+        let mut found = Vec::new();
+        for name in item.names().into_iter().filter(|name| !self.has_twin(item, name)) {
+            if globs.is_empty() && !PRELUDE.contains(&&*name) {
+                continue;
             }
-            // One for `A` goes before one for `&A`.
-            (Some(ours), Some(theirs)) => {
-                ours.kind == "impl"
-                    && (&ours.name, &ours.implements) == (&theirs.name, &theirs.implements)
-                    && is_for_reference(ours) != is_for_reference(theirs)
+            // A constant leaves no function in a kernel, and `core` has no source to search.
+            let is_constant =
+                words(&item.tokens).iter().take(3).any(|it| it == "const" || it == "static");
+            let is_cores = globs.iter().any(|it| it.tokens.iter().any(|it| is(it, "core")));
+            if is_constant && (is_cores || neighbours().any(|it| it.name == name)) {
+                found.push(Code::Crate);
+            } else if is_constant || item.kind == "use" {
+                found.push(Code::Constant(name.clone()));
             }
-            _ => false,
-        };
-        let is_named = |it: &&Item| ["fn", "const"].contains(&it.kind) && names.contains(&it.name);
-        let others = self.all.iter().filter(|it| it.side == Side::Both).filter(is_named);
-        let code = |other: &Item| match other.kind {
-            "fn" => Code::Elsewhere(other.file.clone(), other.lines.clone()),
-            _ => Code::Crate,
-        };
-        let mut found = Vec::from_iter(others.filter(is_hidden).map(code));
-        // The GPU takes the default of another crate's trait, which has no line here.
+            found.push(Code::Function(name));
+        }
+        found
+    }
+
+    /// What a member of an `impl` hides, if only the host has it.
+    fn hidden_by_member(&self, item: &Item, parent: &Item) -> Vec<Code> {
+        if parent.kind != "impl" || !self.is_shared(&parent.name) || self.has_twin(item, &item.name)
+        {
+            return Vec::new();
+        }
         let is_declared = |it: &Item| {
             it.name == item.name && it.parent.is_some_and(|index| self.all[index].kind == "trait")
         };
-        if let Some(parent) = parent.filter(|it| it.side == Side::Both && it.implements.is_some())
-            && item.kind == "fn"
-            && !self.all.iter().any(is_declared)
-        {
-            found.push(Code::Lines(parent.lines.clone()));
+        // One for `A` goes before one for `&A`.
+        let is_rival = |it: &Item| {
+            (&it.name, &it.implements, it.side) == (&parent.name, &parent.implements, Side::Both)
+                && is_for_reference(it) != is_for_reference(parent)
+        };
+        match (item.kind, &parent.implements, parent.side) {
+            ("const", None, _) | ("const", _, Side::Both) => {
+                vec![Code::Constant(item.name.clone())]
+            }
+            // A type's own method goes before a trait's.
+            ("fn", None, _) => vec![self.method(parent, item)],
+            ("fn", ..) if self.all.iter().any(is_rival) => vec![self.method(parent, item)],
+            // The GPU takes the default of another crate's trait, which has no line here.
+            ("fn", _, Side::Both) if !self.all.iter().any(is_declared) => {
+                vec![Code::Lines(parent.lines.clone())]
+            }
+            _ => Vec::new(),
         }
-        found
+    }
+
+    /// What the methods hide that an `impl` of one of the crate's traits gives to a type on the host alone.
+    fn hidden_by_trait(&self, item: &Item) -> Vec<Code> {
+        let is_same = |it: &Item| (&it.name, it.trait_name()) == (&item.name, item.trait_name());
+        if !self.is_shared(&item.name)
+            || self.all.iter().any(|it| it.side == Side::Gpu && is_same(it))
+        {
+            return Vec::new();
+        }
+        // The arguments of a trait choose among its `impl`s after the method has been found.
+        let is_one_of_many = item.implements.as_ref().is_some_and(|it| it.contains('<'));
+        let is_added = |it: &&Item| {
+            let parent = it.parent.map(|index| &self.all[index]).filter(|it| it.kind == "trait");
+            parent.is_some_and(|parent| item.trait_name() == Some(&parent.name))
+                && (it.side == Side::Host || item.side == Side::Host && !is_one_of_many)
+                && it.takes_self()
+                && !self.has_twin(it, &it.name)
+        };
+        self.all.iter().filter(is_added).map(|it| self.method(item, it)).collect()
+    }
+
+    /// The methods that a `member` may be taken for, on the type of an `impl`.
+    fn method(&self, of: &Item, member: &Item) -> Code {
+        let head = of.tokens.split(|it| is(it, "for")).next().unwrap_or_default();
+        let is_generic = of.implements.is_some() && head.iter().any(|it| is(it, &of.name));
+        let derefs = |it: &Item| it.name == of.name && it.trait_name() == Some("Deref");
+        let is_any = is_generic || member.takes_self() && self.all.iter().any(derefs);
+        Code::Method { owner: (!is_any).then(|| of.name.clone()), name: member.name.clone() }
     }
 }
 
@@ -314,10 +371,20 @@ impl Item {
         Self { file, lines, side, kind, name, implements, parent, tokens, is_realigned }
     }
 
+    /// The last word of the path of the trait that it implements.
+    fn trait_name(&self) -> Option<&str> {
+        self.implements.as_ref()?.split('<').next()?.rsplit(':').next()
+    }
+
+    fn takes_self(&self) -> bool {
+        let lists = self.tokens.iter().filter(|it| !is_block(it)).filter_map(group);
+        self.kind == "fn" && lists.flat_map(Group::stream).any(|it| is(&it, "self"))
+    }
+
     /// The functions and constants that it may bring into scope.
     fn names(&self) -> Vec<String> {
         match self.kind {
-            "fn" | "const" => vec![self.name.clone()],
+            "fn" | "const" | "static" => vec![self.name.clone()],
             "use" => leaves(&self.tokens),
             _ => Vec::new(),
         }
@@ -343,6 +410,16 @@ fn leaves(tokens: &[TokenTree]) -> Vec<String> {
         _ => vec![last.to_string()],
     };
     paths.flat_map(of).collect()
+}
+
+fn variants(item: &Item) -> Vec<Vec<TokenTree>> {
+    let body =
+        Vec::from_iter(item.tokens.last().and_then(group).into_iter().flat_map(Group::stream));
+    body.split(|it| is(it, ",")).filter(|it| !it.is_empty()).map(<[_]>::to_vec).collect()
+}
+
+fn has_fields(variant: &[TokenTree]) -> bool {
+    past_attributes(variant).get(1).and_then(group).is_some()
 }
 
 fn has_star(tokens: &[TokenTree]) -> bool {

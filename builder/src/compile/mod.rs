@@ -10,6 +10,7 @@ mod agreement;
 mod ancestors;
 mod cargo;
 mod conditions;
+mod difference;
 mod failure;
 mod features;
 mod flags;
@@ -18,6 +19,7 @@ mod inputs;
 mod invocation;
 mod outer_cargo;
 mod package;
+mod reach;
 mod scripts;
 mod shim;
 mod swaps;
@@ -28,6 +30,7 @@ use std::collections::BTreeSet;
 
 pub use agreement::may_choose_by_feature;
 pub use cargo::Built;
+pub use difference::Difference;
 pub use failure::Failure;
 pub use host::{Crate, HostBuild, package_in};
 pub use inputs::Inputs;
@@ -68,7 +71,7 @@ impl Job<'_> {
             .extend(self.invocation.script.iter().map(|s| s.manifest_dir.join("Cargo.toml")));
         inputs.files.extend(self.host.workspace.iter().flat_map(Workspace::files));
         inputs.forget_own(&self.invocation.work_dir);
-        let excused = agreement::check(self, &built)?;
+        let excused = agreement::check(self, &mut built)?;
         scripts::check(self, &built)?;
         Ok((built, excused))
     }

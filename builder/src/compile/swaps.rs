@@ -1,6 +1,4 @@
 //! Finds the code that a feature such as `std` swaps for other code.
-//!
-//! Most crates have some, so it counts only if a kernel reaches it.
 
 use std::cell::OnceCell;
 use std::ops::RangeInclusive;
@@ -8,8 +6,11 @@ use std::path::{Path, PathBuf};
 
 use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
-use super::conditions::{ITEMS, Search, is, is_for_tests};
-use super::{Inputs, additions};
+use super::conditions::{ITEMS, is, is_for_tests};
+use super::difference::Side;
+use super::features::is_std;
+use super::reach::{Code, Swap, has_word};
+use super::{Difference, Inputs, additions};
 use crate::error::Result;
 use crate::files;
 
@@ -17,63 +18,19 @@ const ALL_LINES: RangeInclusive<usize> = 1..=usize::MAX;
 /// Importing from these gives what `std` has.
 const LIKE_STD: [&str; 4] = ["core", "alloc", "libm", "num_traits"];
 
-/// Code that the GPU has in the place of the host's.
-pub struct Swap {
-    /// The file and the line of the `cfg`.
-    pub origin: (PathBuf, usize),
-    code: Code,
+pub struct Found {
+    pub swaps: Vec<Swap>,
+    /// The files that were searched too, though only the host compiles them.
+    pub host_files: Vec<PathBuf>,
 }
 
-#[derive(Debug, PartialEq)]
-pub(super) enum Code {
-    /// In the same file.
-    Lines(RangeInclusive<usize>),
-    /// In this file.
-    Elsewhere(PathBuf, RangeInclusive<usize>),
-    /// The files of the module that has this name.
-    Module(String),
-    /// Any of the crate's.
-    Crate,
-    /// A `const fn`, which may leave no line in a kernel.
-    Unseen,
-    /// The macro for other crates that has this name.
-    Macro(String),
-}
-
-impl Swap {
-    /// Whether it shows in kernels that reach these `lines` of its crate, and are made from `sources`.
-    pub fn is_reached<'a>(
-        &self,
-        mut lines: impl Iterator<Item = (&'a Path, usize)>,
-        sources: impl Iterator<Item = &'a Inputs>,
-    ) -> Result<bool> {
-        if let Code::Macro(name) = &self.code {
-            for file in sources.flat_map(Inputs::rust_files) {
-                if files::read(file)?.contains(&format!("{name}!")) {
-                    return Ok(true);
-                }
-            }
-            return Ok(false);
-        }
-        // The start of a path may have been remapped.
-        let end = |path: &Path| Vec::from_iter(path.iter().rev().take(2).map(ToOwned::to_owned));
-        Ok(self.code == Code::Unseen
-            || lines.any(|(file, line)| match &self.code {
-                Code::Lines(lines) => lines.contains(&line) && end(file) == end(&self.origin.0),
-                Code::Module(name) => file.with_extension("").iter().any(|part| part == &**name),
-                Code::Elsewhere(path, lines) => lines.contains(&line) && end(file) == end(path),
-                _ => true,
-            }))
-    }
-}
-
-/// The swaps in a crate whose `feature` is on only for the GPU, or only for the host.
-pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
-    let cfg = format!("feature={feature:?}");
+/// The swaps that `feature` makes in a crate.
+pub fn find(read: &Inputs, feature: Difference) -> Result<Found> {
     let sources = read.rust_files().map(Source::read).collect::<Result<Vec<_>>>()?;
+    let maths = Maths::of(&sources, feature);
     let (mut swaps, mut overrides) = (Vec::new(), Vec::new());
-    for source in sources.iter().filter(|it| it.text.contains(&format!("{feature:?}"))) {
-        let mut scan = Scan::new(&cfg, on_gpu);
+    for source in sources.iter().filter(|it| it.text.contains(&format!("{:?}", feature.name))) {
+        let mut scan = Scan { feature, maths, found: Vec::new(), overrides: Vec::new() };
         scan.visit(source.tokens(), Within::default());
         swaps.extend(scan.found.into_iter().map(|it| Swap::new(source.file, it)));
         overrides.append(&mut scan.overrides);
@@ -82,8 +39,36 @@ pub fn find(read: &Inputs, feature: &str, on_gpu: bool) -> Result<Vec<Swap>> {
         let found = defaults(source.tokens(), &overrides, false);
         swaps.extend(found.into_iter().map(|it| Swap::new(source.file, it)));
     }
-    swaps.extend(additions::find(&sources, &cfg, feature, on_gpu));
-    Ok(swaps)
+    let mut found = additions::find(&sources, feature, maths);
+    found.swaps.splice(..0, swaps);
+    Ok(found)
+}
+
+/// What a crate takes from `libm`, whose functions are the same as `std`'s on the GPU.
+#[derive(Clone, Copy)]
+pub(super) struct Maths {
+    /// Whether that name can only mean the crate.
+    is_real: bool,
+    /// Whether the crate has a feature of that name, to compute on floats without `std`.
+    is_chosen: bool,
+}
+
+impl Maths {
+    fn of(sources: &[Source], feature: Difference) -> Self {
+        let is_own = |it: &Source| has_word(&it.text, "mod libm") || has_word(&it.text, "as libm");
+        let is_chosen =
+            feature.gpu.contains("libm") && (feature.name == "libm" || is_std(feature.name));
+        Self { is_real: !sources.iter().any(is_own), is_chosen }
+    }
+
+    pub fn is_called_by(self, code: &[TokenTree]) -> bool {
+        self.is_real && words(code).contains(&"libm".into())
+    }
+
+    /// Whether `code` is for floats, in a crate that has chosen `libm` for them.
+    pub fn covers(self, code: &[TokenTree]) -> bool {
+        self.is_chosen && words(code).iter().any(|it| it == "f32" || it == "f64")
+    }
 }
 
 /// A file of Rust. Parsing is slow, so that is done once, and only if it is needed.
@@ -103,32 +88,23 @@ impl<'a> Source<'a> {
     }
 }
 
-impl Swap {
-    pub(super) fn new(file: &Path, (line, code): (usize, Code)) -> Self {
-        Self { origin: (file.to_owned(), line), code }
-    }
-}
-
 #[derive(Clone, Copy, Default)]
 struct Within<'a> {
     /// The body of the innermost function.
     function: Option<&'a Group>,
-    is_trait_impl: bool,
+    /// The head of the innermost block, if that is the `impl` of a trait.
+    trait_impl: Option<&'a [TokenTree]>,
 }
 
 struct Scan<'a> {
-    search: Search<'a>,
-    on_gpu: bool,
+    feature: Difference<'a>,
+    maths: Maths,
     found: Vec<(usize, Code)>,
     /// The methods of traits that only the host implements, while the GPU takes their defaults.
     overrides: Vec<String>,
 }
 
-impl<'a> Scan<'a> {
-    fn new(cfg: &'a str, on_gpu: bool) -> Self {
-        Self { search: Search::of(cfg), on_gpu, found: Vec::new(), overrides: Vec::new() }
-    }
-
+impl Scan<'_> {
     fn visit(&mut self, tokens: TokenStream, within: Within) {
         let tokens = Vec::from_iter(tokens);
         for (at, token) in tokens.iter().enumerate() {
@@ -140,8 +116,8 @@ impl<'a> Scan<'a> {
             } else if !is_for_tests(before) {
                 let has = |word| is_block(token) && head.iter().any(|it| is(it, word));
                 let function = if has("fn") { Some(group) } else { within.function };
-                let is_trait_impl = has("impl") && has("for") && !has("fn");
-                self.visit(group.stream(), Within { function, is_trait_impl });
+                let trait_impl = (has("impl") && has("for") && !has("fn")).then_some(head);
+                self.visit(group.stream(), Within { function, trait_impl });
             }
         }
     }
@@ -155,35 +131,38 @@ impl<'a> Scan<'a> {
         within: Within,
     ) {
         let (text, line) = (attribute.to_string(), attribute.span().start().line);
-        let Some(negated) = self.search.mention(attribute.stream(), false) else { return };
-        let first = attribute.stream().into_iter().next();
-        let sets_path =
-            first.as_ref().is_some_and(|it| is(it, "cfg_attr")) && text.contains("path");
-        // With or without the feature, another processor takes other code.
-        if !(sets_path || first.is_some_and(|it| is(&it, "cfg"))) || text.contains("target_") {
+        let Some(side) = self.feature.side(attribute) else { return };
+        let sets_path = !is_cfg(attribute) && text.contains("path");
+        if !(sets_path || is_cfg(attribute)) {
             return;
         }
-        let (code, is_gpus) = (first_item(rest), negated != self.on_gpu);
-        let (found, swapped) = match (is_gpus, within.function) {
+        let code = first_item(rest);
+        let body = within.function.map(|body| [TokenTree::from(body.clone())]);
+        let (found, swapped) = match (side, within.trait_impl, &body) {
             _ if sets_path => (Code::Crate, code),
-            (true, _) => {
+            (Side::Gpu, ..) => {
                 let Some(found) = own_code(code, within) else { return };
                 (found, code)
             }
-            (false, _) if is_branch && rest.get(1).is_some_and(|it| is(it, "else")) => {
+            _ if is_branch && rest.get(1).is_some_and(|it| is(it, "else")) => {
                 (of_branches(&rest[1..]), &rest[1..])
             }
-            (false, _) if within.is_trait_impl => return self.overrides.extend(words(code)),
-            (false, Some(body)) if is_statement(code) => {
-                (Code::Lines(lines(&[body.clone().into()])), &[body.clone().into()][..])
+            (_, Some(head), _) if self.maths.covers(head) => return,
+            (_, Some(_), _) => return self.overrides.extend(words(code)),
+            (_, _, Some(body)) if is_statement(code) && !self.maths.covers(code) => {
+                (Code::Lines(lines(body)), &body[..])
             }
             _ => return,
         };
-        // The GPU has the same functions for `libm`'s as for `std`'s.
-        if !text.contains("libm") && !words(swapped).contains(&"libm".into()) {
+        let is_for_libm = self.maths.is_chosen && text.contains("libm");
+        if !is_for_libm && !self.maths.is_called_by(swapped) {
             self.found.push((line, found));
         }
     }
+}
+
+pub(super) fn is_cfg(attribute: &Group) -> bool {
+    attribute.stream().into_iter().next().is_some_and(|it| is(&it, "cfg"))
 }
 
 /// The code of an item or a statement that only the GPU has.
@@ -278,6 +257,8 @@ pub(super) fn words(code: &[TokenTree]) -> Vec<String> {
 
 #[cfg(test)]
 mod tests {
+    use std::collections::BTreeSet;
+
     use super::Code::*;
     use super::*;
 
@@ -289,7 +270,13 @@ mod tests {
         std::fs::write(&file, source.replace("STD", on)).unwrap();
         std::fs::write(folder.path().join("guards.rs"), "impl Drop for Guard {}").unwrap();
         let read = Inputs { files: [file].into(), ..Inputs::default() };
-        find(&read, "std", on_gpu).unwrap().into_iter().map(|swap| swap.code).collect()
+        let has_libm = source.contains("// has libm");
+        let features = |has_std: bool| {
+            let names = [("std", has_std), ("libm", has_libm)].into_iter().filter(|it| it.1);
+            BTreeSet::from_iter(names.map(|it| it.0.to_owned()))
+        };
+        let feature = Difference { name: "std", host: &features(!on_gpu), gpu: &features(on_gpu) };
+        find(&read, feature).unwrap().swaps.into_iter().map(|swap| swap.code).collect()
     }
 
     #[test]
@@ -311,6 +298,10 @@ mod tests {
             ("OFF define!(f);", Crate),
             ("OFF pub const fn f() {}", Unseen),
             ("OFF #[macro_export] macro_rules! m { () => {} }", Macro("m".into())),
+            ("mod libm {} OFF fn f() { libm::g() }", Lines(1..=1)),
+            ("OFF fn f() -> f32 { 1.0 } // has libm", Lines(1..=1)),
+            ("fn f() -> u8 { ON return 1; 2 } // has libm", Lines(1..=1)),
+            (r#"#[cfg(any(not(STD), target_os = "none"))] fn f() {}"#, Lines(1..=1)),
         ] {
             assert_eq!(swaps(source, false), [code], "{source}");
         }
@@ -322,30 +313,37 @@ mod tests {
         let gate = "macro_rules! gate { ($($i:item)*) => { $(SIDE #[doc = \"\"] $i)* } }\n";
         let (on, off) = (gate.replace("SIDE", "ON"), gate.replace("SIDE", "OFF"));
         let default = "trait T { fn k(&self) {} } impl<U> T for A<U> {}\n";
-        for (source, line) in [
-            ("const T: &[u8] = &[1, ON 2, 3];", None),
-            ("pub static T: (u8, [u8; 2]) = (0, [ON 1, 2]);", None),
-            ("enum E { A, ON Io, /** B. */ B }", None),
-            ("struct A { ON b: u64 } fn f() -> usize { size_of::<A>() }", None),
-            ("#[cfg_attr(STD, repr(align(16)))] struct A; const N: usize = align_of::<A>();", None),
-            ("struct G<'a>(&'a u8); ON impl<'a> core::ops::Drop for G<'a> {}", None),
-            ("struct Guard; ON pub(crate) mod guards;", None),
-            ("OFF use core::cmp::min as m; ON use std::cmp::max as m;", None),
-            ("mod a { pub const N: u8 = 1; } use a::*; ON const N: u8 = 2;", None),
-            ("\nimpl Iterator for I { ON fn nth() {} }", Some(2)),
-            (&format!("{default}ON impl<U: Fn() -> u8> A<U> {{ pub fn k(&self) {{}} }}"), Some(1)),
-            (&format!("{on}{default}gate! {{ impl A<u8> {{ fn k(&self) {{}} }} }}"), Some(2)),
-            (&format!("{off}gate! {{ fn f() {{}} }}"), Some(2)),
-            ("impl A { ON fn k() {} }\nimpl other::T for A { fn k() {} }", Some(2)),
-            ("use a::*; ON fn g() {}\nmod a { pub fn g() {} }", Some(2)),
-            ("use {a::*, b}; ON use std::cmp::{min, max};\nmod a { pub fn max() {} }", Some(2)),
-            ("ON impl T for A { fn k() {} }\nimpl<'a> T for &'a A { fn k() {} }", Some(2)),
+        let of_a = || Method { owner: Some("A".into()), name: "k".into() };
+        let of_any = || Method { owner: None, name: "k".into() };
+        for (source, code) in [
+            ("const T: &[u8] = &[1, ON 2, 3];", Crate),
+            ("pub static T: (u8, [u8; 2]) = (0, [ON 1, 2]);", Crate),
+            ("enum E { A, ON Io, /** B. */ B }", Crate),
+            ("enum E { A, ON Io(io::Error) }", Measure("E".into())),
+            ("struct A { ON b: u64 }", Type("A".into())),
+            ("#[cfg_attr(STD, repr(align(16)))] struct A;", Measure("A".into())),
+            ("struct G<'a>(&'a u8); ON impl<'a> core::ops::Drop for G<'a> {}", Crate),
+            ("struct Guard; ON pub(crate) mod guards;", Crate),
+            ("OFF use core::cmp::min as m; ON use std::cmp::max as m;", Crate),
+            ("mod a { pub const N: u8 = 1; } use a::*; ON const N: u8 = 2;", Crate),
+            ("use other::*; ON const N: u8 = 2;", Constant("N".into())),
+            ("use core::f32::consts::*; ON const PI: f32 = 3.0;", Crate),
+            ("ON impl A { const N: u8 = 2; }", Constant("N".into())),
+            ("impl other::T for A { ON const N: u8 = 2; }", Constant("N".into())),
+            ("\nimpl Iterator for I { ON fn nth() {} }", Lines(2..=2)),
+            (&format!("{default}ON impl<U: Fn() -> u8> A<U> {{ pub fn k(&self) {{}} }}"), of_a()),
+            (&format!("{on}{default}gate! {{ impl A<u8> {{ fn k(&self) {{}} }} }}"), of_a()),
+            (&format!("{off}gate! {{ fn f() {{}} }}"), Lines(2..=2)),
+            ("impl A { ON fn k() {} }", of_a()),
+            ("impl A { ON fn k(&self) {} } impl Deref for A {}", of_any()),
+            ("ON trait T { fn k(self) {} } ON impl T for A {}", of_a()),
+            ("trait T { ON fn k(self) {} } impl<U: Copy> T for U {}", of_any()),
+            ("use other::*; ON fn g() {}", Function("g".into())),
+            ("ON pub fn drop() {}", Function("drop".into())),
+            ("use {a::*, b}; ON use std::cmp::{min, max};", Function("max".into())),
+            ("ON impl T for A { fn k() {} }\nimpl<'a> T for &'a A { fn k() {} }", of_a()),
         ] {
-            let is_it = |code: &Code| match (code, line) {
-                (Lines(lines) | Elsewhere(_, lines), Some(line)) => *lines == (line..=line),
-                _ => *code == Crate && line.is_none(),
-            };
-            assert!(swaps(source, false).iter().any(is_it), "{source}");
+            assert!(swaps(source, false).contains(&code), "{source}");
         }
     }
 
@@ -353,19 +351,21 @@ mod tests {
     fn what_gives_the_same_answers_is_no_swap() {
         for source in [
             "#![cfg_attr(not(STD), no_std)] ON extern crate std; OFF extern crate alloc;",
-            "ON impl Error for E {} impl A { ON fn read() {} } ON mod io;",
+            "ON impl Error for E {} ON impl io::Read for A { fn read(&self) {} } ON mod io;",
             "OFF use alloc::vec::Vec; OFF use num_traits::Float;",
             "OFF fn root(x: f32) -> f32 { libm::sqrtf(x) }",
-            r#"#[cfg(all(not(STD), feature = "libm"))] impl Float for f32 {}"#,
+            r#"#[cfg(all(not(STD), feature = "libm"))] impl Float for f32 {} // has libm"#,
+            "impl A { ON fn root(x: f32) { x.sqrt() } OFF fn root(x: f32) { libm::sqrtf(x) } }",
+            "fn f() { ON if is::<f32>() { return fast() } slow() } // has libm",
             r#"cfg_if! { if #[cfg(all(STD, target_arch = "x86"))] { a() } else { b() } }"#,
             r#"fn f() { ON std::println!("{n}"); ON use std::fmt; }"#,
-            "#[cfg_attr(STD, derive(Hash))] struct A { ON trace: u8 }",
+            "#[cfg_attr(STD, derive(Hash))] struct A { a: u8 }",
             "#[cfg(test)] mod tests { OFF fn f() {} }",
-            "enum E { A, ON Io(io::Error), B } enum F { A, ON B } enum G { ON A, B = 1 }",
+            "enum F { A, ON B } enum G { ON A, B = 1 }",
             "use a::*; fn sum() {} ON mod read { use b::sum; fn sum() {} }",
             "ON struct File; ON impl Drop for File {}",
             "OFF use core as c; OFF use core::fmt::Result as R; ON use std::fmt::Result as R;",
-            "impl A { fn new() {} } impl B { ON fn new() {} } ON fn g() {} mod a { fn g() {} }",
+            "ON struct B; ON impl B { fn new() {} } ON fn g() {} mod a { fn g() {} }",
             "ON impl From<io::Error> for E { fn from() {} } impl From<u8> for E { fn from() {} }",
         ] {
             assert_eq!(swaps(source, false), [], "{source}");

@@ -8,7 +8,9 @@ use super::graph::{Graph, Node};
 use super::parts::{self, Part};
 use super::record::{self, RELEASE, Record, label};
 use super::{Stored, conditions, digest, paths};
-use crate::compile::{BuildScript, Inputs, Workspace, may_choose_by_feature, package_in};
+use crate::compile::{
+    BuildScript, Difference, Inputs, Workspace, may_choose_by_feature, package_in,
+};
 use crate::error::{Error, Result};
 use crate::plan::Plan;
 use crate::toolchain::{LIBLLVM_VARIABLE, RUST_VARIABLE};
@@ -203,8 +205,9 @@ impl Comparison {
             let read =
                 Inputs { files: files.filter(|it| it.is_file()).collect(), ..<_>::default() };
             // In the author's own crates, even an added item may be a kernel that the image lacks.
-            let is_fault =
-                part.is_local || may_choose_by_feature(&read, &part.gpu_features, feature, !is_on)?;
+            let (host, gpu) = (&node.unit.features, &part.gpu_features);
+            let is_fault = part.is_local
+                || may_choose_by_feature(&read, Difference { name: feature, host, gpu })?;
             let list = if is_fault { &mut self.faults } else { &mut self.blemishes };
             list.push(format!("the feature `{feature}` of `{name}` is on only {}", side(is_on)));
         }

@@ -7,6 +7,8 @@ use std::path::{Path, PathBuf};
 use warpsmith_image::survey::Place;
 use warpsmith_llvm::{Metadata, Module, Value};
 
+use super::names;
+
 /// The crates whose lines mean nothing to the author of a kernel.
 const BUILT_IN: [&str; 5] =
     ["core", "alloc", "warpsmith_device", "warpsmith_image", "warpsmith_cuda_std"];
@@ -25,17 +27,23 @@ pub fn of(instruction: Value) -> Option<Place> {
     own.into_iter().chain(downloaded).next().filter(|at| at.line != 0)
 }
 
-/// Files, and lines in them.
-pub type Lines = HashSet<(PathBuf, u32)>;
+/// What the code of a module comes from.
+#[derive(Default)]
+pub struct Reached {
+    /// Files and lines in them, by the name of their crate.
+    pub lines: HashMap<String, HashSet<(PathBuf, u32)>>,
+    /// The paths of the functions, with their types.
+    pub functions: Vec<String>,
+}
 
-/// Where the code of each crate in `module` comes from.
-pub fn by_crate(module: &Module) -> HashMap<String, Lines> {
-    let (mut found, mut seen) = (HashMap::<_, Lines>::new(), HashSet::new());
+pub fn reached(module: &Module) -> Reached {
+    let functions = module.definitions().into_iter().map(names::path).collect();
+    let (mut found, mut seen) = (Reached { functions, ..Reached::default() }, HashSet::new());
     for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
         let locations = successors(instruction.debug_location(), |it| it.inlined_at());
         for location in locations.take_while(|&it| seen.insert(it)) {
             let (name, at) = (location.crate_name(module.context()), place(location));
-            found.entry(name.unwrap_or_default()).or_default().insert((at.file, at.line));
+            found.lines.entry(name.unwrap_or_default()).or_default().insert((at.file, at.line));
         }
     }
     found
