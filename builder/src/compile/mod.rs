@@ -17,6 +17,7 @@ mod flags;
 mod host;
 mod inputs;
 mod invocation;
+mod items;
 mod outer_cargo;
 mod package;
 mod reach;
