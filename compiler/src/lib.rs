@@ -76,6 +76,7 @@
 //! | `barriers` | makes all of a block's threads reach the same barriers |
 //! | `intrinsics`, `params` | read the launch from built-ins and push constants |
 //! | `memory` | turns pointers into device addresses, or indices into typed arrays |
+//! | `survivors` | keeps a lane's report of a panic from harming the other lanes |
 //! | `legalize` | removes the types and operations that SPIR-V does not have |
 //! | `structure`, `emit` | nest the control flow, and write the words |
 //! | `link` | lays out the data of all units, and numbers their sites |

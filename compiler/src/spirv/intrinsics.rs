@@ -24,6 +24,13 @@ pub fn uses_warps(function: Value) -> bool {
     calls(function).any(|(_, intrinsic)| intrinsic.properties().warp_use == WarpUse::Warp)
 }
 
+/// A fixed block that is a multiple of Vulkan's widest subgroup is never padded. No thread then leaves
+/// early for that, which would cost at each barrier.
+pub fn may_be_padded(kernel: &Kernel) -> bool {
+    let threads: u32 = kernel.options.block.iter().product();
+    threads == 0 || !threads.is_multiple_of(128)
+}
+
 /// Ends the threads that only fill up the last subgroup.
 pub fn dismiss_padding(function: Value) {
     let instructions = function.entry().instructions();

@@ -27,6 +27,7 @@ mod refusals;
 mod report;
 mod ssa;
 mod structure;
+mod survivors;
 mod variables;
 
 use std::collections::HashMap;
@@ -119,13 +120,14 @@ impl Compiler<'_> {
         segments::join(entry);
 
         let uses_warps = intrinsics::uses_warps(entry);
-        if uses_warps {
+        if uses_warps && intrinsics::may_be_padded(kernel) {
             intrinsics::dismiss_padding(entry);
         }
         prefetch::run(entry);
         if kernel.is_lean() {
             gaps::fill(entry, &Assumptions::of(kernel));
         }
+        let are_survivors_at_risk = survivors::are_at_risk(entry);
         report::call_at_panics(entry);
         barriers::align(entry, machine)?;
         intrinsics::lower(entry, kernel, uses_warps)?;
@@ -136,6 +138,9 @@ impl Compiler<'_> {
         narrow(entry, intrinsics::index_bound);
         machine.run_on(entry, "instsimplify,dce")?;
         unrolling::keep_others_rolled(entry, unrolling::Spelling::Drivers);
+        if are_survivors_at_risk {
+            survivors::protect(entry, machine)?;
+        }
 
         let mut functions = Vec::new();
         self.finish(entry, &mut functions)?;

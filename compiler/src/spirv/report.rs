@@ -11,7 +11,7 @@ use super::intrinsics;
 use super::operation::Operation;
 use crate::ir::sites::{self, MAX_VALUES};
 
-/// `fn(site, values.., thread_x, thread_y, thread_z)`, which returns.
+/// `fn(site, values.., thread_x, thread_y, thread_z)`, which returns 0 if it is the first report, or else 1.
 const REPORT: &str = "report.panic";
 
 pub fn is_report(function: Value) -> bool {
@@ -46,7 +46,7 @@ fn define(module: &Module) -> Value {
     let context = module.context();
     let (word, long, pointer) = (context.int(32), context.int(64), context.pointer(0));
     let types = [&[word][..], &[long; MAX_VALUES], &[word; 3]].concat();
-    let function = module.add_function(REPORT, context.void().function(&types));
+    let function = module.add_function(REPORT, word.function(&types));
     function.add_flags(&["nounwind", "cold", "nomerge"]);
     let [claim, write, done] = [(); 3].map(|()| function.append_block());
     let device = context.sync_scope("device");
@@ -78,6 +78,6 @@ fn define(module: &Module) -> Value {
         .set_ordering(Ordering::Release)
         .set_sync_scope(device);
     builder.jump(done);
-    Builder::at_end(done).ret(None);
+    Builder::at_end(done).ret(Some(before));
     function
 }

@@ -116,3 +116,29 @@ fn recursion_gets_a_stack_and_a_guard() {
         linked.0.sites.iter().any(|site| site.template.starts_with("stack overflow in `k::fib`"))
     );
 }
+
+#[test]
+fn a_report_has_a_way_back_in_a_shader_that_is_short_of_uniform_registers() {
+    const FUNCTION_CALL: u32 = 57;
+    const RETURN: u32 = 253;
+    let kernel = |count| {
+        format!(
+            "fn holds{count}(p: &[u64], out: *mut u64, step: u64) {{
+                let multiples: [u64; {count}] = core::array::from_fn(|k| step * (k as u64 + 3));
+                let own = index::<0>();
+                *out.add(own) = multiples[own % {count}] + p[own];
+            }}"
+        )
+    };
+    let linked = compile(&format!("kernels! {{ {} {} }}", kernel(40), kernel(2))).link();
+    let shaders = &linked.0.spirv.as_ref().unwrap().shaders;
+    for (kernel, shader) in linked.0.kernels.iter().zip(shaders) {
+        let pieces = &shader.as_ref().unwrap().code;
+        let words = Vec::from_iter(pieces.iter().flat_map(|piece| &piece.words).skip(5));
+        let starts =
+            std::iter::successors(Some(0), |&at| Some(at + (*words.get(at)? >> 16) as usize));
+        let opcodes = Vec::from_iter(starts.filter_map(|at| Some(*words.get(at)? & 0xffff)));
+        let after = opcodes.windows(2).find(|pair| pair[0] == FUNCTION_CALL).unwrap()[1];
+        assert_eq!(after == RETURN, kernel.symbol.starts_with("holds2"), "{}", kernel.symbol);
+    }
+}

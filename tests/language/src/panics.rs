@@ -58,6 +58,27 @@ fn a_failed_check_writes_nothing_beyond(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test(faults)]
+fn the_rest_of_a_warp_goes_on_unharmed(stream: &Stream) -> Result<()> {
+    let values = stream.upload(&[1000])?;
+    let sums = |indices: &[u32]| {
+        let indices = stream.upload(indices)?;
+        output(stream, 512, |out| {
+            crowded(3, &values, &indices, out).launch(stream, Shape::new(2, 64))
+        })
+    };
+    let mut indices = [0; 512];
+    indices[77] = 9;
+    let panic = panic_of(stream, sums(&indices));
+    assert_eq!(panic.message, "index out of bounds: the len is 1 but the index is 9");
+    assert_eq!((panic.block[0], panic.thread[0]), (1, 13));
+
+    let multiple = |i: u32, k: u32| if k % 40 == i % 40 { 0 } else { 3 * (k % 40 + 1) };
+    let wanted = (0..512).map(|i| multiple(i, i + 1) + multiple(i, i / 40) + i % 2 * 1000);
+    assert_eq!(sums(&[0; 512])?, Vec::from_iter(wanted));
+    Ok(())
+}
+
+#[harness::test(faults)]
 fn division(stream: &Stream) -> Result<()> {
     let quotient = |a, b| value(stream, |out| divide(a, b, out).launch(stream, 1));
     assert_eq!(panic_of(stream, quotient(1, 0)).message, "attempt to divide by zero");

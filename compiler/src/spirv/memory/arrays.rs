@@ -102,6 +102,12 @@ impl<'a> Arrays<'a> {
                 .next_multiple_of(unit.max(object.align.min(16)));
             array.dynamic = object.size.is_none();
         }
+        // A driver packs shared arrays, and joins the accesses only to one that this leaves aligned.
+        if arrays.values().filter(|array| array.shared).count() > 1 {
+            for array in arrays.values_mut().filter(|array| array.shared && !array.dynamic) {
+                array.bytes = array.bytes.next_multiple_of(16);
+            }
+        }
         Ok(Self { origins, arrays, starts, offsets: HashMap::new() })
     }
 

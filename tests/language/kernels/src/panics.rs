@@ -35,6 +35,17 @@ pub fn scatter_ones(count: usize, out: &[Global<u32>]) {
     }
 }
 
+/// Holds more values that are the same in all threads than a warp has registers for.
+#[kernel]
+pub fn crowded(step: usize, values: &[u32], indices: &[u32], out: Disjoint<u32>) {
+    for (i, out) in out {
+        let mut multiples: [usize; 40] = core::array::from_fn(|k| step.wrapping_mul(k + 1));
+        multiples[i % 40] = 0;
+        let sum = multiples[(i + 1) % 40].wrapping_add(multiples[i / 40 % 40]) as u32;
+        *out = if i % 2 == 0 { sum } else { sum.wrapping_add(values[indices[i] as usize]) };
+    }
+}
+
 #[kernel]
 pub fn divide(a: i32, b: i32, out: Disjoint<i32>) {
     put(out, a / b);
