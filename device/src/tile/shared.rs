@@ -65,11 +65,56 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
     /// `from` is aligned to runs, has whole ones, and is not written meanwhile.
     #[inline(always)]
     pub(super) unsafe fn start_runs(self, from: Extent<T>) {
+        // SAFETY: the run is in the tile. If it exists, it is aligned and in global memory.
+        Self::each_run(from, |_, offset, source, exists| unsafe {
+            let to = self.0.byte_add(offset);
+            if has_async_copy() {
+                let bytes = if exists { RUN as u32 } else { 0 };
+                async_copy::start_unchecked::<u32, 4>(&*to.cast(), source.cast(), bytes);
+            } else {
+                to.cast::<Run>().write(if exists { source.read() } else { 0 });
+            }
+        });
+    }
+
+    /// Reads this thread's share into `runs`.
+    ///
+    /// # Safety
+    /// As for [`start_runs`](Self::start_runs). `from` has the tile's shape, and `runs` has room.
+    #[inline(always)]
+    pub(super) unsafe fn read_runs(from: Extent<T>, runs: *mut Run) {
+        // SAFETY: the caller's promise.
+        Self::each_run(from, |turn, _, source, _| unsafe { runs.add(turn).write(source.read()) });
+    }
+
+    /// Stores the share in `runs`. That is done after [`publish`].
+    ///
+    /// # Safety
+    /// [`read_runs`](Self::read_runs) has written them.
+    #[inline(always)]
+    pub(super) unsafe fn write_runs(self, runs: *const Run) {
+        let nothing = Extent { first: self.0, rows: 0, cols: 0, strides: [0, 1] };
+        // SAFETY: the caller's promise, and the run is in the tile.
+        Self::each_run(nothing, |turn, offset, _, _| unsafe {
+            self.0.byte_add(offset).cast::<Run>().write(runs.add(turn).read());
+        });
+    }
+
+    /// The most runs that one of the block's threads moves.
+    #[inline(always)]
+    pub(super) fn share() -> usize {
+        (ROWS * Self::RUNS).div_ceil(block::size())
+    }
+
+    /// Calls `f` for each run of this thread's share, with its number there, its offset in the tile, its
+    /// address in `from`, and whether it exists.
+    #[inline(always)]
+    fn each_run(from: Extent<T>, mut f: impl FnMut(usize, usize, *const Run, bool)) {
         let (rank, threads) = (thread::rank(), block::size());
         // Usually a thread keeps to one run, in rows that lie a fixed distance apart.
         let (down, keeps_run) = (threads / Self::RUNS, threads.is_multiple_of(Self::RUNS));
         let mut source = from.dense().at(rank / Self::RUNS, rank % Self::RUNS * Self::PER_RUN);
-        each((ROWS * Self::RUNS).div_ceil(threads), |turn| {
+        each(Self::share(), |turn| {
             let index = rank + turn * threads;
             // A tile has a multiple of 8 runs, so this folds for all but odd shapes.
             if ((turn + 1) * threads > ROWS * Self::RUNS) & (index >= ROWS * Self::RUNS) {
@@ -82,21 +127,12 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
             if !keeps_run {
                 source = from.dense().at(row, run * Self::PER_RUN);
             }
-            let exists = (row < from.rows) & (run * Self::PER_RUN < from.cols);
-            // SAFETY: the run is in the tile. If it exists, it is aligned and in global memory.
-            unsafe {
-                let to = match keeps_run & down.is_multiple_of(8) {
-                    true => self.tile().run(rank / Self::RUNS, run).add(turn * down * PANEL),
-                    false => self.tile().run(row, run),
-                };
-                if has_async_copy() {
-                    let bytes = if exists { RUN as u32 } else { 0 };
-                    async_copy::start_unchecked::<u32, 4>(&*to.cast(), source.cast(), bytes);
-                } else {
-                    // As one number it moves in one access.
-                    to.cast::<u128>().write(if exists { source.cast::<u128>().read() } else { 0 });
-                }
-            }
+            let offset = SharedTile::<T, ROWS, COLS>::offset;
+            let offset = match keeps_run & down.is_multiple_of(8) {
+                true => offset(rank / Self::RUNS, run) + turn * down * PANEL,
+                false => offset(row, run),
+            };
+            f(turn, offset, source.cast(), (row < from.rows) & (run * Self::PER_RUN < from.cols));
             source = source.wrapping_add(down.wrapping_mul(from.strides[0]));
         });
     }
@@ -111,7 +147,7 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
             if !runs.is_multiple_of(threads) && index >= runs {
                 continue;
             }
-            let (row, run, mut values) = (index / Self::RUNS, index % Self::RUNS, Run([0; 4]));
+            let (row, run, mut values) = (index / Self::RUNS, index % Self::RUNS, Words([0; 4]));
             let (col, cols) =
                 ((run * Self::PER_RUN) as u32, if row < from.rows { from.cols as u32 } else { 0 });
             let (mut source, count) = (from.at(row, col as usize), cols.saturating_sub(col));
@@ -122,7 +158,7 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
                     to.add(i).write(if (i as u32) < count { source.read() } else { T::ZERO });
                     source = source.wrapping_add(from.strides[1]);
                 });
-                self.tile().run(row, run).cast::<Run>().write(values);
+                self.tile().run(row, run).cast::<Words>().write(values);
             }
         }
     }
@@ -142,9 +178,13 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Storage<T, ROWS, COLS> {
     }
 }
 
+/// As one number it moves in one access.
+pub(super) type Run = u128;
+
+/// A run that is put together from parts.
 #[repr(C, align(16))]
 #[derive(Clone, Copy)]
-struct Run([u32; 4]);
+struct Words([u32; 4]);
 
 #[inline(always)]
 fn has_async_copy() -> bool {
@@ -222,14 +262,17 @@ impl<T: Element, const ROWS: usize, const COLS: usize, const TRANSPOSED: bool>
         self.0.cast()
     }
 
+    #[inline(always)]
+    fn offset(stored_row: usize, run: usize) -> usize {
+        run / 8 * Self::PANEL_BYTES + stored_row * PANEL + ((run % 8) ^ (stored_row % 8)) * RUN
+    }
+
     /// # Safety
     /// The tile has that run, in that row as it is stored.
     #[inline(always)]
     pub(super) unsafe fn run(self, stored_row: usize, run: usize) -> *mut u8 {
-        let offset =
-            run / 8 * Self::PANEL_BYTES + stored_row * PANEL + ((run % 8) ^ (stored_row % 8)) * RUN;
         // SAFETY: the caller's promise; a panel's rows are whole, even if not all their runs are used.
-        unsafe { self.start().add(offset) }
+        unsafe { self.start().add(Self::offset(stored_row, run)) }
     }
 
     /// # Safety

@@ -58,3 +58,11 @@ fn attend<const SIZE: usize>(query: &[bf16], keys: &[bf16], values: &[bf16]) -> 
     }
     sums.map(|sum| sum / total)
 }
+
+/// Without them the kernel is as right, and half as fast.
+#[test]
+fn the_stages_are_loaded_by_producer_warps() {
+    let image = warpsmith_image::Image::decode(include_kernels!("kernels").as_bytes()).unwrap();
+    let producers = Vec::from_iter(image.kernels.iter().map(|kernel| kernel.has_producers));
+    assert_eq!(producers, [true; 2]);
+}

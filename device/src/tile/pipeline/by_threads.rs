@@ -5,7 +5,7 @@ use crate::hint;
 use crate::tile::shared;
 
 pub(super) struct ByThreads {
-    first: *mut u8,
+    pub first: *mut u8,
     stages: u32,
     /// The stage that the consumer gets next.
     front: u32,

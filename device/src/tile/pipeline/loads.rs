@@ -2,7 +2,7 @@
 
 use warpsmith_image::abi::PRODUCERS;
 
-use crate::tile::shared::{PANEL, RUN, Storage};
+use crate::tile::shared::{PANEL, RUN, Run, Storage};
 use crate::tile::{Element, Patch, SharedTile, each};
 
 /// What one stage of a [`Pipeline`](super::Pipeline) holds: a [`Patch`], or a tuple of up to four. It is sealed.
@@ -17,6 +17,8 @@ pub trait Loads: sealed::Loads {
 }
 
 pub(in crate::tile) mod sealed {
+    use super::Run;
+
     pub trait Loads: Copy {
         /// A multiple of 1024.
         const BYTES: usize;
@@ -35,6 +37,21 @@ pub(in crate::tile) mod sealed {
         /// # Safety
         /// As for `copy`, and it is whole.
         unsafe fn copy_whole(self, stage: *mut u8);
+
+        /// The runs that each thread loads.
+        fn share() -> usize;
+
+        /// Reads this thread's share.
+        ///
+        /// # Safety
+        /// It is whole, and `runs` has room for the share.
+        unsafe fn read(self, runs: *mut Run);
+
+        /// Stores the share that has been read.
+        ///
+        /// # Safety
+        /// As for `copy` and `read`.
+        unsafe fn write(stage: *mut u8, runs: *const Run);
 
         /// Whether TMA can load it all.
         fn is_mapped(self) -> bool;
@@ -75,6 +92,23 @@ impl<T: Element, const ROWS: usize, const COLS: usize> sealed::Loads for Patch<'
     }
 
     #[inline(always)]
+    fn share() -> usize {
+        Storage::<T, ROWS, COLS>::share()
+    }
+
+    #[inline(always)]
+    unsafe fn read(self, runs: *mut Run) {
+        // SAFETY: the caller's promise.
+        unsafe { Storage::<T, ROWS, COLS>::read_runs(self.whole_extent(), runs) };
+    }
+
+    #[inline(always)]
+    unsafe fn write(stage: *mut u8, runs: *const Run) {
+        // SAFETY: the caller's promise.
+        unsafe { Storage::<T, ROWS, COLS>::new(stage).write_runs(runs) };
+    }
+
+    #[inline(always)]
     fn is_mapped(self) -> bool {
         self.1.is_mapped::<T>()
     }
@@ -104,10 +138,10 @@ impl<T: Element, const ROWS: usize, const COLS: usize> Loads for Patch<'_, T, RO
     }
 }
 
-/// Where the next `bytes` of a stage start.
+/// Where the next part starts, which has this `size`.
 #[inline(always)]
-fn advance(offset: &mut usize, bytes: usize) -> usize {
-    core::mem::replace(offset, *offset + bytes)
+fn advance(offset: &mut usize, size: usize) -> usize {
+    core::mem::replace(offset, *offset + size)
 }
 
 macro_rules! tuples {
@@ -133,6 +167,30 @@ macro_rules! tuples {
                 let offset = &mut 0;
                 // SAFETY: as in `copy`.
                 unsafe { $(self.$index.copy_whole(stage.add(advance(offset, $part::BYTES)));)* }
+            }
+
+            #[inline(always)]
+            fn share() -> usize {
+                0 $(+ $part::share())*
+            }
+
+            #[inline(always)]
+            unsafe fn read(self, runs: *mut Run) {
+                let run = &mut 0;
+                // SAFETY: the shares lie one after another.
+                unsafe { $(self.$index.read(runs.add(advance(run, $part::share())));)* }
+            }
+
+            #[inline(always)]
+            unsafe fn write(stage: *mut u8, runs: *const Run) {
+                let (offset, run) = (&mut 0, &mut 0);
+                // SAFETY: as in `copy` and `read`.
+                unsafe {
+                    $($part::write(
+                        stage.add(advance(offset, $part::BYTES)),
+                        runs.add(advance(run, $part::share())),
+                    );)*
+                }
             }
 
             #[inline(always)]

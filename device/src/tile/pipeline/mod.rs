@@ -1,10 +1,12 @@
 //! Stages in shared memory, which are filled ahead of their use.
 
+mod by_registers;
 mod by_threads;
 mod loads;
 
 use core::mem::{replace, take};
 
+use by_registers::ByRegisters;
 use by_threads::ByThreads;
 pub use loads::Loads;
 pub(super) use loads::sealed::Loads as Sealed;
@@ -21,12 +23,13 @@ use crate::{hint, sys};
 /// The *producer* is an iterator that says what each step loads. The *consumer* calls
 /// [`next`](Self::next). All the waiting is in there, so no stage is read before it is full, or filled
 /// again while it is borrowed.
-pub struct Pipeline<'m, P> {
+pub struct Pipeline<'m, P: Iterator> {
     producer: Apart<P>,
     /// If the block has threads that only produce.
     ring: &'m mut Ring,
     /// If it has none.
     by_threads: ByThreads,
+    by_registers: ByRegisters<P::Item>,
 }
 
 /// A fused iterator that is moved out for each call. One that must stay in local memory would otherwise
@@ -75,7 +78,24 @@ impl<'m, P: Iterator<Item: Loads>> Pipeline<'m, P> {
             unsafe { ring.arrange(offset as u32, bytes as u32, stages) };
         }
         let by_threads = ByThreads::new(sys::dynamic_shared().wrapping_add(offset), stages);
-        Self { producer: Apart { home: producer, has_ended: false }, ring, by_threads }
+        let producer = Apart { home: producer, has_ended: false };
+        Self { producer, ring, by_threads, by_registers: ByRegisters::new() }
+    }
+
+    /// The next stage of a block that has no producers.
+    ///
+    /// # Safety
+    /// The last one is no longer borrowed.
+    #[inline(always)]
+    unsafe fn fill(&mut self) -> Option<*mut u8> {
+        let first = self.by_threads.first;
+        // SAFETY: `new` has found room for at least one stage.
+        unsafe {
+            match ByRegisters::<P::Item>::suits() {
+                true => self.by_registers.next(first, &mut self.producer).then_some(first),
+                false => self.by_threads.next(&mut self.producer),
+            }
+        }
     }
 
     /// Frees the stage that it gave last, and waits for the next one.
@@ -91,7 +111,7 @@ impl<'m, P: Iterator<Item: Loads>> Pipeline<'m, P> {
                 (stage, self.ring.held) = self.ring.step(loads);
                 stage
             } else {
-                self.by_threads.next(&mut self.producer)?
+                self.fill()?
             };
             Some(P::Item::tiles(stage))
         }
@@ -125,7 +145,7 @@ impl<'m, P: Iterator<Item: Loads>> Pipeline<'m, P> {
                     let Some(loads) = self.producer.next() else { break };
                     self.ring.step(loads)
                 } else {
-                    let Some(stage) = self.by_threads.next(&mut self.producer) else { break };
+                    let Some(stage) = self.fill() else { break };
                     (stage, Default::default())
                 };
                 factors(P::Item::tiles(stage), series.adder());

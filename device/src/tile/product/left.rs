@@ -27,6 +27,11 @@ pub trait Reads<T>: Copy {
     /// This thread's words of `step`, as `mma.sync` and `wgmma` take them.
     unsafe fn words(&self, step: usize) -> [u32; 4];
 
+    /// That `run` of each of this thread's two rows, if it `IS_SHARED` and `IS_K_MAJOR`.
+    unsafe fn runs(&self, _run: usize) -> [[u32; 4]; 2] {
+        [[0; 4]; 2]
+    }
+
     /// Where it lies, if it `IS_SHARED`.
     fn address(&self) -> usize {
         0
@@ -114,6 +119,13 @@ impl<T: Factor, const ROWS: usize, const DEPTH: usize, const TRANSPOSED: bool> R
     unsafe fn words(&self, step: usize) -> [u32; 4] {
         // SAFETY: the caller's promise, and the warp's rows are in the tile.
         unsafe { by_warp::words::<true, _, _, _, _>(*self, thread::rank() / 32 * 16, 16, step) }
+    }
+
+    #[inline(always)]
+    unsafe fn runs(&self, run: usize) -> [[u32; 4]; 2] {
+        let row = Place::of(thread::rank()).row(0);
+        // SAFETY: the thread's rows and the run are in the tile.
+        unsafe { [by_warp::run(*self, row, run), by_warp::run(*self, row | 8, run)] }
     }
 
     #[inline(always)]

@@ -4,7 +4,7 @@ use half::f16;
 
 use super::{Factor, Left, STEP};
 use crate::hardware::mma;
-use crate::tile::shared::RUN;
+use crate::tile::shared::{PANEL, RUN, Run};
 use crate::tile::{Element, SharedTile, Tile, each};
 use crate::{hint, sys, thread};
 
@@ -25,6 +25,33 @@ pub unsafe fn multiply<
 ) {
     let sums = sums.slots_mut().as_chunks_mut().0;
     let steps = DEPTH * size_of::<T>() / STEP;
+    if const {
+        A::IS_SHARED
+            && A::IS_K_MAJOR
+            && TRANSPOSED
+            && (DEPTH * size_of::<T>()).is_multiple_of(PANEL)
+    } && sys::tile_arch() == 0
+    {
+        // Vulkan has no `ldmatrix`. But the depth's order is free, so a lane takes a whole run for two steps.
+        for round in 0..steps / 2 {
+            hint::unroll::<1>();
+            // With every other run, two rows of the swizzle share no bank.
+            let index = round / 2 * 8 + thread::rank() % 4 * 2 + round % 2;
+            // SAFETY: the caller's promise; the run and each line are in their tiles.
+            unsafe {
+                let [upper, lower] = a.runs(index);
+                each(COLS / 8, |strip| {
+                    let b = run(b, (8 * strip) | (thread::rank() % 32 / 4), index);
+                    each(2, |step| {
+                        let (first, second) = (2 * step, 2 * step + 1);
+                        let a = [upper[first], lower[first], upper[second], lower[second]];
+                        T::mma(&mut sums[strip], a, [b[first], b[second]]);
+                    });
+                });
+            }
+        }
+        return;
+    }
     // A loop takes fewer registers, but cannot choose among those of a left side.
     let at_once = if const { A::IS_SHARED } { 2 - steps % 2 } else { steps };
     for round in 0..steps / at_once {
@@ -45,6 +72,18 @@ pub unsafe fn multiply<
             });
         });
     }
+}
+
+/// # Safety
+/// The tile has that run, in that row as it is stored.
+#[inline(always)]
+pub unsafe fn run<T: Element, const ROWS: usize, const COLS: usize, const TRANSPOSED: bool>(
+    tile: SharedTile<'_, T, ROWS, COLS, TRANSPOSED>,
+    stored_row: usize,
+    run: usize,
+) -> [u32; 4] {
+    // SAFETY: the caller's promise, and any bits are words.
+    unsafe { core::mem::transmute::<Run, [u32; 4]>(tile.run(stored_row, run).cast::<Run>().read()) }
 }
 
 /// This lane's words of `step` for 8 or 16 `lines` of the result from `first` on, in the order that
