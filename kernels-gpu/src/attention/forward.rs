@@ -20,7 +20,7 @@ pub fn forward<T: Element, F: Change<U>, U: Plain, const SIZE: usize, const ROWS
     out: DisjointTensor<T, 4, BottomUp<ROWS, SIZE>>,
     log_sums: DisjointTensor<f32, 4, BottomUp<ROWS, 1>>,
 ) {
-    assert!(ROWS != TALL || has_warpgroups(), "this tiling is only for `sm_90a`");
+    assert!(ROWS == super::ROWS || has_warpgroups(), "this tiling is only for `sm_90a`");
     let (queries, keys) = (q.shape()[2] as i32, k.shape()[2] as i32);
     let (scores, mut memory) = (Scores { settings, change, side, queries, keys }, Memory::take());
     let (mut outlet, mut log_sums) = (memory.outlet::<2>(), log_sums.into_iter());
@@ -28,11 +28,11 @@ pub fn forward<T: Element, F: Change<U>, U: Plain, const SIZE: usize, const ROWS
         let (head, q) = (Head::of([q, k, v], corner), q.patch::<ROWS, SIZE>(corner));
         let seen = scores.seen_by((corner[2] + ROWS - 1) as i32) as u32;
         let (mut softmax, memory) = (Softmax::new(scores.unit()), &mut memory);
-        if const { ROWS == TALL } {
-            if const { IS_GPU_BUILD } {
-                let (q, steps) = (fetch(memory, q), (head, 0..seen.div_ceil(128)));
-                softmax.add_steps::<T, 128>(memory, q, steps, values(scores, corner));
-            }
+        if const { ROWS != super::ROWS && !IS_GPU_BUILD } {
+            unreachable!("the host has no warpgroups");
+        } else if const { ROWS == TALL } {
+            let (q, steps) = (fetch(memory, q), (head, 0..seen.div_ceil(128)));
+            softmax.add_steps::<T, 128>(memory, q, steps, values(scores, corner));
         } else if const { IS_GPU_BUILD } && has_warpgroups() {
             let steps = (head, seen.div_ceil(128));
             softmax.add_overlapped::<T, 128>(memory, q, steps, values(scores, corner));

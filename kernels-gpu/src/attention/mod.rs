@@ -41,6 +41,8 @@ const IS_GPU_BUILD: bool = cfg!(target_arch = "nvptx64");
 pub const ROWS: usize = 128;
 /// The queries that it may take instead on `sm_90a`, for heads of up to 64 elements.
 pub const TALL: usize = 192;
+/// The same for the forward pass of little work.
+pub const SHORT: usize = 64;
 
 /// As many as fit.
 const STAGES: usize = 8;
@@ -72,6 +74,10 @@ macro_rules! instantiate_attention {
     };
     (@ $pass:ident $size:tt, $element:ty, $change:ty) => {
         $crate::instantiate_attention!(@ $pass $size, $element, $change, f32);
+    };
+    (@ forward 64, $($types:ty),*) => {
+        $crate::instantiate_attention!(@@ forward::forward 64, $($types),*);
+        $crate::__instantiate!($crate::attention::forward::forward::<$($types,)* 64, { $crate::attention::SHORT }>);
     };
     (@ forward $size:tt, $($types:ty),*) => {
         $crate::instantiate_attention!(@@ forward::forward $size, $($types),*);

@@ -4,7 +4,7 @@ use std::any::TypeId;
 
 use warpsmith_kernels::attention::backward::{of_keys, of_queries};
 use warpsmith_kernels::attention::decode::{self, join, split};
-use warpsmith_kernels::attention::{ROWS, TALL, forward};
+use warpsmith_kernels::attention::{ROWS, SHORT, TALL, forward};
 
 use super::{Change, Differentiable, Element, Inputs, Tensor, TensorMut, Unchanged};
 use crate::library::tuning::Workload;
@@ -14,17 +14,19 @@ use crate::{
     ShapedTensor,
 };
 
-/// Launches `$call` with the `SIZE` and the `QUERIES` that suit it.
+/// Launches `$call` with the `SIZE` and the `QUERIES` that suit it. Narrow heads take the first of the other
+/// numbers of queries that the tuning asks for, if the device has code for that.
 macro_rules! by_queries {
-    ($on:ident, $inputs:ident, $call:expr) => {{
+    ($on:ident, $inputs:ident, $($other:ident if $takes:ident),*: $call:expr) => {{
         let (work, tuning) = (workload($inputs.q, $inputs.k, $inputs.settings.is_causal), Tuning::of($on));
-        let is_tall = is_narrow($inputs.q)
-            && tuning.takes_tall_patches(work)
-            && $on.device().has_feature(&by_queries!(64, TALL => $call), Feature::Warpgroup)?;
-        let (call, rows) = match is_narrow($inputs.q) {
-            true if is_tall => (by_queries!(64, TALL => $call), TALL),
-            true => (by_queries!(64, ROWS => $call), ROWS),
-            false => (by_queries!(128, ROWS => $call), ROWS),
+        let (call, rows) = if !is_narrow($inputs.q) {
+            (by_queries!(128, ROWS => $call), ROWS)
+        } $(else if tuning.$takes(work)
+            && $on.device().has_feature(&by_queries!(64, $other => $call), Feature::Warpgroup)?
+        {
+            (by_queries!(64, $other => $call), $other)
+        })* else {
+            (by_queries!(64, ROWS => $call), ROWS)
         };
         call.launch($on, tuning.attention_grid(work, rows))
     }};
@@ -44,7 +46,7 @@ pub(super) fn forward<T: Element, F: Change<U>, U: Plain>(
     let (nothing, mut out, mut logs) = (nothing(on)?, Target::new(out), Target::new(log_sums));
     let side = side.unwrap_or(nothing.as_slice());
     with_kernels::<F>(on, || {
-        by_queries!(on, inputs, {
+        by_queries!(on, inputs, SHORT if takes_short_patches, TALL if takes_tall_patches: {
             let call = forward::forward::<T, F, U, SIZE, QUERIES>;
             let call = call(q, k, v, settings, change, side, out.lend(), logs.lend());
             call.overwrites("out").overwrites("log_sums")
@@ -75,7 +77,7 @@ pub(super) fn backward<T: Element, F: Differentiable<U>, U: Plain>(
     };
     with_kernels::<F>(on, || {
         second(&notes, &|call| on.device().validate(&call))?;
-        by_queries!(on, inputs, {
+        by_queries!(on, inputs, TALL if takes_tall_patches: {
             let notes = notes
                 .tensor_mut([batch, heads, queries, 2])
                 .strides([strides[0], strides[1], 1, pitch]);

@@ -1,6 +1,6 @@
 //! The choices for attention.
 
-use warpsmith_kernels::attention::{ROWS, TALL};
+use warpsmith_kernels::attention::{ROWS, SHORT, TALL};
 
 use super::Tuning;
 use crate::Shape;
@@ -51,6 +51,14 @@ impl Tuning<'_> {
         self.is_hopper() && cost(TALL) < 1.13 * cost(ROWS)
     }
 
+    /// The same for short patches, which spread little work over more multiprocessors. Causal ones differ
+    /// in length, so some can follow others.
+    pub(in crate::library) fn takes_short_patches(self, work: Workload) -> bool {
+        let units = self.multiprocessors();
+        self.is_hopper()
+            && work.patches(SHORT) <= units + if work.is_causal { units / 2 } else { 0 }
+    }
+
     /// The launch for patches of `rows`. A block that stays loads its next patch while it finishes one,
     /// but its share is fixed, where new blocks go to whichever multiprocessor is free.
     pub(in crate::library) fn attention_grid(self, work: Workload, rows: usize) -> Shape {
@@ -91,7 +99,23 @@ impl Tuning<'_> {
 mod tests {
     use super::*;
 
-    /// `tests/attention` relies on the last two to reach tall patches, in blocks that stay.
+    #[test]
+    fn short_patches_are_for_work_that_would_leave_the_device_idle() {
+        let mut device = super::super::tests::properties();
+        (device.compute_capability, device.multiprocessors) = (Some((9, 0)), 132);
+        let is_short = |heads, is_causal| {
+            Tuning(&device).takes_short_patches(Workload {
+                heads,
+                own: 1024,
+                others: 1024,
+                is_causal,
+            })
+        };
+        assert!(is_short(8, false) && is_short(12, true));
+        assert!(!is_short(9, false) && !is_short(13, true));
+    }
+
+    /// `tests/attention` relies on the last three to reach those patches, in blocks that stay.
     #[test]
     fn tall_patches_are_for_work_that_fills_them() {
         let mut device = super::super::tests::properties();
@@ -103,6 +127,7 @@ mod tests {
             (132, 32, [16384; 2], true, true, 2752),
             (2, 4, [570, 200], false, true, 2),
             (2, 4, [570, 800], true, true, 2),
+            (2, 4, [250, 800], true, false, 2),
         ] {
             device.multiprocessors = units;
             let (tuning, work) = (Tuning(&device), Workload { heads, own, others, is_causal });

@@ -109,13 +109,19 @@ fn at_length(stream: &Stream, size: usize, is_causal: bool) -> Result<()> {
     Ok(())
 }
 
-/// On a device of few multiprocessors, each block takes many patches. On `sm_90a` they are tall ones.
-fn on_few_multiprocessors(stream: &Stream, size: usize, is_causal: bool) -> Result<()> {
+/// On a device of few multiprocessors, each block takes many patches. On `sm_90a`, narrow heads take tall
+/// ones for 570 queries, and the usual ones for 250.
+fn on_few_multiprocessors(
+    stream: &Stream,
+    size: usize,
+    queries: usize,
+    is_causal: bool,
+) -> Result<()> {
     needs_gpu(stream);
     let mut properties = stream.device().properties().clone();
     properties.multiprocessors = 2;
     let stream = stream.device().isolated_as(properties)?.stream()?;
-    let lengths = [570, if is_causal { 800 } else { 200 }];
+    let lengths = [queries, if is_causal { 800 } else { 200 }];
     check::<bf16>(&stream, Case { heads: [4, 2], lengths, size, is_causal, ..SMALL }).map(drop)
 }
 
@@ -130,9 +136,10 @@ macro_rules! tests {
 }
 
 tests! {
-    narrow_heads_take_turns: on_few_multiprocessors(64, false);
-    narrow_causal_heads_take_turns: on_few_multiprocessors(64, true);
-    wide_causal_heads_take_turns: on_few_multiprocessors(128, true);
+    narrow_heads_take_turns: on_few_multiprocessors(64, 570, false);
+    narrow_causal_heads_take_turns: on_few_multiprocessors(64, 570, true);
+    fewer_narrow_queries_take_turns: on_few_multiprocessors(64, 250, true);
+    wide_causal_heads_take_turns: on_few_multiprocessors(128, 570, true);
     random_narrow_problems: at_random(0);
     random_narrow_causal_problems: at_random(1);
     random_wide_problems: at_random(2);
