@@ -1,13 +1,12 @@
 //! The model on a device, and the order of its kernels.
 
 use anyhow::{Result, ensure};
-use warpsmith::device::math::Bf16x2;
 use warpsmith::library::attention::Inputs;
 use warpsmith::library::bf16;
 use warpsmith::prelude::*;
 use warpsmith::{Call, DeviceKind, Recorder, Step};
 
-use crate::kernels::{Heads, Run, decode, prefill};
+use crate::kernels::{Heads, Run, Turns, decode, prefill};
 use crate::weights::Weights;
 use crate::{Config, Source};
 
@@ -90,12 +89,12 @@ struct Network {
     config: Config,
     heads: Heads,
     weights: Weights,
-    rotations: DeviceBuffer<[f32; 2]>,
+    rotations: DeviceBuffer<Turns>,
     caches: Vec<DeviceBuffer<Run>>,
     /// The residual stream of a decode step, its position, and that position's rotations.
     x: DeviceBuffer<[f32; 8]>,
     at: DeviceBuffer<u32>,
-    turns: DeviceBuffer<[f32; 2]>,
+    turns: DeviceBuffer<Turns>,
     logits: DeviceBuffer<f32>,
 }
 
@@ -121,10 +120,10 @@ impl Network {
             heads,
             weights,
             caches: caches.collect::<Result<_, _>>()?,
-            rotations: stream.upload(&config.rotations(capacity))?,
+            rotations: stream.upload(config.rotations(capacity).as_chunks().0)?,
             x: stream.zeros(config.hidden / 8)?,
             at: stream.zeros(1)?,
-            turns: stream.zeros(config.head_dim / 2)?,
+            turns: stream.zeros(runs)?,
             logits: stream.zeros(config.vocab.next_multiple_of(2))?,
         })
     }
@@ -138,7 +137,7 @@ impl Network {
     /// Records one step, of six launches for each layer.
     fn decode(&mut self, on: &Recorder) -> warpsmith::Result<Step> {
         let Config { hidden, intermediate, heads: count, head_dim, epsilon, .. } = self.config;
-        let begin = on.step(self.begin(0, 0)?, (hidden / 8).max(head_dim / 2))?;
+        let begin = on.step(self.begin(0, 0)?, hidden.max(head_dim) / 8)?;
         let Self { heads, weights, caches, x, at, turns, logits, .. } = self;
         let (heads, at, turns, capacity) = (*heads, &*at, &*turns, heads.capacity as usize);
         let mut qkv = on.zeros((heads.queries + 2 * heads.keys) as usize)?;
@@ -175,7 +174,7 @@ impl Network {
         // The widths are in runs.
         let (hidden, inner) = (config.hidden / 8, config.intermediate / 8);
         let (queries, width) = (heads.queries as usize, (heads.queries + 2 * heads.keys) as usize);
-        let rotations = rotations.matrix(n, config.head_dim / 2);
+        let rotations = rotations.matrix(n, config.head_dim / 8);
         let rows = |width| on.scratch::<Run>(n * width);
         let (mut change, mut normed, mut qkv) = (rows(hidden)?, rows(hidden)?, rows(width)?);
         let (mut mixed, mut gate_up, mut gated) = (rows(queries)?, rows(2 * inner)?, rows(inner)?);
@@ -191,9 +190,8 @@ impl Network {
         for (layer, cache) in weights.layers.iter().zip(caches) {
             add_norm(&change, &layer.attention_gain, &mut normed)?;
             layer.qkv.apply(on, &normed, &mut qkv)?;
-            let pairs = qkv.as_mut_slice().cast::<Bf16x2>()?.into_matrix(n, 4 * width);
-            prefill::rotate(heads, rotations, cache.as_mut_slice().cast()?, pairs)
-                .launch(on, [4 * width, n])?;
+            prefill::rotate(heads, rotations, cache, qkv.matrix_mut(n, width))
+                .launch(on, [width, n])?;
             attend(on, heads, &qkv, &mut mixed)?;
             layer.output.apply(on, &mixed, &mut change)?;
 
@@ -242,7 +240,7 @@ fn finish(
 
 /// A launch with `count` warps.
 fn warps(on: &impl Enqueue, count: usize) -> Shape {
-    on_cpu(on, count).unwrap_or(Shape::threads(32 * count).block(128))
+    on_cpu(on, count).unwrap_or(Shape::threads(32 * count).block(64))
 }
 
 /// A launch with `count` blocks, whose threads share so many `items`.

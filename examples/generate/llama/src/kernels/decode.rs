@@ -6,7 +6,7 @@ use core::array::from_fn;
 use warpsmith::device::math::Bf16x2;
 use warpsmith::device::prelude::*;
 
-use super::{Heads, Run, dot, norm_scale, swiglu};
+use super::{Heads, Run, Turns, dot, norm_scale, swiglu};
 
 /// Starts a step: `x` becomes the token's embedding, and later kernels find its position in `at` and
 /// that position's rotations in `turns`.
@@ -15,10 +15,10 @@ pub fn begin(
     token: u32,
     position: u32,
     table: Matrix<Run>,
-    rotations: Matrix<[f32; 2]>,
+    rotations: Matrix<Turns>,
     x: Disjoint<[f32; 8]>,
     at: Disjoint<u32>,
-    turns: Disjoint<[f32; 2]>,
+    turns: Disjoint<Turns>,
 ) {
     for (i, x) in x {
         *x = table[(token as usize, i)].widen();
@@ -41,15 +41,19 @@ pub fn project(
     weights: Matrix<Run>,
     heads: Heads,
     at: &[u32],
-    turns: &[[f32; 2]],
+    turns: &[Turns],
     cache: &[Global<Bf16x2>],
     qkv: Disjoint<[f32; 2], PerWarp>,
 ) {
     for (pair, out) in qkv {
-        let (position, turn) = (at[0] as usize, turns[heads.within(pair)]);
+        let (run, own) = (pair / 4, pair % 4);
+        let (position, turn) = (at[0] as usize, turns[heads.within(run)][own]);
         let values = products::<2, 4>(weights, pair, x, Some((gain, epsilon)));
         if let Some(out) = out {
-            *out = heads.place((position, pair), values, turn, cache);
+            *out = heads.turn(run, values, turn);
+            if let Some(place) = heads.in_cache(run, position) {
+                cache[4 * place + own].set(Bf16x2::from_f32(*out));
+            }
         }
     }
 }
@@ -70,6 +74,10 @@ pub fn score(
             for i in 0..runs {
                 hint::unroll::<8>();
                 sum = dot(sum, qkv[head * runs + i], cache[(keys + i, position)].widen());
+                // The next kernel then finds the values in the L2 cache.
+                if let Some(values) = cache.get(heads.keys as usize + keys + i, position) {
+                    hint::prefetch(values);
+                }
             }
             *score = sum * heads.scale;
         }

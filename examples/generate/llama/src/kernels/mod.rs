@@ -26,6 +26,9 @@ impl Run {
     }
 }
 
+/// The cosines and sines that turn the pairs of one run.
+pub type Turns = [[f32; 2]; 4];
+
 /// The shape of attention. A layer's cache has a column for each position, and a row for each run
 /// of the keys and then of the values, so that neighbouring threads read neighbouring positions.
 #[derive(Clone, Copy, Plain)]
@@ -52,30 +55,23 @@ impl Heads {
         (run / self.runs / self.group * self.runs + run % self.runs) as usize
     }
 
-    /// The number of a token's `pair`-th two values within their head.
+    /// The number within its head of a `run` of a token's queries, keys and values.
     #[inline(always)]
-    fn within(self, pair: usize) -> usize {
-        (pair as u32 % (4 * self.runs)) as usize
+    fn within(self, run: usize) -> usize {
+        (run as u32 % self.runs) as usize
     }
 
-    /// Takes the `pair`-th two values of a token's queries, keys and values. It turns those of a
-    /// query or a key, and keeps those of a key or a value in the cache.
+    /// Turns two values of that `run`, if it is of a query or a key.
     #[inline(always)]
-    fn place(
-        self,
-        (position, pair): (usize, usize),
-        [mut a, mut b]: [f32; 2],
-        [cos, sin]: [f32; 2],
-        cache: &[Global<Bf16x2>],
-    ) -> [f32; 2] {
-        if pair / 4 < (self.queries + self.keys) as usize {
-            (a, b) = (a * cos - b * sin, b * cos + a * sin);
-        }
-        if let Some(row) = (pair / 4).checked_sub(self.queries as usize) {
-            let run = row * self.capacity as usize + position;
-            cache[4 * run + pair % 4].set(Bf16x2::from_f32([a, b]));
-        }
-        [a, b]
+    fn turn(self, run: usize, [a, b]: [f32; 2], [cos, sin]: [f32; 2]) -> [f32; 2] {
+        let is_turned = run < (self.queries + self.keys) as usize;
+        if is_turned { [a * cos - b * sin, b * cos + a * sin] } else { [a, b] }
+    }
+
+    /// Where the cache keeps that `run`, if it is of a key or a value.
+    #[inline(always)]
+    fn in_cache(self, run: usize, position: usize) -> Option<usize> {
+        Some(run.checked_sub(self.queries as usize)? * self.capacity as usize + position)
     }
 }
 
@@ -93,5 +89,5 @@ fn norm_scale(squares: f32, runs: usize, epsilon: f32) -> f32 {
 
 #[inline(always)]
 fn swiglu([gate, up]: [f32; 2]) -> f32 {
-    gate / (1.0 + (-gate).exp()) * up
+    math::fast::div(gate, 1.0 + math::fast::exp(-gate)) * up
 }

@@ -4,10 +4,9 @@
 use core::array::from_fn;
 
 use warpsmith::device::bf16;
-use warpsmith::device::math::Bf16x2;
 use warpsmith::device::prelude::*;
 
-use super::{Heads, Run, dot, norm_scale, swiglu};
+use super::{Heads, Run, Turns, dot, norm_scale, swiglu};
 
 warpsmith::library::instantiate_attention!(forward<bf16, 64>, forward<bf16, 128>);
 
@@ -47,13 +46,17 @@ pub fn add_norm(
 #[kernel(overlap)]
 pub fn rotate(
     heads: Heads,
-    rotations: Matrix<[f32; 2]>,
-    cache: &[Global<Bf16x2>],
-    qkv: DisjointMatrix<Bf16x2>,
+    rotations: Matrix<Turns>,
+    cache: &[Global<Run>],
+    qkv: DisjointMatrix<Run>,
 ) {
-    for (place @ (position, i), pair) in qkv {
-        let turn = rotations[(position, heads.within(i))];
-        *pair = Bf16x2::from_f32(heads.place(place, pair.to_f32(), turn, cache));
+    for ((position, i), run) in qkv {
+        let (values, turns) = (run.widen(), rotations[(position, heads.within(i))]);
+        let pair = |k: usize| heads.turn(i, [values[2 * k], values[2 * k + 1]], turns[k]);
+        *run = Run::new(from_fn(|k| pair(k / 2)[k % 2]));
+        if let Some(place) = heads.in_cache(i, position) {
+            cache[place].set(*run);
+        }
     }
 }
 
