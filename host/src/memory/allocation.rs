@@ -1,10 +1,10 @@
 //! Untyped allocations, which outlive the work that uses them.
 
 use std::any::{Any, type_name};
-use std::mem;
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
+use std::{hint, mem};
 
 use warpsmith_device::launch::Access;
 
@@ -195,6 +195,15 @@ impl Deref for Memory {
     #[inline]
     fn deref(&self) -> &Allocation {
         &self.0
+    }
+}
+
+impl Drop for Memory {
+    fn drop(&mut self) {
+        // An old allocation's parts have left the cache. Read here they come back together, where
+        // freeing them would wait for one after another.
+        let address = self.block.as_ref().map(|block| block.address());
+        hint::black_box((address, Arc::strong_count(&self.health)));
     }
 }
 
