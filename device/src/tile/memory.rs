@@ -36,7 +36,7 @@ impl Memory {
         assert!(
             needed <= all,
             "the tiles need {needed} bytes of shared memory, and the block has {all}; use smaller \
-             tiles, or a smaller `min_blocks`"
+             tiles, or lower the kernel's `min_blocks` if it has one"
         );
         (self.used, all - self.used)
     }

@@ -187,7 +187,7 @@ pub(super) type Run = u128;
 struct Words([u32; 4]);
 
 #[inline(always)]
-fn has_async_copy() -> bool {
+pub(super) fn has_async_copy() -> bool {
     EMULATED || Feature::AsyncCopy.is_available()
 }
 

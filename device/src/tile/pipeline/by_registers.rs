@@ -28,7 +28,11 @@ impl<L: Loads> ByRegisters<L> {
     /// Whether it is the way to load these. It is a constant.
     #[inline(always)]
     pub fn suits() -> bool {
-        (const { !EMULATED }) && sys::tile_arch() == 0 && L::share() <= MOST
+        // The checker has plain products too, but its copies are asynchronous.
+        (const { !EMULATED })
+            && sys::tile_arch() == 0
+            && !shared::has_async_copy()
+            && L::share() <= MOST
     }
 
     /// Fills the `stage`, and starts to read what follows. Gives `false` if there was nothing left.
