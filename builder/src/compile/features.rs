@@ -32,31 +32,20 @@ pub fn compile(job: &Job) -> Result<Built> {
     let mut without_std = required.clone();
     while add_missing(job, &mut without_std, &mut with_std)? {}
 
-    let mut attempts = vec![&without_std | &with_std, without_std.clone(), required.clone()];
-    attempts.dedup();
-    let mut failure = Failure::default();
-    for features in attempts {
-        match job.build(&features)? {
-            Ok(built) if features.is_superset(&without_std) => return Ok(built),
-            Ok(built) => {
-                drop(built);
-                return add_those_that_compile(job, required, &without_std);
-            }
-            Err(last) => {
-                // Fewer features would not mend the user's own code, and might add false errors.
-                let is_own =
-                    |package| job.host.crates.get(package).is_some_and(|it| !it.flags.is_empty());
-                let is_final = last
-                    .mistakes
-                    .first()
-                    .is_some_and(|it| it.package == *job.kernel || is_own(&it.package));
-                failure = last;
-                if is_final && features == without_std {
-                    break;
-                }
-            }
-        }
+    if !with_std.is_empty()
+        && let Ok(built) = job.build(&(&without_std | &with_std))?
+    {
+        return Ok(built);
     }
+    let mut outcome = job.build(&without_std)?;
+    // Fewer features would not mend the user's own code, and might add false errors.
+    if outcome.as_ref().is_err_and(|failure| !is_own(job, failure)) && required != without_std {
+        outcome = job.build(&those_that_compile(job, required.clone(), &without_std)?)?;
+    }
+    let mut failure = match outcome {
+        Ok(built) => return Ok(built),
+        Err(failure) => failure,
+    };
     if !required.is_empty() {
         let names = Vec::from_iter(required.iter().map(|(_, name)| name.as_str())).join(", ");
         failure.text += &format!(
@@ -109,21 +98,45 @@ fn add_missing(job: &Job, without_std: &mut Features, with_std: &mut Features) -
     Ok(has_grown)
 }
 
-/// Starts from `features`, which compile, and tries those of `wanted` by package and then singly.
-fn add_those_that_compile(job: &Job, mut features: Features, wanted: &Features) -> Result<Built> {
+/// Whether a compilation got as far as the user's own code.
+fn is_own(job: &Job, failure: &Failure) -> bool {
+    let is_made = |package| job.host.crates.get(package).is_some_and(|it| !it.flags.is_empty());
+    failure.mistakes.first().is_some_and(|it| it.package == *job.kernel || is_made(&it.package))
+}
+
+/// Adds those of `wanted` to `features` with which the dependencies compile, by package and then singly.
+/// The user's own code may need any of them, so it does not count.
+fn those_that_compile(job: &Job, mut features: Features, wanted: &Features) -> Result<Features> {
+    let failure = |features: &Features| {
+        Ok::<_, Error>(job.build(features)?.err().filter(|failure| !is_own(job, failure)))
+    };
+    let culprit = |failure: Failure| failure.mistakes.into_iter().next().map(|it| it.package);
+    // A crate may insist on one of its features, as on some maths.
+    'mend: while let Some(found) = failure(&features)? {
+        let blamed = culprit(found);
+        for feature in (wanted - &features).into_iter().filter(|it| Some(&it.0) == blamed.as_ref())
+        {
+            let more = &features | &Features::from([feature]);
+            if failure(&more)?.and_then(culprit) != blamed {
+                features = more;
+                continue 'mend;
+            }
+        }
+        return Ok(features);
+    }
     let mut by_package: BTreeMap<_, Features> = BTreeMap::new();
     for feature in wanted - &features {
         by_package.entry(feature.0.clone()).or_default().insert(feature);
     }
     let mut groups = Vec::from_iter(by_package.into_values());
     while let Some(group) = groups.pop() {
-        if job.build(&(&features | &group))?.is_ok() {
+        if failure(&(&features | &group))?.is_none() {
             features.extend(group);
         } else if group.len() > 1 {
             groups.extend(group.into_iter().map(|feature| Features::from([feature])));
         }
     }
-    job.build(&features)?.map_err(|failure| refusal(job, failure))
+    Ok(features)
 }
 
 /// What each feature of a package turns on.

@@ -9,8 +9,9 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 use super::Difference;
 use super::conditions::{is, marks_test};
 use super::difference::Side;
+use super::maths::Maths;
 use super::reach::Swap;
-use super::swaps::{Found, Maths, Source, first_item, is_block, is_cfg, lines, of_branches, words};
+use super::swaps::{Found, Source, first_item, is_block, is_cfg, lines, of_branches, words};
 
 const KINDS: [&str; 9] =
     ["fn", "impl", "trait", "mod", "struct", "enum", "use", "static", "macro_rules"];
@@ -146,7 +147,7 @@ impl<'a> Items<'a> {
             let gate = self.gates.iter().find(|gate| is(&code[0], &gate.0)).map(|gate| gate.1);
             if let Some(gate) = gate.filter(|_| side == Side::Both) {
                 side = gate;
-                if side == Side::Gpu && !self.maths.is_called_by(code) {
+                if side == Side::Gpu && !self.maths.is_chosen_for(code) {
                     let found = of_branches(code);
                     self.found.swaps.push(Swap::new(file, (*lines(code).start(), found)));
                 }

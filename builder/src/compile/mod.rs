@@ -18,6 +18,7 @@ mod host;
 mod inputs;
 mod invocation;
 mod items;
+mod maths;
 mod outer_cargo;
 mod package;
 mod reach;

@@ -8,8 +8,8 @@ use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
 
 use super::conditions::{ITEMS, is, is_for_tests};
 use super::difference::Side;
-use super::features::is_std;
-use super::reach::{Code, Swap, has_word};
+use super::maths::{self, Maths};
+use super::reach::{Code, Swap};
 use super::{Difference, Inputs, additions};
 use crate::error::Result;
 use crate::files;
@@ -42,33 +42,6 @@ pub fn find(read: &Inputs, feature: Difference) -> Result<Found> {
     let mut found = additions::find(&sources, feature, maths);
     found.swaps.splice(..0, swaps);
     Ok(found)
-}
-
-/// What a crate takes from `libm`, whose functions are the same as `std`'s on the GPU.
-#[derive(Clone, Copy)]
-pub(super) struct Maths {
-    /// Whether that name can only mean the crate.
-    is_real: bool,
-    /// Whether the crate has a feature of that name, to compute on floats without `std`.
-    is_chosen: bool,
-}
-
-impl Maths {
-    fn of(sources: &[Source], feature: Difference) -> Self {
-        let is_own = |it: &Source| has_word(&it.text, "mod libm") || has_word(&it.text, "as libm");
-        let is_chosen =
-            feature.gpu.contains("libm") && (feature.name == "libm" || is_std(feature.name));
-        Self { is_real: !sources.iter().any(is_own), is_chosen }
-    }
-
-    pub fn is_called_by(self, code: &[TokenTree]) -> bool {
-        self.is_real && words(code).contains(&"libm".into())
-    }
-
-    /// Whether `code` is for floats, in a crate that has chosen `libm` for them.
-    pub fn covers(self, code: &[TokenTree]) -> bool {
-        self.is_chosen && words(code).iter().any(|it| it == "f32" || it == "f64")
-    }
 }
 
 /// A file of Rust. Parsing is slow, so that is done once, and only if it is needed.
@@ -111,8 +84,7 @@ impl Scan<'_> {
             let TokenTree::Group(group) = token else { continue };
             let (before, head) = (&tokens[..at], head(&tokens[..at]));
             if before.last().is_some_and(|it| is(it, "#")) {
-                let is_branch = before.iter().rev().nth(1).is_some_and(|it| is(it, "if"));
-                self.attribute(group, &tokens[at + 1..], is_branch, within);
+                self.attribute(group, &tokens, at, within);
             } else if !is_for_tests(before) {
                 let has = |word| is_block(token) && head.iter().any(|it| is(it, word));
                 let function = if has("fn") { Some(group) } else { within.function };
@@ -122,14 +94,10 @@ impl Scan<'_> {
         }
     }
 
-    /// `is_branch` says that it follows an `if`, as in `cfg_if!`.
-    fn attribute(
-        &mut self,
-        attribute: &Group,
-        rest: &[TokenTree],
-        is_branch: bool,
-        within: Within,
-    ) {
+    /// It stands `at` that place among the `tokens`.
+    fn attribute(&mut self, attribute: &Group, tokens: &[TokenTree], at: usize, within: Within) {
+        // As in `cfg_if!`.
+        let (is_branch, rest) = (at > 1 && is(&tokens[at - 2], "if"), &tokens[at + 1..]);
         let (text, line) = (attribute.to_string(), attribute.span().start().line);
         let Some(side) = self.feature.side(attribute) else { return };
         let sets_path = !is_cfg(attribute) && text.contains("path");
@@ -154,10 +122,32 @@ impl Scan<'_> {
             }
             _ => return,
         };
-        let is_for_libm = self.maths.is_chosen && text.contains("libm");
-        if !is_for_libm && !self.maths.is_called_by(swapped) {
+        let has_twin = || match (is_branch, rest) {
+            (true, [own, word, other, ..]) if is(word, "else") && is_block(other) => {
+                self.maths.is_all_that_differs([&[own.clone()], &[other.clone()]])
+            }
+            _ => self.others(tokens, side).any(|it| self.maths.is_all_that_differs([code, it])),
+        };
+        let is_chosen = [&tokens[at..=at], swapped].iter().any(|it| self.maths.is_chosen_for(it));
+        if !is_chosen && !has_twin() {
             self.found.push((line, found));
         }
+    }
+
+    /// The items and statements among `tokens` that only the other side than this has.
+    fn others<'t>(
+        &self,
+        tokens: &'t [TokenTree],
+        side: Side,
+    ) -> impl Iterator<Item = &'t [TokenTree]> {
+        (0..tokens.len()).filter_map(move |at| match &tokens[at..] {
+            [hash, TokenTree::Group(attribute), rest @ ..]
+                if is(hash, "#") && is_cfg(attribute) =>
+            {
+                self.feature.side(attribute).filter(|&it| it != side).map(|_| first_item(rest))
+            }
+            _ => None,
+        })
     }
 }
 
@@ -171,7 +161,7 @@ fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
     let after = |word| code.iter().skip_while(|it| !is(it, word)).nth(1).map(ToString::to_string);
     Some(match code.last()? {
         _ if has("extern") && has("crate") => return None,
-        _ if has("use") && LIKE_STD.into_iter().any(has) => return None,
+        _ if has("use") && LIKE_STD.into_iter().any(has) && !misnames_libm(code) => return None,
         _ if has("use") => match within.function {
             Some(body) => Code::Lines(lines(&[body.clone().into()])),
             None if has("pub") => Code::Crate,
@@ -192,6 +182,13 @@ fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
         }
         _ => Code::Lines(lines(code)),
     })
+}
+
+/// Whether an import gives a function of `libm` the name of another.
+fn misnames_libm(import: &[TokenTree]) -> bool {
+    let words = words(import);
+    let is_wrong = |it: &[String]| it[1] == "as" && maths::method(&it[0]) != maths::method(&it[2]);
+    words.contains(&"libm".into()) && words.windows(3).any(is_wrong)
 }
 
 /// The code in a macro's input, such as the later branches of a `cfg_if!`.
@@ -298,7 +295,13 @@ mod tests {
             ("OFF define!(f);", Crate),
             ("OFF pub const fn f() {}", Unseen),
             ("OFF #[macro_export] macro_rules! m { () => {} }", Macro("m".into())),
-            ("mod libm {} OFF fn f() { libm::g() }", Lines(1..=1)),
+            ("mod libm {} ON fn f() { x.sin() } OFF fn f() { libm::sinf(x) }", Lines(1..=1)),
+            ("ON fn f() { x.round() } OFF fn f() { libm::rintf(x) }", Lines(1..=1)),
+            ("ON fn f() { x.log10() } OFF fn f() { libm::log(x) }", Lines(1..=1)),
+            ("ON fn f() { x.sqrt() + 1.0 } OFF fn f() { libm::sqrtf(x) + 2.0 }", Lines(1..=1)),
+            ("ON fn f() { a + b.sqrt() } OFF fn f() { libm::sqrtf(a + b) }", Lines(1..=1)),
+            ("ON fn f() { y.atan2(x) } OFF fn f() { libm::atan2(x, y) }", Lines(1..=1)),
+            ("OFF use libm::logf as log10;", Lines(ALL_LINES)),
             ("OFF fn f() -> f32 { 1.0 } // has libm", Lines(1..=1)),
             ("fn f() -> u8 { ON return 1; 2 } // has libm", Lines(1..=1)),
             (r#"#[cfg(any(not(STD), target_os = "none"))] fn f() {}"#, Lines(1..=1)),
@@ -353,7 +356,10 @@ mod tests {
             "#![cfg_attr(not(STD), no_std)] ON extern crate std; OFF extern crate alloc;",
             "ON impl Error for E {} ON impl io::Read for A { fn read(&self) {} } ON mod io;",
             "OFF use alloc::vec::Vec; OFF use num_traits::Float;",
-            "OFF fn root(x: f32) -> f32 { libm::sqrtf(x) }",
+            "ON fn f() { (a + b).ln().powf(c) } OFF #[inline] fn f() { libm::powf(libm::logf(a + b), c) }",
+            "fn f() { ON return f64::abs(x); OFF return libm::fabs(x); }",
+            "cfg_if! { if ON { x.sqrt() } else { libm::Libm::sqrt(x) } }",
+            "OFF use libm::{logf as ln, sqrt};",
             r#"#[cfg(all(not(STD), feature = "libm"))] impl Float for f32 {} // has libm"#,
             "impl A { ON fn root(x: f32) { x.sqrt() } OFF fn root(x: f32) { libm::sqrtf(x) } }",
             "fn f() { ON if is::<f32>() { return fast() } slow() } // has libm",

@@ -71,6 +71,9 @@ fn features_follow_cargo_however_they_are_asked_for() {
         "[package]\nname = 'other'\nedition = '2024'\n[dependencies]\n\
          helper = { path = '../helper', features = ['c', 'std', 'threads'] }",
     );
+    // The helper insists on one that does compile.
+    project
+        .append("helper/src/lib.rs", r#"#[cfg(not(feature = "c"))] compile_error!("choose `c`");"#);
     assert_both(&project, &["run"], 7011);
 
     project.append("helper/src/lib.rs", r#"pub const D: bool = cfg!(feature = "threads");"#);
