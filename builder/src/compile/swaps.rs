@@ -124,7 +124,7 @@ impl Scan<'_> {
         };
         let has_twin = || match (is_branch, rest) {
             (true, [own, word, other, ..]) if is(word, "else") && is_block(other) => {
-                self.maths.is_all_that_differs([&[own.clone()], &[other.clone()]])
+                self.maths.is_all_that_differs([own, other].map(std::slice::from_ref))
             }
             _ => self.others(tokens, side).any(|it| self.maths.is_all_that_differs([code, it])),
         };
