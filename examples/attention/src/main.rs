@@ -8,7 +8,9 @@ const LEN: usize = 150;
 const QUERIES: usize = 128;
 
 fn main() -> warpsmith::Result<()> {
-    let stream = Device::best()?.stream()?;
+    let device = Device::best()?;
+    device.load(include_kernels!("kernels"))?;
+    let stream = device.stream()?;
     run::<64, 64>(&stream)?;
     run::<128, 32>(&stream)
 }
