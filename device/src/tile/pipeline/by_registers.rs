@@ -58,13 +58,15 @@ impl<L: Loads> ByRegisters<L> {
                     }
                 }
             }
-            // A barrier may wait for loads, so they start after it.
-            shared::publish_to_all();
             if let Some(loads) = producer.next() {
                 (self.has_next, self.next) = (true, MaybeUninit::new(loads));
-                if loads.is_whole() {
-                    // SAFETY: it is whole, and its share fits.
-                    unsafe { loads.read(runs.as_mut_ptr()) };
+            }
+            // A barrier may wait for loads, so they start after it.
+            shared::publish_to_all();
+            // SAFETY: `next` has just been written. If it is whole it can be read, and its share fits.
+            unsafe {
+                if self.has_next && self.next.assume_init().is_whole() {
+                    self.next.assume_init().read(runs.as_mut_ptr());
                     self.runs = runs;
                 }
             }
