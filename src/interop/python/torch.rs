@@ -15,6 +15,7 @@ pub struct Torch {
     to_dlpack: Py<PyAny>,
     cuda: Py<PyAny>,
     native: Py<PyAny>,
+    has_one_gpu: PyOnceLock<bool>,
 }
 
 impl Torch {
@@ -41,6 +42,7 @@ impl Torch {
             to_dlpack: module.getattr("to_dlpack")?.unbind(),
             cuda: module.getattr("cuda")?.unbind(),
             native: module.getattr("_C")?.unbind(),
+            has_one_gpu: PyOnceLock::new(),
             module: module.unbind(),
         })
     }
@@ -61,7 +63,11 @@ impl Torch {
     pub fn enter<'py>(&self, py: Python<'py>, device: DlDevice) -> PyResult<DeviceGuard<'py>> {
         // `cuda.current_device` first sets CUDA up, which a tensor that is on it has done.
         let current = || self.native.bind(py).call_method0(intern!(py, "_cuda_getDevice"));
-        if device.kind != DlDevice::CUDA || current()?.extract::<i32>()? == device.index {
+        let count = || self.cuda.bind(py).call_method0("device_count")?.extract::<i32>();
+        if device.kind != DlDevice::CUDA
+            || *self.has_one_gpu.get_or_try_init(py, || count().map(|count| count == 1))?
+            || current()?.extract::<i32>()? == device.index
+        {
             return Ok(DeviceGuard(None));
         }
         let manager = self.cuda.bind(py).call_method1("device", (device.index,))?;

@@ -209,27 +209,26 @@ def register(library: Any, operator: Operator, gradient: Gradient | None) -> Non
     is_plain: dict[int, bool] = {}
     increment_version, is_grad_enabled = torch._C._increment_version, torch.is_grad_enabled
 
-    def mutate(*args: Any) -> Any:
+    def mutate(args: tuple[Any, ...]) -> Any:
         # By its version, autograd notices that a tensor which it has saved is gone.
         for index in operator.mutated:
             if args[index] is not None:
                 increment_version((args[index],))
         return run(*args)
 
-    kernel = mutate if operator.mutated else run
+    kernel = (lambda *args: mutate(args)) if operator.mutated else run
 
     def autograd(keyset: Any, *args: Any) -> Any:
-        if is_grad_enabled():
-            for index in tensors:
-                if args[index] is not None and args[index].requires_grad:
-                    return record(*args)
+        for index in tensors:
+            if (tensor := args[index]) is not None and tensor.requires_grad and is_grad_enabled():
+                return record(*args)
         if forward_ad._current_level >= 0 and any(map(has_tangent, args)):
             raise NotImplementedError(f"`{operator.name}` has no forward-mode derivative")
         # If nothing else wants to see the call, a second trip through the dispatcher is spared.
         if (bits := keyset.raw_repr()) not in is_plain:
             is_plain[bits] = (keyset & below_autograd).highestPriorityTypeId() in devices
         if is_plain[bits]:
-            return kernel(*args)
+            return mutate(args) if operator.mutated else run(*args)
         with torch._C._AutoDispatchBelowAutograd():
             return overload.redispatch(keyset & below_autograd, *args)
 
