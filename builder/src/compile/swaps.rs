@@ -129,7 +129,10 @@ impl Scan<'_> {
             _ => self.others(tokens, side).any(|it| self.maths.is_all_that_differs([code, it])),
         };
         let is_chosen = [&tokens[at..=at], swapped].iter().any(|it| self.maths.is_chosen_for(it));
-        if !is_chosen && !has_twin() {
+        // Two versions of one function can be compared, whatever has been chosen.
+        let is_version =
+            |other| function_name(code).is_some_and(|it| Some(it) == function_name(other));
+        if (!is_chosen || self.others(tokens, side).any(is_version)) && !has_twin() {
             self.found.push((line, found));
         }
     }
@@ -149,6 +152,10 @@ impl Scan<'_> {
             _ => None,
         })
     }
+}
+
+fn function_name(code: &[TokenTree]) -> Option<String> {
+    code.iter().skip_while(|it| !is(it, "fn")).nth(1).map(ToString::to_string)
 }
 
 pub(super) fn is_cfg(attribute: &Group) -> bool {
@@ -204,8 +211,7 @@ fn defaults(tokens: TokenStream, names: &[String], is_trait: bool) -> Vec<(usize
     let (tokens, mut found) = (Vec::from_iter(tokens), Vec::new());
     for (at, token) in tokens.iter().enumerate().filter(|it| is_block(it.1)) {
         let (TokenTree::Group(body), head) = (token, head(&tokens[..at])) else { continue };
-        let name = head.iter().skip_while(|it| !is(it, "fn")).nth(1).map(ToString::to_string);
-        if is_trait && name.is_some_and(|name| names.contains(&name)) {
+        if is_trait && function_name(head).is_some_and(|name| names.contains(&name)) {
             found.push((body.span().start().line, Code::Lines(lines(&tokens[at..=at]))));
         }
         found.extend(defaults(body.stream(), names, head.iter().any(|it| is(it, "trait"))));
@@ -301,6 +307,7 @@ mod tests {
             ("ON fn f() { x.sqrt() + 1.0 } OFF fn f() { libm::sqrtf(x) + 2.0 }", Lines(1..=1)),
             ("ON fn f() { a + b.sqrt() } OFF fn f() { libm::sqrtf(a + b) }", Lines(1..=1)),
             ("ON fn f() { y.atan2(x) } OFF fn f() { libm::atan2(x, y) }", Lines(1..=1)),
+            ("ON fn f() { x.round() } OFF fn f() { libm::rintf(x) } // has libm", Lines(1..=1)),
             ("OFF use libm::logf as log10;", Lines(ALL_LINES)),
             ("OFF fn f() -> f32 { 1.0 } // has libm", Lines(1..=1)),
             ("fn f() -> u8 { ON return 1; 2 } // has libm", Lines(1..=1)),
@@ -360,6 +367,7 @@ mod tests {
             "fn f() { ON return f64::abs(x); OFF return libm::fabs(x); }",
             "cfg_if! { if ON { x.sqrt() } else { libm::Libm::sqrt(x) } }",
             "OFF use libm::{logf as ln, sqrt};",
+            "ON fn f() { x.round() } OFF fn f() { libm::roundf(x) } // has libm",
             r#"#[cfg(all(not(STD), feature = "libm"))] impl Float for f32 {} // has libm"#,
             "impl A { ON fn root(x: f32) { x.sqrt() } OFF fn root(x: f32) { libm::sqrtf(x) } }",
             "fn f() { ON if is::<f32>() { return fast() } slow() } // has libm",
