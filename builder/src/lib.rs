@@ -10,6 +10,7 @@
 
 mod build;
 mod builder;
+mod cfg;
 mod compat;
 mod compile;
 mod error;

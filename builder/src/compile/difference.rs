@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Group, TokenTree};
 
 use super::conditions::{Search, is};
+use crate::cfg;
 
 /// What rustc sets for the GPU. Each of these names has no other value there.
 const TARGET: [(&str, &str); 7] = [
@@ -51,7 +52,9 @@ impl Difference<'_> {
         let negated = Search::of(&self.cfg()).mention(arguments.stream(), false)?;
         let arguments = Vec::from_iter(arguments.stream());
         let condition = arguments.split(|it| is(it, ",")).next()?;
-        match [self.host, self.gpu].map(|features| holds_on_gpu(condition, features)) {
+        match [self.host, self.gpu]
+            .map(|features| cfg::value(condition, &|it| holds_on_gpu(it, features)))
+        {
             // With the host's features, the GPU would have the same code.
             [Some(with_hosts), Some(with_own)] if with_hosts == with_own => None,
             [Some(true), _] | [_, Some(false)] => Some(Side::Host),
@@ -62,25 +65,10 @@ impl Difference<'_> {
 }
 
 /// `None` if that depends on something else than the target and these `features`.
-fn holds_on_gpu(condition: &[TokenTree], features: &BTreeSet<String>) -> Option<bool> {
-    let name = condition.first()?.to_string();
-    match &condition[1..] {
+fn holds_on_gpu(test: &[TokenTree], features: &BTreeSet<String>) -> Option<bool> {
+    let name = test.first()?.to_string();
+    match &test[1..] {
         _ if NEVER_SET.contains(&&*name) => Some(false),
-        [TokenTree::Group(list)] => {
-            let list = Vec::from_iter(list.stream());
-            let parts = list.split(|it| is(it, ",")).filter(|part| !part.is_empty());
-            let parts = Vec::from_iter(parts.map(|part| holds_on_gpu(part, features)));
-            let unless = |decisive: bool| match parts.contains(&Some(decisive)) {
-                true => Some(decisive),
-                false => (!parts.contains(&None)).then_some(!decisive),
-            };
-            match &*name {
-                "any" => unless(true),
-                "all" => unless(false),
-                "not" => unless(true).map(|holds| !holds),
-                _ => None,
-            }
-        }
         [_, TokenTree::Literal(value)] => {
             let value = value.to_string();
             let value = value.strip_prefix('"')?.strip_suffix('"')?;

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::tokens::{Attribute, is, macro_call};
+use crate::cfg;
 
 /// Each is `name` or `name="value"`.
 #[derive(Clone)]
@@ -52,13 +53,14 @@ impl Cfgs {
     /// The host's answer, unless the GPU is to give its own or a macro has yet to fill in a part.
     pub fn decide(&self, condition: &[TokenTree]) -> Option<bool> {
         let stream = TokenStream::from_iter(condition.iter().cloned());
-        self.value(condition, false)
+        cfg::value(condition, &|it| self.test(it, false))
             .filter(|_| !is_about_gpu(&stream) && !stream.to_string().contains('$'))
     }
 
     /// Whether an item with this condition may be compiled for the GPU.
     pub fn allow(&self, condition: &TokenStream) -> bool {
-        self.each(condition.clone(), is_about_gpu(condition)).all(|holds| holds != Some(false))
+        let (list, on_gpu) = (Vec::from_iter(condition.clone()), is_about_gpu(condition));
+        !cfg::each(&list, &|it| self.test(it, on_gpu)).contains(&Some(false))
     }
 
     /// The same for an item, by its attributes.
@@ -70,26 +72,8 @@ impl Cfgs {
         conditions.filter_map(|attribute| attribute.arguments).all(|it| self.allow(&it.stream()))
     }
 
-    /// The value of each condition in a list; `None` where it depends on the GPU's architecture.
-    fn each(&self, list: TokenStream, on_gpu: bool) -> impl Iterator<Item = Option<bool>> {
-        let tokens = Vec::from_iter(list);
-        let conditions =
-            tokens.split(|token| is(token, ",")).filter(|condition| !condition.is_empty());
-        Vec::from_iter(conditions.map(|condition| self.value(condition, on_gpu))).into_iter()
-    }
-
-    fn value(&self, condition: &[TokenTree], on_gpu: bool) -> Option<bool> {
-        if let [operator, TokenTree::Group(list)] = condition {
-            let values = Vec::from_iter(self.each(list.stream(), on_gpu));
-            // One value settles `any`, and the other settles `all` and `not`.
-            let settles = operator.to_string() == "any";
-            let value = match values.contains(&Some(settles)) {
-                true => settles,
-                false if values.contains(&None) => return None,
-                false => !settles,
-            };
-            return Some(value != (operator.to_string() == "not"));
-        }
+    /// `None` where it depends on the GPU's architecture.
+    fn test(&self, condition: &[TokenTree], on_gpu: bool) -> Option<bool> {
         let text = String::from_iter(condition.iter().map(ToString::to_string));
         match text.as_str() {
             "true" => Some(true),
