@@ -176,8 +176,7 @@ impl CudaBuilder {
         });
         let dump_ir = self.final_module_path.clone().or(emitted);
         let options = Options { dump_ir, ..bitcode.options.clone() };
-        let checkable = Some(outputs.checkable.clone());
-        outputs.write(&bitcode.link(&Options { checkable, ..options.clone() })?)?;
+        bitcode.write(&options, outputs)?;
         if self.copy_to.is_some() {
             let architectures = options.architectures[..1].to_vec();
             let foreign = bitcode.link(&Options { foreign_abi: true, architectures, ..options })?;

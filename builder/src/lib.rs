@@ -26,6 +26,7 @@ pub mod prebuilt;
 pub mod process;
 mod refresh;
 mod requests;
+mod retarget;
 #[doc(hidden)]
 pub mod toolchain;
 

@@ -2,13 +2,13 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 use proc_macro2::{TokenStream, TokenTree};
 
 use crate::compile::{BuildScript, HostBuild};
 use crate::error::{IoContext, Result};
-use crate::{files, process};
+use crate::files;
+use crate::retarget::{self, Library};
 
 /// The first source file of the package in `dir` that calls `include_kernels!`.
 pub fn file_that_includes(dir: &Path) -> Option<PathBuf> {
@@ -61,22 +61,25 @@ pub fn link(script: &BuildScript, host: &HostBuild, image: &Path) -> Result<()> 
         _ => "warpsmith_images",
     };
     let (source, archive) = (image.with_extension("rs"), image.with_extension("rlib"));
+    let library = Library::of(image);
+    let (declaration, table) = library.as_ref().map_or((String::new(), "None"), |it| {
+        (format!("#[link_name = {:?}] safe static TABLE: u64;", it.symbol), "Some(&TABLE)")
+    });
     // The layout is that of the device crate's `linked::Entry`.
     let text = format!(
-        "#![no_std] // {:?}\n#[used] #[unsafe(link_section = {section:?})]\n\
-         static ENTRY: &&[u8] = &include_bytes!({image:?}).as_slice();\n",
+        "#![no_std] // {:?}\nunsafe extern \"C\" {{ {declaration} }}\n\
+         #[repr(C)] pub struct Linked(pub &'static [u8], pub Option<&'static u64>);\n\
+         static LINKED: Linked = Linked(include_bytes!({image:?}), {table});\n\
+         #[used] #[unsafe(link_section = {section:?})] static ENTRY: &Linked = &LINKED;\n",
         files::version(image)?
     );
     if !(files::holds(&source, &text) && archive.exists()) {
         let _ = fs::remove_file(&archive);
         fs::write(&source, text).context("write", &source)?;
-        let mut rustc = Command::new(&script.rustc);
-        rustc.args(["--edition=2024", "--crate-type=rlib", "--target", &script.target]);
-        rustc.arg(format!("--crate-name=image_{}", files::hash(image)));
-        process::output(rustc.arg(&source).arg("-o").arg(&archive))?;
+        retarget::archive(script, &source, &archive)?;
     }
     let name = archive.file_name().unwrap_or_default().display();
-    println!("cargo::rustc-link-search=native={}", script.out_dir.display());
     println!("cargo::rustc-link-lib=static:+whole-archive,+verbatim={name}");
+    library.inspect(|it| println!("cargo::rustc-link-lib=static:+verbatim={}", it.file));
     Ok(())
 }

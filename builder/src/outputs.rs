@@ -8,6 +8,7 @@ use warpsmith_image::Image;
 
 use crate::error::{IoContext, Result};
 use crate::files;
+use crate::retarget::Library;
 
 pub struct Outputs {
     pub image: PathBuf,
@@ -61,6 +62,9 @@ impl Outputs {
     }
 
     pub fn write(&self, image: &Image) -> Result<()> {
+        if image.retargeted.digest == 0 {
+            Library::withdraw(&self.image)?;
+        }
         files::write(&self.image, image.encode())?;
         files::write(&self.ptx, oldest_ptx(image))
     }

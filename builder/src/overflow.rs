@@ -38,10 +38,9 @@ struct Recipe {
 /// The packages that `host` compiles with overflow checks, as cargo's profiles name them.
 pub fn checked_packages(host: &HostBuild) -> Vec<String> {
     let is_library = host.kernel.as_ref().is_some_and(|kernel| kernel.name == LIBRARY);
-    let checked = host
-        .crates
-        .iter()
-        .filter(|(package, found)| found.checks_overflow && !is_library && package.name != LIBRARY);
+    let checked = host.crates.iter().filter(|(package, found)| {
+        found.profile.overflow_checks && !is_library && package.name != LIBRARY
+    });
     checked.map(|(package, _)| format!("{}@{}", package.name, package.version)).collect()
 }
 

@@ -11,9 +11,10 @@ use crate::CudaBuilder;
 use crate::compat::DebugInfo;
 use crate::compile::{Built, HostBuild, Invocation, Job};
 use crate::error::{Error, IoContext, Result};
+use crate::outputs::Outputs;
 use crate::prebuilt::Request;
 use crate::toolchain::{Compiler, Piece};
-use crate::{files, overflow};
+use crate::{files, overflow, retarget};
 
 /// Overrides the architectures that the build script asks for.
 pub const ARCH_VARIABLE: &str = "WARPSMITH_ARCH";
@@ -33,6 +34,8 @@ pub struct Bitcode {
     pub label: Image,
     /// Those that the host compiles with overflow checks, and the GPU without.
     checked_packages: Vec<String>,
+    /// Present if a crate has a fork.
+    retarget: Option<retarget::Job>,
 }
 
 impl<'a> Plan<'a> {
@@ -134,7 +137,9 @@ impl<'a> Plan<'a> {
         };
         let mut checked_packages = overflow::checked_packages(host);
         checked_packages.retain(|_| builder.release);
-        Ok(Some(Bitcode { built, options, label, checked_packages }))
+        let script = invocation.script.as_ref().filter(|_| !built.forks.is_empty());
+        let retarget = script.map(|it| retarget::Job::new(&built, host, it)).transpose()?;
+        Ok(Some(Bitcode { built, options, label, checked_packages, retarget }))
     }
 
     /// The compiler's options, for bitcode that another process has made.
@@ -221,12 +226,23 @@ impl Bitcode {
         let versions: Result<Vec<_>> = files.into_iter().map(|file| files::version(file)).collect();
         Ok(files::hash((
             versions?,
+            self.retarget.as_ref().map(retarget::Job::digest),
             format!("{:?}", (builder, &self.options, &self.label, &self.checked_packages)),
         )))
     }
 
     pub fn link(&self, options: &Options) -> Result<Image> {
         self.finish(warpsmith_compiler::compile(&self.built.archive, options), options)
+    }
+
+    /// Writes the image that a program embeds, and all that belongs to it.
+    pub fn write(&self, options: &Options, outputs: &Outputs) -> Result<()> {
+        let checkable = Some(outputs.checkable.clone());
+        let mut image = self.link(&Options { checkable, ..options.clone() })?;
+        if let Some(job) = &self.retarget {
+            image.retargeted = job.run(&self.built, options, &outputs.image)?;
+        }
+        outputs.write(&image)
     }
 
     /// Gives an image without code, and writes what the checker needs to `path`.

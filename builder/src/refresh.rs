@@ -9,7 +9,6 @@ use std::env;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
-use warpsmith_compiler::Options;
 
 use crate::compile::{BuildScript, Inputs, Invocation, OuterCargo};
 use crate::error::{IoContext, Result};
@@ -42,7 +41,7 @@ impl Recipe {
     /// Stores the recipe beside the image.
     pub fn publish(&self, outputs: &Outputs) -> Result<()> {
         files::write(&outputs.image.with_extension("recipe"), files::json(self)?)?;
-        requests::announce_program()
+        requests::announce_program(&self.script)
     }
 
     /// Gives the image, and the inputs of it that cargo does not know yet.
@@ -80,8 +79,7 @@ impl Recipe {
         }
         if outputs.made_from().as_ref() != Some(&digest) {
             outputs.unseal()?;
-            let checkable = Some(outputs.checkable.clone());
-            outputs.write(&bitcode.link(&Options { checkable, ..bitcode.options.clone() })?)?;
+            bitcode.write(&bitcode.options, &outputs)?;
             outputs.seal(&digest)?;
             outputs.backdate(earlier)?;
         }

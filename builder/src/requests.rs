@@ -7,9 +7,10 @@ use std::{env, process};
 
 use warpsmith_image::OnDemand;
 
-use crate::compile::Inputs;
+use crate::compile::{BuildScript, Inputs};
 use crate::error::{Error, IoContext, Result};
 use crate::prebuilt::checker;
+use crate::retarget::Library;
 use crate::{inline, overflow, refresh};
 
 /// Set by `include_kernels!`, to the image that the script made.
@@ -29,8 +30,9 @@ pub enum Reply {
     HostFailed(Error),
 }
 
-/// Tells the macros which program to start.
-pub fn announce_program() -> Result<()> {
+/// Tells the macros which program to start, and rustc where that puts its libraries.
+pub fn announce_program(script: &BuildScript) -> Result<()> {
+    println!("cargo::rustc-link-search=native={}", script.out_dir.display());
     let program = env::current_exe().context("find", "the running program")?;
     println!("cargo::rustc-env=WARPSMITH_BUILDER={}", program.display());
     // If the target folder moves, the script must run again.
@@ -74,6 +76,9 @@ impl Reply {
             Self::Nothing => {}
             Self::Image { path, inputs, warnings } => {
                 println!("image={}", path.display());
+                if let Some(Library { file, symbol }) = Library::of(&path) {
+                    println!("library={file}\nsymbol={symbol}");
+                }
                 for file in inputs.files.iter().filter(|file| file.is_file()) {
                     println!("file={}", file.display());
                 }

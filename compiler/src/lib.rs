@@ -81,6 +81,11 @@
 //! | `structure`, `emit` | nest the control flow, and write the words |
 //! | `link` | lays out the data of all units, and numbers their sites |
 //!
+//! # The host's processor, `retarget/`
+//!
+//! This is for the few kernels that the CPU device must not take from the host's build. It stands apart
+//! from the stages above: `select` finds the kernels, and `requests` hands their intrinsics to the device.
+//!
 //! `ir/` has what all passes ask about a module. A pass that removes, moves, merges or narrows something
 //! states its rules in the form of `rules.rs`, and `rule_checks/` holds each against plain arithmetic.
 
@@ -93,6 +98,7 @@ mod llvm;
 mod neutral;
 mod nvptx;
 mod options;
+mod retarget;
 #[cfg(test)]
 mod rule_checks;
 mod rules;
@@ -110,6 +116,8 @@ use std::sync::Arc;
 pub use error::Error;
 pub use ir::places::Reached;
 pub use options::Options;
+pub use retarget::{Assembly, Host};
+use warpsmith_image::survey::Place;
 use warpsmith_image::{Image, Kernel};
 use warpsmith_llvm::Module;
 
@@ -147,12 +155,43 @@ pub fn write_checkable(archive: &Path, options: &Options) -> Result<Image> {
 
 /// The code that the kernels in `archive` reach.
 pub fn reached(archive: &Path, libllvm: &Path) -> Result<Reached> {
+    on_bitcode(archive, libllvm, |module| Ok(ir::places::reached(&module)))
+}
+
+/// The kernels that reach a line for which `cause` gives something, or share a static with such a
+/// kernel, each with what it gave. It takes the name of the line's crate too.
+pub fn kernels_using<T: Clone + Send + 'static>(
+    archive: &Path,
+    options: &Options,
+    cause: impl Fn(&str, &Place) -> Option<T> + Send + 'static,
+) -> Result<Vec<(Kernel, T)>> {
+    let own = options.clone();
+    on_bitcode(archive, &options.libllvm, move |module| retarget::select(&module, &own, cause))
+}
+
+/// Compiles some `kernels` of `archive` for the processor of the `host`.
+pub fn retarget(
+    archive: &Path,
+    options: &Options,
+    kernels: Vec<Kernel>,
+    host: Host,
+) -> Result<Assembly> {
+    let own = options.clone();
+    on_bitcode(archive, &options.libllvm, move |it| retarget::compile(it, &kernels, &host, &own))
+}
+
+/// Runs `work` on all that the kernels in `archive` need, as rustc wrote it.
+fn on_bitcode<T: Send + 'static>(
+    archive: &Path,
+    libllvm: &Path,
+    work: impl FnOnce(Module) -> Result<T> + Send + 'static,
+) -> Result<T> {
     llvm::load(libllvm)?;
     let archive = error::read(archive)?;
     workers::isolated(move |context| {
         let module = neutral::gather::gather(context, &archive, &target::baseline()?)?;
         module.run_without_target("globaldce")?;
-        Ok(ir::places::reached(&module))
+        work(module)
     })
 }
 

@@ -42,11 +42,52 @@ pub struct Image {
     pub checkable: Option<crate::CheckableFile>,
     /// In place of that, if the image is prebuilt: another image of its kernels, which has it.
     pub for_checker: Option<crate::OnDemand>,
+    /// The kernels whose GPU code the CPU device runs too.
+    #[serde(default)]
+    pub retargeted: Retargeted,
     /// What the compiler has to tell the user, one line each.
     pub warnings: Vec<String>,
     /// What `inspect` has asked for, about the last of the architectures. It is never stored.
     #[serde(skip)]
     pub survey: Option<crate::survey::Survey>,
+}
+
+/// The kernels that the host's own build must not stand in for.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Retargeted {
+    /// That of their [`Table`](crate::retargeted::Table); or 0 in a prebuilt image, which has none.
+    pub digest: u64,
+    /// The symbol of each, and why.
+    pub kernels: Vec<(String, Fork)>,
+}
+
+/// A place where a crate chooses other code for the host than for the GPU.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Fork {
+    /// The crate's package.
+    pub package: String,
+    /// A file and a line in it.
+    pub place: String,
+}
+
+impl Fork {
+    /// How to have the CPU run the host's build after all.
+    pub fn cure(&self) -> String {
+        format!(
+            "if no result depends on that, call `.may_differ([{:?}])` in build.rs",
+            self.package
+        )
+    }
+}
+
+impl fmt::Display for Fork {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(
+            f,
+            "`{}` has other code for the host than for the GPU, at `{}`",
+            self.package, self.place
+        )
+    }
 }
 
 /// One kernel instance, as the GPU compilation saw it.

@@ -17,6 +17,7 @@ pub mod intrinsics;
 pub mod layout;
 #[cfg(feature = "format")]
 pub mod lean;
+pub mod retargeted;
 #[cfg(feature = "format")]
 mod site;
 #[cfg(feature = "format")]

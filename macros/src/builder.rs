@@ -10,6 +10,7 @@ use quote::quote;
 use syn::LitStr;
 
 use crate::origin;
+use crate::support::device_crate;
 
 /// The bytes for `include_kernels!`.
 pub fn image(name: LitStr) -> syn::Result<TokenStream> {
@@ -73,11 +74,28 @@ pub fn ask(
     }
     // Naming an input has cargo compile this crate again when it changes.
     let (files, variables) = (values("file="), values("variable="));
+    let retargeted = values("library=").zip(values("symbol=")).next().map(link_retargeted);
     Ok(values("image=").next().map(|image| {
         quote!({
+            #retargeted
             #(const _: &[u8] = ::core::include_bytes!(#files);)*
             #(const _: ::core::option::Option<&str> = ::core::option_env!(#variables);)*
             ::core::include_bytes!(#image)
         })
     }))
+}
+
+/// Items that link an image's code for the CPU.
+fn link_retargeted((library, symbol): (&str, &str)) -> TokenStream {
+    let device = device_crate();
+    quote! {
+        #[link(name = #library, kind = "static", modifiers = "+verbatim")]
+        unsafe extern "C" {
+            #[link_name = #symbol]
+            static TABLE: #device::launch::linked::Table;
+        }
+        static RETARGETED: #device::launch::linked::Linked =
+            unsafe { #device::launch::linked::Linked::retargeted(&TABLE) };
+        #device::__link_image!(::core::option::Option::Some(&RETARGETED));
+    }
 }

@@ -4,12 +4,12 @@
 use proc_macro2::{Group, TokenTree};
 
 use super::Difference;
-use super::conditions::is;
 use super::difference::Side;
-use super::items::{Item, Items, attribute, group, leaves, past_attributes};
+use super::items::{Item, Items};
 use super::maths::Maths;
 use super::reach::{Code, Swap};
-use super::swaps::{Found, Source, words};
+use super::swaps::{Found, Source};
+use super::tokens::{attribute, group, is, leaves, past_attributes, words};
 
 /// The functions that every module has.
 const PRELUDE: [&str; 5] = ["drop", "size_of", "size_of_val", "align_of", "align_of_val"];

@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 
 use serde::Deserialize;
+use warpsmith_image::Fork;
 
 use super::failure::{Diagnostic, Failure};
 use super::features::Features;
@@ -16,9 +17,9 @@ use super::shim::{self, Shim};
 use super::unit_graph::Target;
 use super::{Inputs, Job, Package, flags};
 use crate::error::{Error, IoContext, Result};
-use crate::files;
 use crate::prebuilt::StandIns;
 use crate::toolchain::TARGET;
+use crate::{files, process};
 
 /// The bitcode of a kernel crate and all that it depends on.
 pub struct Built {
@@ -27,12 +28,38 @@ pub struct Built {
     /// The packages of the macros that ran.
     pub macros: BTreeSet<Package>,
     pub scripts: Vec<ScriptOutput>,
+    pub forks: BTreeMap<Package, Fork>,
     pub inputs: Inputs,
     /// The command that makes the archive.
     pub cargo: Command,
     pub lock_path: PathBuf,
     /// Keeps another build from replacing the archive while it is read.
     _lock: File,
+}
+
+impl Built {
+    /// Runs `work` while the archive is what cargo makes with these further `arguments`.
+    pub fn with_arguments<T>(&self, arguments: &[String], work: impl FnOnce() -> T) -> Result<T> {
+        if arguments.is_empty() {
+            return Ok(work());
+        }
+        let build = |arguments| {
+            let mut cargo = Command::new(self.cargo.get_program());
+            cargo.args(self.cargo.get_args()).args(arguments);
+            cargo.current_dir(self.cargo.get_current_dir().unwrap_or(".".as_ref()));
+            for (name, value) in self.cargo.get_envs() {
+                match value {
+                    Some(value) => cargo.env(name, value),
+                    None => cargo.env_remove(name),
+                };
+            }
+            process::output(&mut cargo)
+        };
+        build(arguments)?;
+        let result = work();
+        // cargo keeps both builds, so this only puts the first back.
+        build(&[]).map(|_| result)
+    }
 }
 
 pub struct GpuCrate {
@@ -168,7 +195,8 @@ impl Job<'_> {
         inputs.add_files_of(&archive)?;
         let (mut cargo, lock_path) = (self.cargo(&shim)?, shim.manifest.with_file_name("lock"));
         cargo.args(["--quiet", "--ignore-rust-version"]);
-        Ok(Built { archive, crates, macros, scripts, inputs, cargo, lock_path, _lock: shim.lock })
+        let (forks, _lock) = (BTreeMap::new(), shim.lock);
+        Ok(Built { archive, crates, macros, scripts, forks, inputs, cargo, lock_path, _lock })
     }
 
     pub(super) fn target_dir(&self) -> PathBuf {

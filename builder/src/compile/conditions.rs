@@ -5,6 +5,7 @@ use std::path::Path;
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
 
 use super::Inputs;
+use super::tokens::{is, is_for_tests};
 use crate::error::Result;
 use crate::files;
 
@@ -114,25 +115,6 @@ impl<'a> Search<'a> {
         });
         mentions.max()
     }
-}
-
-/// Whether the tokens end in the head of a test, or of a module of tests.
-pub fn is_for_tests(before: &[TokenTree]) -> bool {
-    let is_end = |token: &TokenTree| match token {
-        TokenTree::Group(group) => group.delimiter() == Delimiter::Brace,
-        _ => is(token, ";"),
-    };
-    before.iter().rev().take_while(|token| !is_end(token)).take(16).any(marks_test)
-}
-
-/// Whether `token` is the brackets of `#[test]` or `#[cfg(test)]`.
-pub fn marks_test(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Bracket
-        && ["test", "cfg(test)"].contains(&&*group.stream().to_string().replace(' ', "")))
-}
-
-pub fn is(token: &TokenTree, text: &str) -> bool {
-    !matches!(token, TokenTree::Group(_)) && token.to_string() == text
 }
 
 #[cfg(test)]

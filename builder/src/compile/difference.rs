@@ -4,7 +4,8 @@ use std::collections::BTreeSet;
 
 use proc_macro2::{Group, TokenTree};
 
-use super::conditions::{Search, is};
+use super::conditions::Search;
+use super::tokens::is;
 use crate::cfg;
 
 /// What rustc sets for the GPU. Each of these names has no other value there.
@@ -62,6 +63,11 @@ impl Difference<'_> {
             _ => Some(if negated == self.is_on_gpu() { Side::Host } else { Side::Gpu }),
         }
     }
+}
+
+/// `None` if that depends on something else than the target.
+pub fn on_gpu(test: &[TokenTree]) -> Option<bool> {
+    holds_on_gpu(test, &BTreeSet::new())
 }
 
 /// `None` if that depends on something else than the target and these `features`.

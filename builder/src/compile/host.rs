@@ -9,7 +9,7 @@ use toml::Table;
 
 use super::features::FeatureTable;
 use super::shim::{Profile, Shim};
-use super::unit_graph::{Unit, UnitGraph};
+use super::unit_graph::{self, Unit, UnitGraph};
 use super::{BuildScript, Invocation, Package, Workspace};
 use crate::builder::Source;
 use crate::error::{Error, Result};
@@ -43,7 +43,7 @@ pub struct Crate {
     /// Its root module.
     pub root: PathBuf,
     pub features: BTreeSet<String>,
-    pub checks_overflow: bool,
+    pub profile: unit_graph::Profile,
     /// Flags for rustc, if the builder has made the crate from one with host code.
     pub flags: Vec<String>,
 }
@@ -132,7 +132,7 @@ impl HostBuild {
                 let found = Crate {
                     root: target.src_path.clone(),
                     features: features.clone(),
-                    checks_overflow: profile.overflow_checks,
+                    profile: profile.clone(),
                     flags: Vec::new(),
                 };
                 self.crates.insert(package.clone(), found);

@@ -4,14 +4,17 @@ use std::fs;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream, TokenTree};
 
 use super::Difference;
-use super::conditions::{is, marks_test};
 use super::difference::Side;
 use super::maths::Maths;
 use super::reach::Swap;
-use super::swaps::{Found, Source, first_item, is_block, is_cfg, lines, of_branches, words};
+use super::swaps::{Found, Source, of_branches};
+use super::tokens::{
+    attribute, first_item, group, is, is_block, is_cfg, leaves, lines, marks_test, past_attributes,
+    words,
+};
 
 const KINDS: [&str; 9] =
     ["fn", "impl", "trait", "mod", "struct", "enum", "use", "static", "macro_rules"];
@@ -234,34 +237,4 @@ fn module_file(parent: &Path, name: &str) -> Option<(PathBuf, TokenStream)> {
         [module.with_extension("rs"), module.join("mod.rs")].into_iter().find(|it| it.exists())?;
     let tokens = fs::read_to_string(&file).ok()?.parse().ok()?;
     Some((file, tokens))
-}
-
-/// The last word of each path in a `use`.
-pub fn leaves(tokens: &[TokenTree]) -> Vec<String> {
-    let paths = tokens.split(|it| is(it, ",") || is(it, ";")).filter_map(<[_]>::last);
-    let of = |last: &TokenTree| match last {
-        TokenTree::Group(list) => leaves(&Vec::from_iter(list.stream())),
-        _ => vec![last.to_string()],
-    };
-    paths.flat_map(of).collect()
-}
-
-pub fn group(token: &TokenTree) -> Option<&Group> {
-    if let TokenTree::Group(group) = token { Some(group) } else { None }
-}
-
-/// The outer attribute that `tokens` start with.
-pub fn attribute(tokens: &[TokenTree]) -> Option<&Group> {
-    let found = tokens.get(1).and_then(group).filter(|it| it.delimiter() == Delimiter::Bracket);
-    found.filter(|_| is(&tokens[0], "#"))
-}
-
-pub fn past_attributes(mut tokens: &[TokenTree]) -> &[TokenTree] {
-    loop {
-        tokens = match tokens {
-            [hash, bang, _, rest @ ..] if is(hash, "#") && is(bang, "!") => rest,
-            _ if attribute(tokens).is_some() => &tokens[2..],
-            _ => return tokens,
-        };
-    }
 }

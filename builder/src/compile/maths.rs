@@ -8,7 +8,8 @@ use syn::{Expr, parse_quote};
 use super::Difference;
 use super::features::is_std;
 use super::reach::has_word;
-use super::swaps::{Source, words};
+use super::swaps::Source;
+use super::tokens::words;
 
 /// The functions of `libm` for `f64` whose methods have other names.
 const METHODS: [(&str, &str); 10] = [

@@ -3,7 +3,7 @@
 //! `host` asks the outer cargo how it compiles the kernel crate. `cargo` builds a generated
 //! `staticlib` that depends on that crate, so nothing is written beside the user's sources and the
 //! archive holds every dependency. `features` gives it the host's features, and `agreement` and
-//! `scripts` refuse what still differs.
+//! `scripts` refuse what still differs, but for what `forks` finds.
 
 mod additions;
 mod agreement;
@@ -14,6 +14,7 @@ mod difference;
 mod failure;
 mod features;
 mod flags;
+mod forks;
 mod host;
 mod inputs;
 mod invocation;
@@ -25,6 +26,7 @@ mod reach;
 mod scripts;
 mod shim;
 mod swaps;
+pub mod tokens;
 mod unit_graph;
 mod workspace;
 
@@ -34,6 +36,7 @@ pub use agreement::may_choose_by_feature;
 pub use cargo::Built;
 pub use difference::Difference;
 pub use failure::Failure;
+pub use forks::is_ours;
 pub use host::{Crate, HostBuild, package_in};
 pub use inputs::Inputs;
 pub use invocation::{BuildScript, Invocation};
@@ -74,7 +77,8 @@ impl Job<'_> {
         inputs.files.extend(self.host.workspace.iter().flat_map(Workspace::files));
         inputs.forget_own(&self.invocation.work_dir);
         let excused = agreement::check(self, &mut built)?;
-        scripts::check(self, &built)?;
+        let host_cfgs = scripts::check(self, &built)?;
+        built.forks = forks::find(self, &built, &host_cfgs)?;
         Ok((built, excused))
     }
 

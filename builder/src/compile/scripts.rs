@@ -3,7 +3,7 @@
 //! The outer cargo may not have run a script yet, and does not say where it keeps the output. So
 //! another cargo runs it for the host, and compiles only what that needs.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::path::{Path, PathBuf};
 
@@ -24,28 +24,31 @@ pub const TRIAL_VARIABLE: &str = "WARPSMITH_TRIAL";
 pub struct ScriptOutput {
     pub package_id: Package,
     pub out_dir: PathBuf,
-    cfgs: BTreeSet<String>,
+    pub cfgs: BTreeSet<String>,
     env: Vec<(String, String)>,
 }
 
-pub fn check(job: &Job, built: &Built) -> Result<()> {
-    let Some(script) = &job.invocation.script else { return Ok(()) };
+/// Gives the `cfg`s that each script sets for the host.
+pub fn check(job: &Job, built: &Built) -> Result<BTreeMap<Package, BTreeSet<String>>> {
+    let mut cfgs = BTreeMap::new();
+    let Some(script) = &job.invocation.script else { return Ok(cfgs) };
     let is_compared = |output: &&ScriptOutput| {
         job.host.crates.contains_key(&output.package_id)
             && !job.exceptions.contains(&output.package_id.name)
     };
     let on_gpu = Vec::from_iter(built.scripts.iter().filter(is_compared));
     if on_gpu.is_empty() {
-        return Ok(());
+        return Ok(cfgs);
     }
     for host in run_for_host(job, script, on_gpu.iter().map(|output| &output.package_id))? {
         if let Some(gpu) = on_gpu.iter().find(|gpu| gpu.package_id == host.package_id)
             && let Some(compiled) = built.crates.get(&gpu.package_id)
         {
             compare(job, compiled, &host, gpu)?;
+            cfgs.insert(host.package_id, host.cfgs);
         }
     }
-    Ok(())
+    Ok(cfgs)
 }
 
 fn run_for_host<'a>(
@@ -92,7 +95,7 @@ fn compare(job: &Job, compiled: &GpuCrate, host: &ScriptOutput, gpu: &ScriptOutp
     // The first launch compares those of the kernel crate, as the host's compiler saw them.
     for cfg in host.cfgs.symmetric_difference(&gpu.cfgs).filter(|_| package != job.kernel) {
         let (name, on_gpu) = (cfg.split('=').next().unwrap_or(cfg).trim(), gpu.cfgs.contains(cfg));
-        // Published crates choose code by the processor in this way, with the same results.
+        // Published crates choose code by the processor in this way, which makes a fork.
         let choice =
             if package.folder().is_some() { Choice::Statements } else { Choice::Constants };
         if !job.exceptions.iter().any(|excused| excused == name)

@@ -4,12 +4,13 @@ use std::cell::OnceCell;
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{Delimiter, Group, TokenStream, TokenTree};
+use proc_macro2::{Group, TokenStream, TokenTree};
 
-use super::conditions::{ITEMS, is, is_for_tests};
+use super::conditions::ITEMS;
 use super::difference::Side;
 use super::maths::{self, Maths};
 use super::reach::{Code, Swap};
+use super::tokens::{first_item, is, is_block, is_cfg, is_for_tests, lines, words};
 use super::{Difference, Inputs, additions};
 use crate::error::Result;
 use crate::files;
@@ -158,10 +159,6 @@ fn function_name(code: &[TokenTree]) -> Option<String> {
     code.iter().skip_while(|it| !is(it, "fn")).nth(1).map(ToString::to_string)
 }
 
-pub(super) fn is_cfg(attribute: &Group) -> bool {
-    attribute.stream().into_iter().next().is_some_and(|it| is(&it, "cfg"))
-}
-
 /// The code of an item or a statement that only the GPU has.
 fn own_code(code: &[TokenTree], within: Within) -> Option<Code> {
     let has = |word| code.iter().any(|it| is(it, word));
@@ -229,33 +226,9 @@ fn is_statement(code: &[TokenTree]) -> bool {
     is_unsafe_block || !(is_call || code.iter().any(is_item))
 }
 
-/// The tokens of the item or statement that `tokens` start with.
-pub(super) fn first_item(tokens: &[TokenTree]) -> &[TokenTree] {
-    let goes_on = |at: usize| tokens.get(at + 1).is_some_and(|it| is(it, "else") || is(it, ";"));
-    let is_end = |&at: &usize| is(&tokens[at], ";") || (is_block(&tokens[at]) && !goes_on(at));
-    (0..tokens.len()).find(is_end).map_or(tokens, |last| &tokens[..=last])
-}
-
 /// The tokens since the end of the last item or statement.
 fn head(before: &[TokenTree]) -> &[TokenTree] {
     before.rsplit(|it| is(it, ";") || is_block(it)).next().unwrap_or_default()
-}
-
-pub(super) fn is_block(token: &TokenTree) -> bool {
-    matches!(token, TokenTree::Group(group) if group.delimiter() == Delimiter::Brace)
-}
-
-pub(super) fn lines(code: &[TokenTree]) -> RangeInclusive<usize> {
-    code[0].span().start().line..=code[code.len() - 1].span().end().line
-}
-
-pub(super) fn words(code: &[TokenTree]) -> Vec<String> {
-    let of = |token: &TokenTree| match token {
-        TokenTree::Ident(word) => vec![word.to_string()],
-        TokenTree::Group(group) => words(&Vec::from_iter(group.stream())),
-        _ => Vec::new(),
-    };
-    code.iter().flat_map(of).collect()
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use serde::Deserialize;
+use serde::{Deserialize, Serialize};
 
 use super::Package;
 use crate::error::{Error, Result};
@@ -37,8 +37,10 @@ pub struct Target {
     kind: Vec<String>,
 }
 
-#[derive(Clone, Deserialize)]
+#[derive(Clone, Hash, Serialize, Deserialize)]
 pub struct Profile {
+    pub opt_level: String,
+    pub debug_assertions: bool,
     pub overflow_checks: bool,
 }
 

@@ -75,7 +75,7 @@ pub fn publish(builder: &CudaBuilder, script: &BuildScript, is_wanted: bool) -> 
     )?;
     let path = if is_wanted { &path } else { Path::new("") };
     println!("cargo::rustc-env={}={}", variable(script), path.display());
-    requests::announce_program()
+    requests::announce_program(script)
 }
 
 /// Compiles the GPU code of the crate whose compilation has started this program.

@@ -116,9 +116,8 @@ pub fn write(
         };
         manifest.insert("dependencies".into(), table.into());
         files::write(&dir(krate).join("Cargo.toml"), manifest.to_string())?;
-        let checks_overflow = unit.profile.overflow_checks;
-        host.crates
-            .insert(copy, Crate { root: lib, features: BTreeSet::new(), checks_overflow, flags });
+        let profile = unit.profile.clone();
+        host.crates.insert(copy, Crate { root: lib, features: BTreeSet::new(), profile, flags });
     }
     host.add_crates(graph, used.filter(|&unit| copy_of(unit).is_none()), &job.builder.may_differ);
     host.kernel = Some(package(0));

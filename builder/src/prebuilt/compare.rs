@@ -49,6 +49,7 @@ impl Comparison {
         this.settings(plan, record)?;
         if !is_prebuild {
             this.tools(plan, record);
+            this.blemishes.extend(stored.forks()?.into_iter().take(1).map(|it| it.to_string()));
         }
         for (name, then) in &record.variables {
             this.inputs.variables.insert(name.clone());

@@ -11,8 +11,8 @@ use std::{fs, mem};
 use miniz_oxide::deflate::compress_to_vec_zlib;
 use miniz_oxide::inflate::decompress_to_vec_zlib_with_limit;
 use serde::de::DeserializeOwned;
-use warpsmith_image::Image;
 use warpsmith_image::spirv::Piece;
+use warpsmith_image::{Fork, Image};
 
 use super::digest;
 use super::record::Record;
@@ -105,6 +105,12 @@ impl Stored {
     /// The options by which cargo was told the features that it was built with.
     pub fn options(&self) -> &[String] {
         &self.record.options
+    }
+
+    /// The forks that keep the CPU device from running some of its kernels.
+    pub(super) fn forks(&self) -> Result<Vec<Fork>> {
+        let image: Image = self.json(Section::Image)?;
+        Ok(image.retargeted.kernels.into_iter().map(|(_, fork)| fork).collect())
     }
 
     /// The image, with the code for the back ends that are wanted.

@@ -89,7 +89,7 @@ pub(crate) fn find(plan: &Plan, name: &str, outputs: &Outputs) -> Result<Option<
     };
     install(plan, &stored, &comparison, outputs)?;
     if let Some(request) = request {
-        request.report(&Report::on(plan, &path, &stored, Outcome::Fresh))?;
+        request.report(&Report::on(plan, &path, &stored, Outcome::Fresh)?)?;
     }
     comparison.inputs.files.extend([shelf, path]);
     Ok(Some(comparison.inputs))
@@ -111,7 +111,7 @@ pub(crate) fn store(plan: &Plan, name: &str, built: &Built, outputs: &Outputs) -
     let record = Record::of(plan, script, &graph, built, &image, request.options.clone())?;
 
     let (path, stored) = (request.file_for(name), Stored::new(record, image, &foreign_ptx));
-    request.report(&Report::on(plan, &path, &stored, Outcome::Written))?;
+    request.report(&Report::on(plan, &path, &stored, Outcome::Written)?)?;
     stored.write(&path)
 }
 

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 use std::{env, fs};
 
 use serde::{Deserialize, Serialize};
+use warpsmith_image::Fork;
 
 use super::{Stored, shelf};
 use crate::compile::BuildScript;
@@ -39,6 +40,8 @@ pub struct Report {
     pub has_spirv: bool,
     /// The name and version of each downloaded package that a dependent must have at that version.
     pub downloaded: Vec<(String, String)>,
+    /// The forks that keep the CPU device from running some of its kernels.
+    pub forks: Vec<Fork>,
     /// The kernel crate's package.
     pub source: String,
 }
@@ -120,20 +123,22 @@ impl Report {
             architectures: Vec::new(),
             has_spirv: false,
             downloaded: Vec::new(),
+            forks: Vec::new(),
             source: plan.host.label(),
         }
     }
 
-    pub(super) fn on(plan: &Plan, file: &Path, stored: &Stored, outcome: Outcome) -> Self {
+    pub(super) fn on(plan: &Plan, file: &Path, stored: &Stored, outcome: Outcome) -> Result<Self> {
         let parts = stored.record.parts.iter().filter(|part| !part.is_local && !part.is_ours());
-        Self {
+        Ok(Self {
             file: file.to_owned(),
+            forks: stored.forks()?,
             outcome,
             architectures: stored.record.architectures.clone(),
             has_spirv: stored.record.has_spirv,
             downloaded: parts.map(|part| (part.name.clone(), part.version.clone())).collect(),
             ..Self::of(plan)
-        }
+        })
     }
 
     fn read(path: &Path) -> Result<Self> {

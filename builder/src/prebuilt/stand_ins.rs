@@ -79,7 +79,7 @@ impl StandIns {
             });
             *text = lines.collect();
         }
-        (image.package, image.checkable) = (String::new(), None);
+        (image.package, image.checkable, image.retargeted.digest) = (String::new(), None, 0);
     }
 
     /// The path that `stand_in` stands for.

@@ -35,6 +35,12 @@ pub fn give(package: &Package, reports: &[Report]) {
                  delete it, and prebuild where `cargo warpsmith setup` has installed NVIDIA's pieces"
             ));
         }
+        warnings.extend(report.forks.iter().map(|fork| {
+            format!(
+                "{fork}, so without the tools the CPU device refuses the kernels that use it; {}",
+                fork.cure()
+            )
+        }));
         if !report.has_spirv {
             warnings.insert(format!(
                 "`{file}` has no SPIR-V, so it cannot serve a program that has the feature \

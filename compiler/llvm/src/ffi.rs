@@ -265,6 +265,8 @@ functions! {
     LLVMSetVisibility(P, u32);
     LLVMGetSection(P) -> Str;
     LLVMSetSection(P, Str);
+    LLVMSetThreadLocal(P, i32);
+    LLVMSetModuleInlineAsm2(P, Str, usize);
     LLVMGetUnnamedAddress(P) -> u32;
     LLVMGlobalGetValueType(P) -> P;
     LLVMGetAlignment(P) -> u32;

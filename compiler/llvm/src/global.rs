@@ -96,6 +96,11 @@ impl Value {
         call!(LLVMSetExternallyInitialized(self.0, 1));
     }
 
+    /// Gives each system thread its own copy of a variable.
+    pub fn set_thread_local(self) {
+        call!(LLVMSetThreadLocal(self.0, 1));
+    }
+
     /// Deletes a function or a variable that nothing uses.
     pub fn delete_global(self) {
         match self.kind() {

@@ -86,6 +86,11 @@ impl Module {
         ffi::take_buffer(call!(LLVMWriteBitcodeToMemoryBuffer(self.0)))
     }
 
+    /// Removes the assembly that stands outside functions.
+    pub fn clear_assembly(&self) {
+        call!(LLVMSetModuleInlineAsm2(self.0, c"".as_ptr(), 0));
+    }
+
     /// Removes line tables and all other debug information.
     pub fn strip_debug_info(&self) {
         call!(LLVMStripModuleDebugInfo(self.0));

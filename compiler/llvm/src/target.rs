@@ -31,16 +31,25 @@ fn initialize(back_end: &str) -> Result<()> {
 impl TargetMachine {
     /// A machine of `back_end` (such as `NVPTX`) that generates code at the highest level.
     pub fn new(back_end: &str, triple: &str, cpu: &str, features: &str) -> Result<Self> {
-        const AGGRESSIVE: u32 = 3;
+        Self::create(back_end, [triple, cpu, features], 3, 0)
+    }
+
+    /// A machine whose code any program of `triple` can link, at an `opt_level` from 0 to 3.
+    pub fn for_program(back_end: &str, triple: &str, opt_level: u32) -> Result<Self> {
+        const POSITION_INDEPENDENT: u32 = 2;
+        Self::create(back_end, [triple, "", ""], opt_level, POSITION_INDEPENDENT)
+    }
+
+    fn create(back_end: &str, names: [&str; 3], level: u32, relocation: u32) -> Result<Self> {
         initialize(back_end)?;
-        let [name, cpu, features] = [triple, cpu, features].map(c_string);
+        let [name, cpu, features] = names.map(c_string);
         let (mut target, mut message) = (null_mut(), null());
         if call!(LLVMGetTargetFromTriple(name.as_ptr(), &mut target, &mut message)) != 0 {
             return Err(Error(ffi::take_message(message)));
         }
         let (name, cpu, features) = (name.as_ptr(), cpu.as_ptr(), features.as_ptr());
-        let raw = call!(LLVMCreateTargetMachine(target, name, cpu, features, AGGRESSIVE, 0, 0));
-        Ok(Self { raw, triple: triple.to_owned() })
+        let raw = call!(LLVMCreateTargetMachine(target, name, cpu, features, level, relocation, 0));
+        Ok(Self { raw, triple: names[0].to_owned() })
     }
 
     /// Gives `module` this machine's triple and data layout.

@@ -38,15 +38,20 @@ pub struct Reached {
 
 pub fn reached(module: &Module) -> Reached {
     let functions = module.definitions().into_iter().map(names::path).collect();
-    let (mut found, mut seen) = (Reached { functions, ..Reached::default() }, HashSet::new());
-    for instruction in module.definitions().into_iter().flat_map(Value::instructions) {
-        let locations = successors(instruction.debug_location(), |it| it.inlined_at());
-        for location in locations.take_while(|&it| seen.insert(it)) {
-            let (name, at) = (location.crate_name(module.context()), place(location));
-            found.lines.entry(name.unwrap_or_default()).or_default().insert((at.file, at.line));
-        }
+    let mut found = Reached { functions, ..Reached::default() };
+    for (name, at) in module.definitions().into_iter().flat_map(lines) {
+        found.lines.entry(name).or_default().insert((at.file, at.line));
     }
     found
+}
+
+/// The lines that a function has code of, each with the name of its crate.
+pub fn lines(function: Value) -> impl Iterator<Item = (String, Place)> {
+    let mut seen = HashSet::new();
+    let all = function.instructions().into_iter();
+    all.flat_map(|instruction| successors(instruction.debug_location(), |it| it.inlined_at()))
+        .filter(move |&location| seen.insert(location))
+        .map(move |it| (it.crate_name(function.context()).unwrap_or_default(), place(it)))
 }
 
 fn place(location: Metadata) -> Place {

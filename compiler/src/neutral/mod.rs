@@ -36,10 +36,10 @@ pub mod packed_half;
 pub mod panics;
 #[cfg(feature = "vulkan")]
 pub mod prefetch;
-mod records;
+pub mod records;
 pub mod segments;
 pub mod spins;
-mod statics;
+pub mod statics;
 pub mod stores;
 pub mod three_way;
 mod tuning;

@@ -156,6 +156,12 @@ impl Current {
         [x.get() & ((1 << self.x_bits.get()) - 1), y.get(), z.get()]
     }
 
+    /// The thread's index and its block's, and the sizes of block and grid.
+    #[inline(always)]
+    pub fn position(&self) -> [[u32; 3]; 4] {
+        [self.thread(), self.block_idx(), self.block_dim.get(), self.grid_dim.get()]
+    }
+
     #[inline(always)]
     fn block(&self) -> Option<&dyn Block> {
         // SAFETY: `enter` clears the pointer before its borrow ends.

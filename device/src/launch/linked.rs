@@ -3,15 +3,23 @@
 //! Each lies behind a pointer in one section, which the linker gathers. The macros put one there
 //! with `__link_image!`, and the builder does so from an object file of its own.
 
-/// The stored form of an image that may be run.
-#[repr(transparent)]
-pub struct Linked(&'static [u8]);
+pub use warpsmith_image::retargeted::Table;
+
+/// The stored form of an image that may be run, or else nothing; and an image's code for the CPU.
+#[repr(C)]
+pub struct Linked(&'static [u8], Option<&'static Table>);
 
 impl Linked {
     /// # Safety
     /// As for `Kernels::from_bytes`.
     pub const unsafe fn new(bytes: &'static [u8]) -> Self {
-        Self(bytes)
+        Self(bytes, None)
+    }
+
+    /// # Safety
+    /// The builder has made the table, for this program.
+    pub const unsafe fn retargeted(table: &'static Table) -> Self {
+        Self(&[], Some(table))
     }
 }
 
@@ -62,10 +70,18 @@ static STOP: usize = 0;
 
 /// The stored forms of the linked images.
 pub fn images() -> impl Iterator<Item = &'static [u8]> {
+    all().map(|it| it.0).filter(|bytes| !bytes.is_empty())
+}
+
+/// The code that the program's images have for the CPU.
+pub fn retargeted() -> impl Iterator<Item = &'static Table> {
+    all().filter_map(|it| it.1)
+}
+
+fn all() -> impl Iterator<Item = &'static Linked> {
     let addresses = (&raw const START).addr()..(&raw const STOP).addr();
     addresses.step_by(size_of::<Entry>()).filter_map(|address| {
         // SAFETY: the section is constant, and holds nothing but entries and zeros.
-        let entry = unsafe { core::ptr::with_exposed_provenance::<Entry>(address).read_volatile() };
-        Some(entry?.0)
+        unsafe { core::ptr::with_exposed_provenance::<Entry>(address).read_volatile() }
     })
 }

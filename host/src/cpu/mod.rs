@@ -10,6 +10,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use warpsmith_device::launch::KernelInfo;
 use warpsmith_image::{Image, Kernel};
 
+use self::executor::Retargeted;
 use crate::backend::{ALIGNMENT, Backend, Block, Dims, Function, HostMemory, Module, Queue};
 use crate::sync::Chores;
 use crate::{DeviceKind, Error, ErrorKind, Priority, Properties, Result};
@@ -41,8 +42,9 @@ pub(crate) struct Executor;
 impl Engine for Executor {
     unsafe fn run(&self, function: &CpuFunction, args: &[u8], dims: Dims) -> Result<()> {
         let may_wait = function.compiled.is_none_or(|(_, kernel)| kernel.waits);
+        let retargeted = function.retargeted.clone()?;
         // SAFETY: the caller vouches for the arguments, and the launch checked the shape.
-        unsafe { executor::run(function.info, args, dims, may_wait) }
+        unsafe { executor::run(function.info, retargeted, args, dims, may_wait) }
     }
 }
 
@@ -126,7 +128,7 @@ impl Backend for Cpu {
     }
 
     fn host_function(&'static self, info: &'static KernelInfo) -> Option<Box<dyn Function>> {
-        Some(Box::new(CpuFunction { cpu: self, info, compiled: None }))
+        Some(Box::new(CpuFunction { cpu: self, info, compiled: None, retargeted: Ok(None) }))
     }
 }
 
@@ -167,7 +169,8 @@ impl Module for CpuModule {
         info: &'static KernelInfo,
         kernel: &'static Kernel,
     ) -> Result<Box<dyn Function>> {
-        Ok(Box::new(CpuFunction { cpu: self.0, info, compiled: Some((self.1, kernel)) }))
+        let (compiled, retargeted) = (Some((self.1, kernel)), Retargeted::find(self.1, kernel));
+        Ok(Box::new(CpuFunction { cpu: self.0, info, compiled, retargeted }))
     }
 }
 
@@ -176,6 +179,8 @@ pub(crate) struct CpuFunction {
     pub(crate) info: &'static KernelInfo,
     /// What the GPU compilation found out about it, if an image has it.
     pub(crate) compiled: Option<(&'static Image, &'static Kernel)>,
+    /// An error here does not stop the checker.
+    retargeted: Result<Option<Retargeted>>,
 }
 
 impl Function for CpuFunction {

@@ -16,10 +16,8 @@ pub(super) fn explain(fault: &Fault, source: &dyn FaultSource) -> Error {
     let (file, line, column, message) = match sites.get(fault.site as usize) {
         Some(site) => (site.file.clone(), site.line, site.column, site.message(&fault.values)),
         None => {
-            let text = &fault.text[..fault.text.len().min(fault.text_len as usize)];
-            let (file, message) = text.split_at(text.len().min(fault.file_len as usize));
-            let string = |bytes| String::from_utf8_lossy(bytes).into_owned();
-            (string(file), fault.line, fault.column, string(message))
+            let (file, message) = formatted(fault);
+            (file, fault.line, fault.column, message)
         }
     };
     let (mut block, mut thread) = (fault.block, fault.thread);
@@ -29,4 +27,11 @@ pub(super) fn explain(fault: &Fault, source: &dyn FaultSource) -> Error {
     }
     let kernel = kernel.instance.clone();
     KernelPanic { kernel, message, file, line, column, block, thread }.into()
+}
+
+/// The file and the message that the panic handler has written.
+pub(crate) fn formatted(fault: &Fault) -> (String, String) {
+    let text = &fault.text[..fault.text.len().min(fault.text_len as usize)];
+    let (file, message) = text.split_at(text.len().min(fault.file_len as usize));
+    [file, message].map(|bytes| String::from_utf8_lossy(bytes).into_owned()).into()
 }

@@ -25,6 +25,7 @@ use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 pub(crate) use effects::{Effects, Role};
+pub(crate) use fault::formatted;
 pub(crate) use health::Health;
 pub(crate) use journal::Journal;
 pub(crate) use pool::SlotPool;

@@ -8,11 +8,11 @@ use warpsmith_image::abi::LaunchState;
 use super::fiber::{Running, Stop, Trap};
 use super::polls::{Poll, Polls};
 use super::waits::Waits;
-use super::{Launch, position, shared_memory};
+use super::{Launch, Retargeted, position, shared_memory};
 
 pub(super) struct RunningBlock {
     launch: *const Launch,
-    /// Empty if the threads never wait.
+    /// Empty if the kernel's own loop runs the threads.
     pub(super) positions: Vec<[u32; 3]>,
     /// The block's number in the grid.
     pub(super) index: Cell<u64>,
@@ -31,7 +31,8 @@ impl RunningBlock {
     /// # Safety
     /// The launch outlives it, and kernel code reaches it only from one of its fibers.
     pub(super) unsafe fn new(launch: &Launch) -> Self {
-        let threads = if launch.may_wait { launch.threads_per_block() } else { 0 };
+        let has_turns = launch.may_wait || launch.retargeted.is_some();
+        let threads = if has_turns { launch.threads_per_block() } else { 0 };
         let positions = (0..threads as u64).map(|rank| position(rank, launch.dims.block)).collect();
         let (index, unstarted, rank, waits, spinning, worked, polls) = Default::default();
         let fiber = Running::new();
@@ -61,11 +62,16 @@ impl RunningBlock {
 
     /// The body of a fiber: thread after thread, until one has to wait.
     pub(super) fn run_unstarted(&self) {
-        let Launch { kernel, arguments, .. } = self.launch();
+        let Launch { kernel, retargeted, arguments, .. } = self.launch();
         while self.unstarted.get() < self.positions.len() {
             self.switch_to(self.unstarted.replace(self.unstarted.get() + 1));
             // SAFETY: each thread starts once, and the launch's caller vouches for the arguments.
-            unsafe { (kernel.cpu.thread)(arguments.as_ptr()) };
+            unsafe {
+                match retargeted {
+                    Some(code) => code.run(arguments.as_ptr()),
+                    None => (kernel.cpu.thread)(arguments.as_ptr()),
+                }
+            }
             self.returned();
         }
     }
@@ -79,6 +85,10 @@ impl RunningBlock {
     pub(super) fn run_rows(&self, batch: u64) {
         let launch = self.launch();
         while let Some(mut blocks) = launch.take_blocks(batch) {
+            if let Some(code) = launch.retargeted {
+                blocks.for_each(|index| self.run_retargeted(code, index));
+                continue;
+            }
             while !blocks.is_empty() {
                 let [x, ..] = self.start(blocks.start);
                 let count = (blocks.end - blocks.start).min((launch.dims.grid[0] - x).into());
@@ -86,6 +96,19 @@ impl RunningBlock {
                 // the launch's caller vouches for the arguments.
                 unsafe { (launch.kernel.cpu.blocks)(launch.arguments.as_ptr(), count as usize) };
                 blocks.start += count;
+            }
+        }
+    }
+
+    /// Runs the block with this number, whose threads never wait.
+    fn run_retargeted(&self, code: Retargeted, index: u64) {
+        self.start(index);
+        for &position in &self.positions {
+            // SAFETY: the position is within the block, each thread runs once, and the launch's caller
+            // vouches for the arguments.
+            unsafe {
+                Current::with(|current| current.set_thread(position));
+                code.run(self.launch().arguments.as_ptr());
             }
         }
     }

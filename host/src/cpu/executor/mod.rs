@@ -11,6 +11,7 @@ mod interrupts;
 mod panics;
 mod polls;
 mod progress;
+mod retargeted;
 mod scheduler;
 mod shared_memory;
 mod stacks;
@@ -28,6 +29,7 @@ use warpsmith_image::abi::{KernelOptions, LaunchState};
 
 pub(crate) use self::arguments::Arguments;
 use self::progress::Progress;
+pub(crate) use self::retargeted::Retargeted;
 pub(super) use self::system::total_memory;
 use crate::backend::Dims;
 use crate::{Error, ErrorKind, Result};
@@ -51,6 +53,7 @@ fn no_thread(error: impl std::fmt::Display) -> Error {
 /// What the workers of one launch share.
 struct Launch {
     kernel: &'static KernelInfo,
+    retargeted: Option<Retargeted>,
     arguments: Arguments,
     dims: Dims,
     may_wait: bool,
@@ -70,12 +73,14 @@ unsafe impl Sync for Launch {}
 /// `args` are valid raw values for the kernel's parameters, and `dims` is within the limits.
 pub(super) unsafe fn run(
     kernel: &'static KernelInfo,
+    retargeted: Option<Retargeted>,
     args: &[u8],
     dims: Dims,
     may_wait: bool,
 ) -> Result<()> {
     let launch = Launch {
         kernel,
+        retargeted,
         arguments: Arguments::new(kernel.params, args),
         dims,
         may_wait,

@@ -23,10 +23,7 @@ pub(super) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Box<KernelPanic>> {
         let previous = panic::take_hook();
         panic::set_hook(Box::new(move |info| match info.location() {
             Some(at) if IN_KERNEL.get() => {
-                let message = info.payload_as_str().unwrap_or_default();
-                SEEN.with_borrow_mut(|seen| {
-                    seen.get_or_insert_with(|| report(message, at.file(), at.line(), at.column()));
-                });
+                note(info.payload_as_str().unwrap_or_default(), at.file(), at.line(), at.column());
                 system::before_unwinding(info);
             }
             _ => previous(info),
@@ -42,6 +39,13 @@ pub(super) fn catch<R>(f: impl FnOnce() -> R) -> Result<R, Box<KernelPanic>> {
         let message = text.or(payload.downcast_ref::<&str>().copied());
         Box::new(SEEN.take().unwrap_or_else(|| unplaced(message.unwrap_or_default())))
     })
+}
+
+/// Keeps a panic of the running thread, unless there has been one.
+pub(super) fn note(message: &str, file: &str, line: u32, column: u32) {
+    SEEN.with_borrow_mut(|seen| {
+        _ = seen.get_or_insert_with(|| report(message, file, line, column))
+    });
 }
 
 /// The panic that has led the running thread into `trap`, or else the trap as a panic.

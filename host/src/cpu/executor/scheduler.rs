@@ -27,6 +27,7 @@ struct Scheduler<'a> {
 pub(super) fn work(launch: &Launch, batch: u64, hire: &dyn Fn()) {
     // SAFETY: the launch outlives this call, and only the scheduler runs kernel code.
     let block = &unsafe { RunningBlock::new(launch) };
+    launch.retargeted.inspect(|code| code.enter());
     let run = |_: &Current| {
         let parked = block.positions.iter().map(|_| None).collect();
         let (stacks, timer) = (Stacks::new(), SpinTimer::new(&launch.progress));

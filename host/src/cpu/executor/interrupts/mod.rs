@@ -124,6 +124,15 @@ pub(super) unsafe extern "C" fn land() -> ! {
     unsafe { active.running.abandon(Stop::Trapped(active.trap.get())) }
 }
 
+/// Ends the running fiber, whose panic cannot unwind.
+///
+/// # Safety
+/// The caller runs on it.
+pub(super) unsafe fn abort() -> ! {
+    // SAFETY: the caller's promise.
+    unsafe { active().expect("a fiber is running").running.abandon(Stop::Trapped(Trap::Abort)) }
+}
+
 impl Interrupts<'_> {
     /// How far above the end of its stack the fiber was, if a fiber was interrupted.
     fn height(&self, at: &Interrupted) -> Option<usize> {
