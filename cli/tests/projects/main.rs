@@ -3,6 +3,7 @@
 mod commands;
 mod errors;
 mod features;
+mod forks;
 mod inspect;
 mod one_file;
 mod packages;

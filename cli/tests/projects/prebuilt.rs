@@ -8,7 +8,7 @@ use warpsmith_builder::prebuilt::{Stored, files_in};
 use crate::project::{Project, assert_has, assert_marks, fails, repository, succeeds};
 
 /// `command`, where the Rust that should compile kernels is not installed.
-fn without_tools(mut command: Command) -> Command {
+pub fn without_tools(mut command: Command) -> Command {
     command.env("WARPSMITH_RUST", "1.95.99");
     command
 }

@@ -32,6 +32,13 @@ fn glam(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn glam_rounds_alike_on_every_device(stream: &Stream) -> Result<()> {
+    let found = updated(stream, &[[0.5, 1.5, 2.5, -0.5]], |it| round(it).launch(stream, 1))?;
+    assert_eq!(found, [[1.0, 2.0, 3.0, -1.0]]);
+    Ok(())
+}
+
+#[harness::test]
 fn libm(stream: &Stream) -> Result<()> {
     let inputs = random(100, |rng| 20.0 * rng.f64());
     let input = stream.upload(&inputs)?;

@@ -1,4 +1,4 @@
-use glam::{Mat4, Quat, Vec3};
+use glam::{Mat4, Quat, Vec3, Vec4};
 use num_complex::Complex32;
 use rand_core::{RngCore, SeedableRng};
 use sha2::{Digest, Sha256};
@@ -14,6 +14,14 @@ pub fn hash_prefixes(text: &[u8], out: Disjoint<[u8; 32]>) {
 
 pub fn sha256(text: &[u8]) -> [u8; 32] {
     Sha256::digest(text).into()
+}
+
+/// glam's code for x86 rounds halves to even, and its portable code away from zero.
+#[kernel]
+pub fn round(values: Disjoint<[f32; 4]>) {
+    for (_, value) in values {
+        *value = Vec4::from(*value).round().into();
+    }
 }
 
 /// Turns about z, doubles, and moves 1 along x.

@@ -1,8 +1,10 @@
 //! The kernels of the runtime's tests.
 
 #![no_std]
+#![cfg_attr(target_os = "cuda", feature(asm_experimental_arch))]
 #![expect(missing_docs, reason = "the tests say what each is for")]
 
+pub mod forks;
 pub mod spins;
 
 use warpsmith_device::prelude::*;

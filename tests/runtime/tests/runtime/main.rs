@@ -6,6 +6,7 @@ mod errors;
 mod failed_data;
 mod failed_memory;
 mod failed_waits;
+mod forks;
 mod futures;
 mod images;
 mod launches;
