@@ -143,8 +143,8 @@ impl CudaBuilder {
     }
 
     /// Lets the GPU compilation differ from the host's in these: a `cfg` by its name, a feature as
-    /// `package/feature`, a `cfg`, variable or file from a build script as `package/name`, or all
-    /// about a package by its name.
+    /// `package/feature`, a `cfg`, variable or file from a build script as `package/name`, its code
+    /// for the host's processor as `package/forks`, or all about a package by its name.
     ///
     /// The GPU then does not get them from the host.
     pub fn may_differ(mut self, names: impl IntoIterator<Item: Into<String>>) -> Self {

@@ -73,10 +73,8 @@ pub struct Fork {
 impl Fork {
     /// How to have the CPU run the host's build after all.
     pub fn cure(&self) -> String {
-        format!(
-            "if no result depends on that, call `.may_differ([{:?}])` in build.rs",
-            self.package
-        )
+        let name = format!("{}/forks", self.package);
+        format!("if no result depends on that, call `.may_differ([{name:?}])` in build.rs")
     }
 }
 

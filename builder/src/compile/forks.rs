@@ -48,10 +48,7 @@ pub fn find(
     let mut forks = BTreeMap::new();
     for (package, gpu) in &built.crates {
         let Some(host) = job.host.crates.get(package) else { continue };
-        if is_ours(package)
-            || KNOWN.contains(&&*package.name)
-            || job.exceptions.contains(&package.name)
-        {
+        if is_ours(package) || KNOWN.contains(&&*package.name) || job.may_differ(package, "forks") {
             continue;
         }
         let script = built.scripts.iter().find(|it| it.package_id == *package).map(|it| &it.cfgs);

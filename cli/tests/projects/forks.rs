@@ -57,7 +57,7 @@ fn a_linked_image_follows_edits_and_exceptions() {
     assert_device_gives(&project, 1);
     fork(&project, 2);
     assert_device_gives(&project, 2);
-    project.set_builder(r#"new("kernels").may_differ(["far"])"#);
+    project.set_builder(r#"new("kernels").may_differ(["far/forks"])"#);
     assert_device_gives(&project, 100);
 }
 
@@ -69,7 +69,8 @@ fn an_image_that_the_macro_makes_has_the_code_and_a_stored_one_says_that_it_lack
     succeeds(&mut project.cargo(&["check"]));
     assert_device_gives(&project, 1);
 
-    let phrases = ["`far` has other code for the host", "`src/lib.rs:1`", r#"may_differ(["far"])"#];
+    let phrases =
+        ["`far` has other code for the host", "`src/lib.rs:1`", r#"may_differ(["far/forks"])"#];
     assert_has(&succeeds(&mut project.warpsmith(&["prebuild"])), &phrases);
     assert_has(&fails(&mut without_tools(project.run())), &phrases);
     assert_device_gives(&project, 1);

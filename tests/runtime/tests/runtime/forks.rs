@@ -106,7 +106,7 @@ fn inline_ptx_is_an_error_that_names_the_fork() -> Result<()> {
     let stream = stream()?;
     let run = |value| only_for_cards(value).launch(&stream, 1).and_then(|()| stream.synchronize());
     run(0)?;
-    let phrases = ["inline PTX", "`src/lib.rs:7`", r#"may_differ(["runtime-forked"])"#];
+    let phrases = ["inline PTX", "`src/lib.rs:7`", r#"may_differ(["runtime-forked/forks"])"#];
     assert_fails(run(1), ErrorKind::Panic, &phrases);
     Ok(())
 }
