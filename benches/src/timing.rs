@@ -13,12 +13,18 @@ const ROUNDS: usize = 21;
 pub struct Suite {
     name: &'static str,
     filter: String,
+    rounds: usize,
 }
 
 impl Suite {
     /// The suite called `name` in the first column.
     pub fn new(name: &'static str) -> Self {
-        Self { name, filter: env::args().nth(1).unwrap_or_default() }
+        Self { name, filter: env::args().nth(1).unwrap_or_default(), rounds: ROUNDS }
+    }
+
+    /// The same with ten times the runs, for short times on the host, which other programs disturb.
+    pub fn with_more_rounds(&self) -> Self {
+        Self { name: self.name, filter: self.filter.clone(), rounds: 10 * ROUNDS + 1 }
     }
 
     /// Whether `case` is to be run. Ask before making its data.
@@ -35,7 +41,7 @@ impl Suite {
         ours: impl FnMut() -> Result<f64>,
         peer: impl FnMut() -> Result<f64>,
     ) -> Result<()> {
-        let [ours, peer] = medians(ours, peer)?;
+        let [ours, peer] = medians(self.rounds, ours, peer)?;
         println!("{},{case},{ours:.5},{peer_name},{peer:.5},{:.3}", self.name, ours / peer);
         Ok(())
     }
@@ -69,19 +75,20 @@ pub(crate) fn wake(
 }
 
 fn medians(
+    rounds: usize,
     mut ours: impl FnMut() -> Result<f64>,
     mut peer: impl FnMut() -> Result<f64>,
 ) -> Result<[f64; 2]> {
     let sides: [&mut dyn FnMut() -> Result<f64>; 2] = [&mut ours, &mut peer];
     let mut times = [Vec::new(), Vec::new()];
-    for round in 0..WARM_UP_ROUNDS + ROUNDS {
+    for round in 0..WARM_UP_ROUNDS + rounds {
         // Each goes first in turn, so that neither always finds the caches as the other left them.
         for side in [round % 2, 1 - round % 2] {
             times[side].push(sides[side]()?);
         }
     }
     Ok(times.map(|mut times| {
-        *times[WARM_UP_ROUNDS..].select_nth_unstable_by(ROUNDS / 2, f64::total_cmp).1
+        *times[WARM_UP_ROUNDS..].select_nth_unstable_by(rounds / 2, f64::total_cmp).1
     }))
 }
 
@@ -122,7 +129,7 @@ mod tests {
     fn the_warm_up_and_outliers_do_not_count() {
         let mut ours = [9e9; WARM_UP_ROUNDS].into_iter().chain((1..=21).rev().map(f64::from));
         let mut peer = [0.0; 9].into_iter().chain([4.0; 99]);
-        let found = medians(|| Ok(ours.next().unwrap()), || Ok(peer.next().unwrap()));
+        let found = medians(ROUNDS, || Ok(ours.next().unwrap()), || Ok(peer.next().unwrap()));
         assert_eq!(found.unwrap(), [11.0, 4.0]);
     }
 }

@@ -43,7 +43,7 @@ pub fn launch(Bench { suite, peers, stream }: &Bench, case: &str) -> Result<()> 
     // SAFETY: both buffers have `LEN` elements, and all other work on them has been waited for.
     let mut launch_all =
         || status(unsafe { peer(handle, x.as_ptr(), theirs.as_mut_ptr(), LEN, BATCH) });
-    suite.compare(
+    suite.with_more_rounds().compare(
         case,
         "cuLaunchKernel",
         || batches(&mut || Ok((0..BATCH).try_for_each(&mut launch)?)),

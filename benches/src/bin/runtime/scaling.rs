@@ -31,7 +31,7 @@ fn compare(
         sums.push(sum);
         Ok(millis)
     };
-    bench.suite.compare(case, PEER, || run(&mut many), || run(&mut few))?;
+    bench.suite.with_more_rounds().compare(case, PEER, || run(&mut many), || run(&mut few))?;
     ensure_equal(case, &many.1, &few.1)
 }
 
