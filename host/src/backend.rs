@@ -211,7 +211,7 @@ pub(crate) trait Queue: Any + Send {
     /// Frees a block from [`Queue::allocate`] on this device, after the work queued so far.
     fn free(&mut self, block: Box<dyn Block>);
 
-    /// The launch reports a panic to `slot`.
+    /// The launch is of one of this device's functions, and reports a panic to `slot`.
     unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()>;
 
     /// Runs a copy or a fill.

@@ -244,7 +244,7 @@ impl<'a> Call<'a> {
 
     /// Whether the kernel's lean entry may run a launch of this valid shape.
     #[inline]
-    pub fn is_lean(&self, grid: [u32; 3], block: [u32; 3]) -> bool {
+    pub fn is_lean(&self, grid: &[u32; 3], block: &[u32; 3]) -> bool {
         // SAFETY: these are the raw values of this kernel's parameters.
         unsafe { (self.kernel.is_lean)(self.bytes.as_ptr().cast(), grid, block) }
     }

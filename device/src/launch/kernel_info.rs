@@ -24,7 +24,7 @@ pub struct KernelInfo {
     pub fingerprint: u64,
     pub options: KernelOptions,
     pub cpu: Entries,
-    pub is_lean: unsafe fn(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool,
+    pub is_lean: unsafe fn(packed: *const u8, grid: &[u32; 3], block: &[u32; 3]) -> bool,
 }
 
 impl KernelInfo {
@@ -48,10 +48,10 @@ impl KernelInfo {
 
 /// # Safety
 /// As for [`Kernel::is_lean`].
-unsafe fn is_lean<K: Kernel>(packed: *const u8, grid: [u32; 3], block: [u32; 3]) -> bool {
+unsafe fn is_lean<K: Kernel>(packed: *const u8, grid: &[u32; 3], block: &[u32; 3]) -> bool {
     (const { K::OPTIONS.lean_axes() }..3).all(|axis| grid[axis] == 1 && block[axis] == 1)
         // SAFETY: the caller's promise.
-        && unsafe { K::is_lean(packed, ThreadPosition::first(grid, block)) }
+        && unsafe { K::is_lean(packed, ThreadPosition::first(*grid, *block)) }
 }
 
 fn instance_name<K>() -> &'static str {

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::ffi::c_void;
 use std::mem::MaybeUninit;
+use std::ptr;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::{Arc, Mutex};
 
@@ -43,6 +44,19 @@ impl CudaQueue {
     fn synchronize(&self) -> Result<()> {
         // SAFETY: the stream is live.
         unsafe { call!(self.cuda.context, cuStreamSynchronize(self.handle())) }
+    }
+
+    fn driver_captures(&self) -> bool {
+        let (context, stream) = (&self.cuda.context, self.handle());
+        let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
+        // SAFETY: the stream is live, and `status` is writable. Each launch asks, so the context is
+        // bound only if it must be; any other failure is the next call's too.
+        unsafe {
+            if api::cuStreamIsCapturing(stream, &mut status) != SUCCESS {
+                let _ = call!(context, cuStreamIsCapturing(stream, &mut status));
+            }
+        }
+        status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
     }
 
     /// For work whose memory or closure would be gone when such a graph runs.
@@ -116,20 +130,21 @@ impl Queue for CudaQueue {
     }
 
     unsafe fn launch(&mut self, launch: &Launch<'_>, slot: &PanicSlot) -> Result<()> {
-        let function = own::<CudaFunction>(launch.function);
-        // SAFETY: the stream is live, and only a cooperative kernel needs a state; the rest is the
-        // caller's duty.
+        debug_assert!((launch.function as &dyn Any).is::<CudaFunction>());
+        // SAFETY: the function is this device's, the stream is live, and only a cooperative kernel
+        // needs a state; the rest is the caller's duty.
         unsafe {
-            match slot.state() {
-                0 => self.launch_captured(launch),
-                _ if self.trap_scopes > 0 && !function.is_cooperative() => {
-                    function.launch(launch, self.handle(), 0)
-                }
-                state => {
-                    self.untrapped += 1;
-                    function.launch(launch, self.handle(), state)
-                }
+            let function = &*ptr::from_ref(launch.function).cast::<CudaFunction>();
+            let mut state = slot.state();
+            // Another library's graph could run the launch long after its slot has gone to another.
+            if state == 0 || self.is_capturing() {
+                return self.launch_captured(launch);
+            } else if self.trap_scopes > 0 && !function.is_cooperative() {
+                state = 0;
+            } else {
+                self.untrapped += 1;
             }
+            function.launch(launch, self.handle(), state)
         }
     }
 
@@ -197,19 +212,9 @@ impl Queue for CudaQueue {
         unsafe { own::<CudaGraph>(graph as &dyn Any).launch(self.handle()) }
     }
 
+    #[inline]
     fn is_capturing(&self) -> bool {
-        let (context, stream) = (&self.cuda.context, self.handle());
-        let mut status = CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE;
-        if context.shares_streams.load(Relaxed) {
-            // SAFETY: the stream is live, and `status` is writable. Each launch asks, so the context
-            // is bound only if it must be; any other failure is the next call's too.
-            unsafe {
-                if api::cuStreamIsCapturing(stream, &mut status) != SUCCESS {
-                    let _ = call!(context, cuStreamIsCapturing(stream, &mut status));
-                }
-            }
-        }
-        status != CUstreamCaptureStatus::CU_STREAM_CAPTURE_STATUS_NONE
+        self.cuda.context.shares_streams.load(Relaxed) && self.driver_captures()
     }
 }
 

@@ -8,7 +8,9 @@ use std::thread::{self, ThreadId};
 use super::effects::Effect;
 use super::pool::Supply;
 use super::segment::Work;
-use super::{Effects, Health, PanicSlot, Progress, Role, Segment, SlotPool, serials, watchdog};
+use super::{
+    Effects, Health, PanicSlot, Progress, Role, Segment, Serials, SlotPool, serials, watchdog,
+};
 use crate::Result;
 use crate::backend::Queue;
 use crate::memory::Span;
@@ -18,6 +20,7 @@ pub(crate) struct Journal {
     work: Work,
     /// `None` on a device that runs on the host.
     supply: Option<Supply>,
+    serials: Serials,
     lent: Vec<Lent>,
     last: Option<Arc<Segment>>,
     progress: Arc<Progress>,
@@ -34,8 +37,8 @@ struct Lent {
 
 impl Journal {
     pub(crate) fn new(progress: Arc<Progress>, pool: Option<&'static SlotPool>) -> Self {
-        let (work, lent, last) = Default::default();
-        Self { work, supply: pool.map(Supply::new), lent, last, progress }
+        let (work, serials, lent, last) = Default::default();
+        Self { work, supply: pool.map(Supply::new), serials, lent, last, progress }
     }
 
     pub(crate) fn effects(&mut self) -> &mut Effects {
@@ -50,10 +53,11 @@ impl Journal {
         operands: impl Iterator<Item = (Span<'a>, Role)>,
         queue_it: impl FnOnce(&mut dyn Queue, &PanicSlot) -> Result<()>,
     ) -> Result<()> {
-        // Another library's graph could run the launch long after its slot has gone to another.
-        let slot = match queue.is_capturing() {
-            true => PanicSlot::Host(Arc::default()),
-            false => self.take_slot(queue)?,
+        let slot = match self.supply.as_mut().and_then(Supply::in_stock) {
+            Some(slot) => slot,
+            // New stock may need an upload, and a captured launch reports to no slot.
+            None if queue.is_capturing() => PanicSlot::Host(Arc::default()),
+            None => self.take_slot(queue)?,
         };
         if let Err(error) = queue_it(queue, &slot) {
             self.work.unused.push(slot);
@@ -63,7 +67,7 @@ impl Journal {
         if !self.lent.is_empty() {
             self.add_lent_operands();
         }
-        self.work.effects.launch(serials(1), operands);
+        self.work.effects.launch(self.serials.next(), operands);
         Ok(())
     }
 

@@ -21,6 +21,7 @@ mod slots;
 mod watchdog;
 
 use std::collections::BTreeSet;
+use std::ops::Range;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
@@ -83,9 +84,28 @@ impl Failure {
     }
 }
 
+static NEXT_SERIAL: AtomicU64 = AtomicU64::new(1);
+
 /// The first of `count` numbers that are higher than all that were given out before.
 #[inline]
 pub(crate) fn serials(count: u64) -> u64 {
-    static NEXT: AtomicU64 = AtomicU64::new(1);
-    NEXT.fetch_add(count, Relaxed)
+    NEXT_SERIAL.fetch_add(count, Relaxed)
+}
+
+/// Gives such numbers one by one, with no atomic update for as long as nobody else takes any.
+#[derive(Default)]
+struct Serials(Range<u64>);
+
+impl Serials {
+    const AT_ONCE: u64 = 256;
+
+    #[inline]
+    fn next(&mut self) -> u64 {
+        if self.0.is_empty() || NEXT_SERIAL.load(Relaxed) != self.0.end {
+            let first = serials(Self::AT_ONCE);
+            self.0 = first..first + Self::AT_ONCE;
+        }
+        self.0.start += 1;
+        self.0.start - 1
+    }
 }

@@ -84,14 +84,18 @@ impl Supply {
     }
 
     /// A slot for work that is queued next.
-    #[inline]
     pub(super) fn take(&mut self, queue: &mut dyn Queue) -> Result<PanicSlot> {
         loop {
-            match self.stock.pop() {
-                Some(record) => return Ok(PanicSlot::Gpu(record)),
+            match self.in_stock() {
+                Some(slot) => return Ok(slot),
                 None => self.restock(queue)?,
             }
         }
+    }
+
+    #[inline]
+    pub(super) fn in_stock(&mut self) -> Option<PanicSlot> {
+        self.stock.pop().map(PanicSlot::Gpu)
     }
 
     pub(super) fn drain(&mut self) -> impl Iterator<Item = PanicSlot> + use<> {

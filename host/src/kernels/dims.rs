@@ -1,6 +1,7 @@
 //! Turns the shape that a launch asks for into a grid and a block.
 
 use std::array;
+use std::ops::Range;
 
 use warpsmith_device::Shape;
 use warpsmith_device::launch::Extent;
@@ -30,8 +31,53 @@ pub(super) fn best_threads(function: &dyn Function, max_threads: u32) -> Result<
     Ok(best.1)
 }
 
+/// The launches of a kernel along `x` alone that need no other check. Most are such.
+#[derive(Default)]
+pub(super) struct Lines {
+    default_block: usize,
+    blocks: Range<usize>,
+    most_blocks: u32,
+}
+
+impl Lines {
+    pub(super) fn of(kernel: &Resolved, device: &Properties) -> Self {
+        let KernelOptions { block: fixed, cluster, flags, .. } = kernel.info.options;
+        let is_special =
+            cluster[0] != 0 || flags & (KernelOptions::COOPERATIVE | KernelOptions::TILES) != 0;
+        let first = (!is_special).then(|| resolve(kernel, device, Shape::blocks(1)));
+        let Some(Ok(Some(Dims { block: [default, 1, 1], .. }))) = first else {
+            return Self::default();
+        };
+        let (least, most) = match fixed[0] {
+            0 => (1, kernel.max_threads.min(device.max_block[0])),
+            _ => (default, default),
+        };
+        let blocks = least as usize..most as usize + 1;
+        Self { default_block: default as usize, blocks, most_blocks: device.max_grid[0] }
+    }
+
+    /// What [`resolve`] would give, if `shape` is one of them.
+    #[inline(always)]
+    pub(super) fn dims(&self, shape: &Shape) -> Option<Dims> {
+        let block = match shape.block {
+            Some([block, 1, 1]) => block,
+            Some(_) => return None,
+            None => self.default_block,
+        };
+        let block =
+            (shape.shared_bytes == 0 && self.blocks.contains(&block)).then_some(block as u32)?;
+        let blocks = match shape.extent {
+            Extent::Threads([count, 1, 1]) => u32::try_from(count).ok()?.div_ceil(block),
+            Extent::Blocks([count, 1, 1]) => u32::try_from(count).ok()?,
+            _ => return None,
+        };
+        let dims = Dims { grid: [blocks, 1, 1], block: [block, 1, 1], shared_bytes: 0 };
+        (1..=self.most_blocks).contains(&blocks).then_some(dims)
+    }
+}
+
 /// The size of the launch, or `None` if it has no blocks.
-#[inline(always)]
+#[inline(never)]
 pub(super) fn resolve(
     kernel: &Resolved,
     device: &Properties,
@@ -53,19 +99,10 @@ pub(super) fn resolve(
         return Ok(None);
     }
     let mut dims = Dims { grid: [1; 3], block, shared_bytes: shape.shared_bytes as u32 };
-    let KernelOptions { cluster, flags, .. } = kernel.info.options;
+    let flags = kernel.info.options.flags;
     let is_cooperative = flags & KernelOptions::COOPERATIVE != 0;
     if flags & KernelOptions::TILES != 0 && dims.shared_bytes == 0 {
         dims.shared_bytes = room_for_tiles(kernel, device);
-    }
-    // The usual launch, in fewer steps.
-    if let Extent::Threads([count, 1, 1]) = shape.extent
-        && let Ok(count) = u32::try_from(count)
-        && cluster[0] == 0
-        && !is_cooperative
-    {
-        dims.grid[0] = count.div_ceil(block[0]).min(device.max_grid[0]);
-        return Ok(Some(dims));
     }
     for axis in 0..3 {
         dims.grid[axis] = blocks_along(kernel, device, shape.extent, block, axis)?;

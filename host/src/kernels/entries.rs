@@ -108,7 +108,7 @@ impl LeanEntry {
 /// Gives `launch`, which is of the general entry, the first of `entries` that can run it.
 #[inline]
 pub(super) fn choose(entries: &'static [LeanEntry], call: &Call<'_>, launch: &mut Launch<'_>) {
-    let Dims { grid, block, .. } = launch.dims;
+    let Dims { grid, block, .. } = &launch.dims;
     // The call counts warps of 32, and a device's may be narrower.
     if !entries.is_empty() && threads(&launch.dims) >> SIZE_BITS == 0 && call.is_lean(grid, block) {
         entries.iter().find_map(|entry| entry.take(call, launch));

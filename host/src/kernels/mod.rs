@@ -49,19 +49,40 @@ impl fmt::Debug for Kernels {
 }
 
 /// Checks a call, and gives its launch on `device`, or `None` if that has no threads.
-#[inline(always)]
 pub(crate) fn prepare<'c>(
     device: &Device,
     call: &'c Call<'_>,
     shape: Shape,
 ) -> Result<Option<(Launch<'c>, &'static Footprint)>> {
+    let mut prepared = None;
+    with_prepared(device, call, &shape, |launch, footprint| {
+        prepared = Some((launch.clone(), footprint));
+        Ok(())
+    })?;
+    Ok(prepared)
+}
+
+/// The same for `action`, which does not run if there are no threads. Moving a launch would stall the
+/// processor, since its parts have just been stored one by one.
+#[inline(always)]
+pub(crate) fn with_prepared<'c>(
+    device: &Device,
+    call: &'c Call<'_>,
+    shape: &Shape,
+    action: impl FnOnce(&Launch<'c>, &'static Footprint) -> Result<()>,
+) -> Result<()> {
     let args = arguments(device, call)?;
     let kernel = device.0.kernels.find(call.kernel())?;
-    let dims = dims::resolve(kernel, device.0.properties, shape)?;
-    let Some(dims) = dims else { return needs_no_threads(call).map(|()| None) };
+    let dims = match kernel.lines.dims(shape) {
+        Some(dims) => dims,
+        None => match dims::resolve(kernel, device.0.properties, *shape)? {
+            Some(dims) => dims,
+            None => return needs_no_threads(call),
+        },
+    };
     let mut launch = Launch { function: &*kernel.function, args, dims };
     entries::choose(&kernel.lean, call, &mut launch);
-    Ok(Some((launch, kernel.footprint(device))))
+    action(&launch, kernel.footprint(device))
 }
 
 #[cold]

@@ -8,12 +8,13 @@ use std::{iter, ptr};
 use warpsmith_device::launch::{KernelInfo, linked};
 use warpsmith_image::Kernel;
 
+use super::dims::Lines;
 use super::entries::LeanEntry;
 use super::images::{Entry, Images};
 use super::{Footprint, Kernels, dims, instance};
 use crate::backend::{Backend, Function};
 use crate::sync::lock;
-use crate::{Device, ErrorKind, Result};
+use crate::{Device, ErrorKind, Properties, Result};
 
 const BUCKET_BITS: u32 = 9;
 
@@ -40,6 +41,7 @@ pub(crate) struct Resolved {
     pub(super) max_threads: u32,
     /// The block size for launches that name none.
     pub(super) best_threads: u32,
+    pub(super) lines: Lines,
     /// What the GPU compilation found out about it, if an image has it.
     compiled: Option<&'static Kernel>,
     footprint: OnceLock<Footprint>,
@@ -52,7 +54,12 @@ pub(crate) struct Resolved {
 
 impl Resolved {
     /// Fills an empty link. The images' lock is held.
-    fn insert(link: &Link, info: &'static KernelInfo, found: Found) -> Result<&'static Self> {
+    fn insert(
+        link: &Link,
+        device: &Properties,
+        info: &'static KernelInfo,
+        found: Found,
+    ) -> Result<&'static Self> {
         let Found { function, mut lean, image, compiled } = found;
         let static_shared_bytes = function.static_shared_bytes();
         let max_threads = match info.options.max_threads {
@@ -62,7 +69,7 @@ impl Resolved {
         lean.retain(|entry| entry.max_threads() >= max_threads);
         let best_threads = dims::best_threads(&*function, max_threads)?;
         let next = Link::new();
-        let kernel = Resolved {
+        let mut kernel = Resolved {
             info,
             function,
             lean,
@@ -70,12 +77,14 @@ impl Resolved {
             static_shared_bytes,
             max_threads,
             best_threads,
+            lines: Lines::default(),
             compiled,
             footprint: OnceLock::new(),
             name: instance::canonical((info.instance)()),
             is_current: AtomicBool::new(true),
             next,
         };
+        kernel.lines = Lines::of(&kernel, device);
         Ok(link.get_or_init(|| Box::leak(Box::new(kernel))))
     }
 
@@ -195,6 +204,7 @@ impl Registry {
             let function = function.ok_or_else(|| images.not_found((info.instance)()))?;
             return Resolved::insert(
                 link,
+                self.backend.properties(),
                 info,
                 Found { function, lean: Vec::new(), image: &[], compiled: None },
             );
@@ -204,7 +214,7 @@ impl Registry {
         if let Some(kernel) = chain(self.bucket(info)).find(is_same) {
             return Ok(kernel);
         }
-        Resolved::insert(link, info, self.functions(entry, info, &name)?)
+        Resolved::insert(link, self.backend.properties(), info, self.functions(entry, info, &name)?)
     }
 
     /// Adds a kernel that is in no image.
@@ -218,6 +228,7 @@ impl Registry {
         let Err(link) = self.lookup(info) else { return Ok(()) };
         Resolved::insert(
             link,
+            self.backend.properties(),
             info,
             Found { function, lean: Vec::new(), image: &[], compiled: None },
         )

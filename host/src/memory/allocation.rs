@@ -4,7 +4,7 @@ use std::any::{Any, type_name};
 use std::ops::Deref;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, AtomicUsize, Ordering::Relaxed};
-use std::{hint, mem};
+use std::{mem, ptr};
 
 use warpsmith_device::launch::Access;
 
@@ -200,10 +200,29 @@ impl Deref for Memory {
 
 impl Drop for Memory {
     fn drop(&mut self) {
-        // An old allocation's parts have left the cache. Read here they come back together, where
-        // freeing them would wait for one after another.
-        let address = self.block.as_ref().map(|block| block.address());
-        hint::black_box((address, Arc::strong_count(&self.health)));
+        // An old allocation's parts have left the cache. Asked for here they come back together, where
+        // freeing them would wait for one line after another.
+        prefetch(&*self.0);
+        prefetch(&*self.health);
+        self.block.as_deref().inspect(|&block| prefetch(block));
+    }
+}
+
+/// Starts to fetch a value on the heap, and the counts and the allocator's header before it.
+#[inline]
+fn prefetch<T: ?Sized>(value: &T) {
+    const LINE: usize = 64;
+    const HEADERS: usize = 24;
+    let start = ptr::from_ref(value).cast::<i8>().wrapping_sub(HEADERS);
+    for _line in
+        (0..HEADERS + size_of_val(value) + LINE).step_by(LINE).map(|at| start.wrapping_add(at))
+    {
+        // SAFETY: a prefetch takes any address.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            _mm_prefetch::<_MM_HINT_T0>(_line);
+        }
     }
 }
 

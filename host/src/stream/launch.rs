@@ -18,16 +18,14 @@ impl Launcher for Stream {
             return crate::cuda::cust::launch_after(self, call, shape);
         }
         span!("launch", call.kernel().name);
-        let prepared = kernels::prepare(self.device(), call, shape)?;
-        let Some((launch, footprint)) = &prepared else { return Ok(()) };
-        // SAFETY: `prepare` has accepted the call, which with the footprint lists all that it uses.
-        unsafe {
+        // SAFETY: the call has been accepted, and with the footprint lists all that it uses.
+        kernels::with_prepared(self.device(), call, &shape, |launch, footprint| unsafe {
             if footprint.is_empty() {
                 self.launch(launch, Footprint::arguments(call), false)
             } else {
                 self.launch_with_footprint(launch, call, footprint)
             }
-        }
+        })
     }
 }
 
