@@ -125,37 +125,38 @@ impl CudaFunction {
         action: impl FnOnce(*mut *mut c_void) -> T,
     ) -> T {
         let hidden = [state, self.index];
-        if !self.tensor_maps.is_empty() {
-            let maps = HiddenMaps::new(&self.cuda.context, self.tensor_maps, &launch.args);
-            return action(self.params_with(launch, &maps, &hidden).as_mut_ptr());
-        }
+        let (count, mut few) = (self.offsets.len(), [MaybeUninit::<*const c_void>::uninit(); 32]);
+        let (maps, mut many);
         // The driver reads only as many as the entry has, so a plain kernel never sees the last two.
-        let count = self.offsets.len();
-        let (mut few, mut many) = ([MaybeUninit::<*const c_void>::uninit(); 32], Vec::new());
-        let params = few.get_mut(..count + 2).unwrap_or_else(|| {
-            many.reserve_exact(count + 2);
-            many.spare_capacity_mut()
-        });
-        for (param, &at) in params.iter_mut().zip(&self.offsets) {
-            param.write(launch.args.as_ptr().wrapping_add(at).cast());
-        }
-        params[count].write(ptr::from_ref(&hidden[0]).cast());
-        params[count + 1].write(ptr::from_ref(&hidden[1]).cast());
-        action(params.as_mut_ptr().cast())
+        let params = if self.tensor_maps.is_empty() && count <= few.len() - 2 {
+            for (param, &at) in few.iter_mut().zip(&self.offsets) {
+                param.write(launch.args.as_ptr().wrapping_add(at).cast());
+            }
+            few[count].write(ptr::from_ref(&hidden[0]).cast());
+            few[count + 1].write(ptr::from_ref(&hidden[1]).cast());
+            few.as_mut_ptr().cast()
+        } else {
+            maps = (!self.tensor_maps.is_empty())
+                .then(|| HiddenMaps::new(&self.cuda.context, self.tensor_maps, &launch.args));
+            many = self.params_with(launch, maps.as_ref(), &hidden);
+            many.as_mut_ptr()
+        };
+        action(params)
     }
 
     #[inline(never)]
     fn params_with(
         &self,
         launch: &Launch<'_>,
-        HiddenMaps { maps, valid }: &HiddenMaps,
+        maps: Option<&HiddenMaps>,
         hidden: &[u64; 2],
     ) -> Vec<*mut c_void> {
         fn pointer<T>(value: &T) -> *mut c_void {
             ptr::from_ref(value).cast_mut().cast()
         }
         let own = self.offsets.iter().map(|&at| launch.args[at..].as_ptr().cast_mut().cast());
-        let maps = maps.iter().map(pointer).chain([pointer(valid)]);
+        let maps =
+            maps.iter().flat_map(|it| it.maps.iter().map(pointer).chain([pointer(&it.valid)]));
         own.chain(maps).chain(hidden.iter().map(pointer)).collect()
     }
 
@@ -185,18 +186,23 @@ impl CudaFunction {
             numAttrs: self.attributes.len() as u32,
         };
         // SAFETY: `params` has a pointer for each of the entry's parameters.
-        self.with_params(launch, state, move |params| unsafe {
-            let extra = ptr::null_mut();
-            // Asking the driver for the context costs a launch dearly. Under another context, a
-            // launch on a stream that names its own either works or queues nothing.
-            if context.is_likely_bound()
-                && stream.addr() > LAST_DEFAULT_STREAM
-                && api::cuLaunchKernelEx(config, self.raw.0, params, extra) == SUCCESS
-            {
-                return Ok(());
-            }
-            call!(context, cuLaunchKernelEx(config, self.raw.0, params, extra))
-        })
+        self.with_params(
+            launch,
+            state,
+            #[inline(always)]
+            move |params| unsafe {
+                let extra = ptr::null_mut();
+                // Asking the driver for the context costs a launch dearly. Under another context, a
+                // launch on a stream that names its own either works or queues nothing.
+                if context.is_likely_bound()
+                    && stream.addr() > LAST_DEFAULT_STREAM
+                    && api::cuLaunchKernelEx(config, self.raw.0, params, extra) == SUCCESS
+                {
+                    return Ok(());
+                }
+                call!(context, cuLaunchKernelEx(config, self.raw.0, params, extra))
+            },
+        )
     }
 
     #[inline(always)]

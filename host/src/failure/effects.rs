@@ -3,15 +3,13 @@
 use std::iter;
 use std::ops::Range;
 use std::sync::Arc;
+use std::sync::atomic::Ordering::Relaxed;
 
 use warpsmith_device::launch::Access;
 
 use super::{Health, Segment, Verdict};
 use crate::backend::{Command, Rows};
 use crate::memory::Span;
-
-/// How far back a list looks for an allocation that it already holds, to save a reference count.
-const RECENT_MEMORIES: usize = 8;
 
 /// The operations of a journal or a sequence, in order.
 #[derive(Default)]
@@ -84,16 +82,15 @@ impl Effects {
 
     #[inline(always)]
     fn area(&mut self, health: &Arc<Health>, Range { start, end }: Range<u64>) -> Area {
-        let mut recent = self.memories.iter().rev().take(RECENT_MEMORIES);
-        let memory = match recent.position(|known| Arc::ptr_eq(known, health)) {
-            Some(back) => self.memories.len() - 1 - back,
-            None => self.hold(health),
-        };
+        let hint = health.place.load(Relaxed);
+        let is_held = self.memories.get(hint).is_some_and(|known| Arc::ptr_eq(known, health));
+        let memory = if is_held { hint } else { self.hold(health) };
         Area { memory, start, end }
     }
 
     #[inline(never)]
     fn hold(&mut self, health: &Arc<Health>) -> usize {
+        health.place.store(self.memories.len(), Relaxed);
         self.memories.push(Arc::clone(health));
         self.memories.len() - 1
     }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::sync::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering::Relaxed};
 
 use super::Failure;
 use crate::Result;
@@ -17,6 +17,8 @@ pub(crate) struct Health {
     /// Whether work that could fail it has been queued since the last [`Health::await_failure`].
     is_at_risk: AtomicBool,
     awaiting: Mutex<()>,
+    /// Its index in the list of effects that last took it, which may have it still.
+    pub(super) place: AtomicUsize,
 }
 
 /// Ranges of addresses that do not overlap, by their starts.

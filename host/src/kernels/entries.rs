@@ -14,8 +14,11 @@ use crate::{Error, Result};
 pub(super) struct LeanEntry {
     function: Box<dyn Function>,
     terms: &'static Lean,
-    /// With fewer threads than this, fusing them would leave part of the device idle.
+    /// In a launch of fewer threads than this, fusing them would leave part of the device idle.
     least_threads: u64,
+    /// As in the terms.
+    axes: usize,
+    has_conditions: bool,
 }
 
 impl LeanEntry {
@@ -30,7 +33,8 @@ impl LeanEntry {
                     let block = function.max_threads().min(256);
                     let resident = u64::from(function.resident_blocks(block, 0)? * block);
                     // Long threads need several waves, lest a part-filled last one count for much.
-                    least_threads = if fusion.has_loops { 3 * resident } else { resident / 2 };
+                    let fused = if fusion.has_loops { 3 * resident } else { resident / 2 };
+                    least_threads = fused * u64::from(fusion.width);
                 }
                 _ => {
                     let problem = "WARPSMITH_FUSE is neither `always` nor `never`; set it to one of \
@@ -39,20 +43,20 @@ impl LeanEntry {
                 }
             }
         }
-        Ok(Some(Self { function, terms, least_threads }))
+        let (axes, has_conditions) =
+            (terms.axes, terms.fusion.is_some() || !terms.terms.is_empty());
+        Ok(Some(Self { function, terms, least_threads, axes, has_conditions }))
     }
 
     pub(super) fn max_threads(&self) -> u32 {
         self.function.max_threads()
     }
 
-    /// Makes `launch` one of this entry, if it meets the terms.
-    #[inline]
-    fn take(&'static self, call: &Call<'_>, launch: &mut Launch<'_>) -> Option<()> {
+    /// Gives `launch` this entry's sizes and arguments, if it meets the terms.
+    #[inline(never)]
+    fn adapt(&self, call: &Call<'_>, launch: &mut Launch<'_>) -> Option<()> {
         // A copy of the sizes would stall, since they have just been stored one by one.
         let asked = &launch.dims;
-        let is_flat = |axis: usize| asked.grid[axis] == 1 && asked.block[axis] == 1;
-        (self.terms.axes..3).all(is_flat).then_some(())?;
         let fused = match self.terms.fusion {
             Some(fusion) => Some((fusion.axis, self.fused_blocks(fusion, asked)?)),
             None => None,
@@ -68,15 +72,11 @@ impl LeanEntry {
         if let Some((axis, blocks)) = fused {
             launch.dims.grid[axis] = blocks;
         }
-        launch.function = &*self.function;
         Some(())
     }
 
     #[inline]
     fn fused_blocks(&self, fusion: Fusion, asked: &Dims) -> Option<u32> {
-        if threads(asked) < self.least_threads * u64::from(fusion.width) {
-            return None;
-        }
         let (mut dims, block) = (*asked, asked.block[fusion.axis]);
         dims.grid[fusion.axis] = fusion.threads(asked.grid[fusion.axis] * block).div_ceil(block);
         // An axis that is too short would leave many of the threads without work.
@@ -106,12 +106,23 @@ impl LeanEntry {
 }
 
 /// Gives `launch`, which is of the general entry, the first of `entries` that can run it.
-#[inline]
+#[inline(always)]
 pub(super) fn choose(entries: &'static [LeanEntry], call: &Call<'_>, launch: &mut Launch<'_>) {
     let Dims { grid, block, .. } = &launch.dims;
+    let threads = threads(&launch.dims);
     // The call counts warps of 32, and a device's may be narrower.
-    if !entries.is_empty() && threads(&launch.dims) >> SIZE_BITS == 0 && call.is_lean(grid, block) {
-        entries.iter().find_map(|entry| entry.take(call, launch));
+    if entries.is_empty() || threads >> SIZE_BITS != 0 || !call.is_lean(grid, block) {
+        return;
+    }
+    let is_flat = |axis: usize| grid[axis] == 1 && block[axis] == 1;
+    let axes = 3 - (1..3).rev().take_while(|&axis| is_flat(axis)).count();
+    let takes = |entry: &&LeanEntry| {
+        axes <= entry.axes
+            && threads >= entry.least_threads
+            && (!entry.has_conditions || entry.adapt(call, launch).is_some())
+    };
+    if let Some(entry) = entries.iter().find(takes) {
+        launch.function = &*entry.function;
     }
 }
 
