@@ -34,7 +34,7 @@ pub struct Bitcode {
     pub label: Image,
     /// Those that the host compiles with overflow checks, and the GPU without.
     checked_packages: Vec<String>,
-    /// Present if a crate has a fork.
+    /// Present if a kernel may use a fork.
     retarget: Option<retarget::Job>,
 }
 
@@ -137,8 +137,8 @@ impl<'a> Plan<'a> {
         };
         let mut checked_packages = overflow::checked_packages(host);
         checked_packages.retain(|_| builder.release);
-        let script = invocation.script.as_ref().filter(|_| !built.forks.is_empty());
-        let retarget = script.map(|it| retarget::Job::new(&built, host, it)).transpose()?;
+        let script = invocation.script.as_ref();
+        let retarget = script.map(|it| retarget::Job::new(&built, host, it)).transpose()?.flatten();
         Ok(Some(Bitcode { built, options, label, checked_packages, retarget }))
     }
 

@@ -25,8 +25,8 @@ use crate::{files, process};
 pub struct Built {
     pub archive: PathBuf,
     pub crates: BTreeMap<Package, GpuCrate>,
-    /// The packages of the macros that ran.
-    pub macros: BTreeSet<Package>,
+    /// The packages of the macros that ran, with their sources.
+    pub macros: BTreeMap<Package, Inputs>,
     pub scripts: Vec<ScriptOutput>,
     pub forks: BTreeMap<Package, Fork>,
     pub inputs: Inputs,
@@ -165,7 +165,7 @@ impl Job<'_> {
     ) -> Result<Built> {
         let gpu_dir = self.target_dir().join(TARGET);
         let (mut archive, mut crates, mut inputs) = (None, BTreeMap::new(), Inputs::default());
-        let (mut macros, mut scripts) = (BTreeSet::new(), Vec::new());
+        let (mut macros, mut scripts) = (BTreeMap::new(), Vec::new());
         for message in report {
             match message {
                 Event::CompilerArtifact(found) if found.package_id.name == shim.name => {
@@ -180,7 +180,7 @@ impl Job<'_> {
                             let found = GpuCrate { name: target.name, features, inputs: own };
                             crates.insert(package_id, found);
                         } else if target.is_macro() {
-                            macros.insert(package_id);
+                            macros.insert(package_id, own);
                         }
                     }
                 }

@@ -10,13 +10,27 @@ use warpsmith_image::Fork;
 
 use super::cargo::Built;
 use super::difference::on_gpu;
+use super::maths::is_maths;
 use super::tokens::{first_item, group, is, is_block, marks_test, past_attributes};
-use super::{Job, Package};
+use super::{Inputs, Job, Package};
 use crate::error::Result;
 use crate::{cfg, files};
 
-/// Warpsmith's tests compare these on each device.
-const KNOWN: [&str; 3] = ["bytemuck", "half", "libm"];
+/// Warpsmith's own packages, and those whose results its tests compare on each device.
+const TRUSTED: [&str; 9] = [
+    "warpsmith",
+    "warpsmith-cuda-std",
+    "warpsmith-device",
+    "warpsmith-image",
+    "warpsmith-kernels",
+    "warpsmith-macros",
+    "bytemuck",
+    "half",
+    "libm",
+];
+
+/// The one exception: on some processors, this function of `half` rounds in two steps.
+pub const HALF_FORK: &str = "f64_to_f16";
 
 /// The values that each name has on some host. Any machine then finds the same forks.
 const HOSTS: [(&str, &[&str]); 10] = [
@@ -32,11 +46,14 @@ const HOSTS: [(&str, &[&str]); 10] = [
     ("target_has_atomic", &["8", "16", "32", "64", "ptr"]),
 ];
 
+const IN_MACROS: [&str; 6] =
+    ["target_arch", "target_feature", "target_os", "target_family", "(unix)", "(windows)"];
+
 /// A condition that has one of these is written for the GPU, and so is meant to differ.
 const FOR_GPUS: [&str; 4] = ["\"cuda\"", "\"nvptx64\"", "\"nvidia\"", "\"compute_"];
 
-pub fn is_ours(package: &Package) -> bool {
-    package.name.starts_with("warpsmith")
+pub fn is_trusted(package: &Package) -> bool {
+    TRUSTED.contains(&&*package.name)
 }
 
 /// `host_cfgs` are those that each build script sets for the host.
@@ -46,43 +63,53 @@ pub fn find(
     host_cfgs: &BTreeMap<Package, BTreeSet<String>>,
 ) -> Result<BTreeMap<Package, Fork>> {
     let mut forks = BTreeMap::new();
-    for (package, gpu) in &built.crates {
+    let counts = |package: &Package| !is_trusted(package) && !job.may_differ(package, "forks");
+    for (package, gpu) in built.crates.iter().filter(|it| counts(it.0)) {
         let Some(host) = job.host.crates.get(package) else { continue };
-        if is_ours(package) || KNOWN.contains(&&*package.name) || job.may_differ(package, "forks") {
-            continue;
-        }
-        let script = built.scripts.iter().find(|it| it.package_id == *package).map(|it| &it.cfgs);
-        let shared = job.invocation.script.as_ref().map_or(&[][..], |script| &script.cfgs);
-        let set = |features: &BTreeSet<String>, script: Option<&BTreeSet<String>>| {
-            let own =
-                shared.iter().chain(script.into_iter().flatten()).map(|it| it.replace(' ', ""));
-            BTreeSet::from_iter(own.chain(features.iter().map(|name| format!("feature={name:?}"))))
+        let sides = Sides::of(job, built, package, &host.features, host_cfgs.get(package));
+        let found = first(package, &gpu.inputs, |source| sides.first_in(source))?;
+        forks.extend(found.map(|fork| (package.clone(), fork)));
+    }
+    // What a macro writes is in no file, so any word of a target counts.
+    for (package, read) in built.macros.iter().filter(|it| counts(it.0)) {
+        let names_target = |line: &str| {
+            let code = line.split("//").next().unwrap_or_default();
+            IN_MACROS.iter().any(|word| code.contains(word))
         };
-        let (host, on_gpu) =
-            (set(&host.features, host_cfgs.get(package)), set(&gpu.features, script));
-        // What a feature swaps is refused, but for the crate's own maths.
-        let counts = |cfg: &&String| match cfg.strip_prefix("feature=") {
-            Some(name) => {
-                gpu.features.contains("libm") && !job.may_differ(package, name.trim_matches('"'))
-            }
-            None => {
-                let name = cfg.split('=').next().unwrap_or(cfg);
-                !job.may_differ(package, name) && !job.exceptions.iter().any(|it| it == name)
-            }
-        };
-        let differing = host.symmetric_difference(&on_gpu).filter(counts).cloned().collect();
-        let sides = Sides { host, gpu: on_gpu, differing };
-        for file in gpu.inputs.rust_files() {
-            if let Some(line) = sides.first_in(&files::read(file)?) {
-                let depth = file.iter().rev().position(|part| part == "src").unwrap_or(0);
-                let parts = Vec::from_iter(file.iter().map(|part| part.to_string_lossy()));
-                let place = format!("{}:{line}", parts[parts.len() - 1 - depth..].join("/"));
-                forks.insert(package.clone(), Fork { package: package.name.clone(), place });
-                break;
-            }
+        let found = first(package, read, |source| line_where(source, names_target))?;
+        forks.extend(found.map(|fork| (package.clone(), fork)));
+    }
+    let others = built.crates.iter().filter(|it| !is_trusted(it.0));
+    let mut sources = others.flat_map(|it| it.1.inputs.rust_files()).flat_map(files::read);
+    for (package, half) in built.crates.iter().filter(|it| it.0.name == "half") {
+        if !job.may_differ(package, "forks") && sources.any(|text| text.contains("from_f64")) {
+            let declares = |line: &str| line.contains(&format!("fn {HALF_FORK}("));
+            let found = first(package, &half.inputs, |source| line_where(source, declares))?;
+            forks.extend(found.map(|fork| (package.clone(), fork)));
         }
     }
     Ok(forks)
+}
+
+fn line_where(source: &str, holds: impl Fn(&str) -> bool) -> Option<usize> {
+    Some(source.lines().position(holds)? + 1)
+}
+
+/// The first fork whose line `find` gives for one of a package's files.
+fn first(
+    package: &Package,
+    read: &Inputs,
+    find: impl Fn(&str) -> Option<usize>,
+) -> Result<Option<Fork>> {
+    for file in read.rust_files() {
+        if let Some(line) = find(&files::read(file)?) {
+            let depth = file.iter().rev().position(|part| part == "src").unwrap_or(0);
+            let parts = Vec::from_iter(file.iter().map(|part| part.to_string_lossy()));
+            let place = format!("{}:{line}", parts[parts.len() - 1 - depth..].join("/"));
+            return Ok(Some(Fork { package: package.name.clone(), place }));
+        }
+    }
+    Ok(None)
 }
 
 /// The `cfg`s of one crate, without those of the target.
@@ -94,10 +121,43 @@ struct Sides {
 }
 
 impl Sides {
+    /// The host has these `features` and `script` for the package.
+    fn of(
+        job: &Job,
+        built: &Built,
+        package: &Package,
+        features: &BTreeSet<String>,
+        script: Option<&BTreeSet<String>>,
+    ) -> Self {
+        let shared = job.invocation.script.as_ref().map_or(&[][..], |script| &script.cfgs);
+        let set = |features: &BTreeSet<String>, script: Option<&BTreeSet<String>>| {
+            let own =
+                shared.iter().chain(script.into_iter().flatten()).map(|it| it.replace(' ', ""));
+            BTreeSet::from_iter(own.chain(features.iter().map(|name| format!("feature={name:?}"))))
+        };
+        let own = &built.crates[package].features;
+        let output = built.scripts.iter().find(|it| it.package_id == *package);
+        let (host, gpu) = (set(features, script), set(own, output.map(|it| &it.cfgs)));
+        // What a feature swaps is refused, but for the crate's own maths.
+        let counts = |cfg: &&String| match cfg.strip_prefix("feature=") {
+            Some(name) => {
+                own.iter().any(|it| is_maths(it))
+                    && !job.may_differ(package, name.trim_matches('"'))
+            }
+            None => {
+                let name = cfg.split('=').next().unwrap_or(cfg);
+                !job.may_differ(package, name) && !job.exceptions.iter().any(|it| it == name)
+            }
+        };
+        let differing = host.symmetric_difference(&gpu).filter(counts).cloned().collect();
+        Self { host, gpu, differing }
+    }
+
     /// The line of the first condition in `source` that makes a fork.
     fn first_in(&self, source: &str) -> Option<usize> {
         let own = self.differing.iter().filter_map(|it| it.rsplit('=').next());
-        let mut words = ["target_", "unix", "windows", "panic ="].into_iter().chain(own);
+        let mut words =
+            ["target_", "unix", "windows", "\"unwind", "\"abort"].into_iter().chain(own);
         words.any(|word| source.contains(word)).then(|| self.first(source.parse().ok()?))?
     }
 
@@ -238,7 +298,7 @@ mod tests {
             "#[cfg_attr(target_vendor = 'apple', inline, repr(align(16)))] struct A;",
             "cfg_if! { if #[cfg(miri)] { a!(); } else if #[cfg(target_env = 'gnu')] { b!(); } }",
             "cfg_select! { miri => { a!(); } target_family = 'unix' => 1, _ => 2 }",
-            "macro_rules! m { () => { ::core::cfg!(panic = 'unwind') } }",
+            "macro_rules! m { () => { ::core::cfg!(panic='unwind') } }",
             "#[cfg(backend = 'serial')] mod serial;",
             "#[cfg(feature = 'real')] fn f() {}",
             "#[cfg(all(debug_assertions, unix))] fn f() {}",

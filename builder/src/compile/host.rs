@@ -177,7 +177,8 @@ impl HostBuild {
                 (),
             )?;
             let mut cargo = cargo("build");
-            cargo.args(flags).args(["--target", &script.target, "--manifest-path"]);
+            cargo.args(flags).args(script.is_release.then_some("--release"));
+            cargo.args(["--target", &script.target, "--manifest-path"]);
             Ok((UnitGraph::of(cargo.arg(&shim.manifest))?, shim))
         };
         // A dependency's programs are left out unless they are asked for, which fails if it has none.

@@ -15,9 +15,20 @@ pub struct Inputs {
 }
 
 impl Inputs {
+    /// The modules, and the files that they `include!` under any name.
     pub fn rust_files(&self) -> impl Iterator<Item = &Path> {
-        let is_rust = |file: &&Path| file.extension().is_some_and(|it| it == "rs");
-        self.files.iter().map(PathBuf::as_path).filter(is_rust)
+        let all = self.files.iter().map(PathBuf::as_path);
+        let (modules, mut others): (Vec<_>, Vec<_>) =
+            all.partition(|file| file.extension().is_some_and(|it| it == "rs"));
+        let read = modules.iter().filter(|_| !others.is_empty()).flat_map(fs::read_to_string);
+        let texts = Vec::from_iter(read);
+        let calls = texts.iter().flat_map(|text| text.split("include!").skip(1));
+        let paths = Vec::from_iter(calls.filter_map(|rest| rest.split([';', '}']).next()));
+        others.retain(|file| {
+            let end = format!("{}\"", file.file_name().unwrap_or_default().display());
+            paths.iter().any(|path| path.contains(&end))
+        });
+        modules.into_iter().chain(others)
     }
 
     /// Adds the sources of every local crate in `archive`, and what their build scripts ask to

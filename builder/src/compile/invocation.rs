@@ -41,6 +41,8 @@ pub struct BuildScript {
     pub cfgs: Vec<String>,
     /// What a build script can see of the profile, as settings of one.
     pub profile: [String; 4],
+    /// Whether that inherits from `release`.
+    pub is_release: bool,
 }
 
 impl BuildScript {
@@ -48,7 +50,8 @@ impl BuildScript {
         let features = env::var("CARGO_CFG_FEATURE").ok()?;
         let flags = env::var("CARGO_ENCODED_RUSTFLAGS").ok()?.replace("--cfg\x1f", "--cfg=");
         let cfgs = flags.split('\x1f').filter_map(|flag| flag.strip_prefix("--cfg="));
-        let base = if env::var("PROFILE").ok()? == "release" { "release" } else { "dev" };
+        let is_release = env::var("PROFILE").ok()? == "release";
+        let base = if is_release { "release" } else { "dev" };
         let level = env::var("OPT_LEVEL").ok()?;
         let level = if level.parse::<u8>().is_ok() { level } else { format!("{level:?}") };
         Some(Self {
@@ -58,6 +61,7 @@ impl BuildScript {
                 format!("debug={}", env::var("DEBUG").ok()?),
                 format!("debug-assertions={}", env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()),
             ],
+            is_release,
             package: env::var("CARGO_PKG_NAME").ok()?,
             manifest_dir: env::var_os("CARGO_MANIFEST_DIR")?.into(),
             out_dir: env::var_os("OUT_DIR")?.into(),

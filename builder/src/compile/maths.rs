@@ -29,15 +29,15 @@ const METHODS: [(&str, &str); 10] = [
 pub struct Maths {
     /// Whether `libm` can only mean that crate.
     is_real: bool,
-    /// Whether the program has turned on a feature of that name, which chooses the crate's own maths.
+    /// Whether the program has turned on a feature of such a name, which chooses the crate's own maths.
     is_chosen: bool,
 }
 
 impl Maths {
     pub fn of(sources: &[Source], feature: Difference) -> Self {
         let is_own = |it: &Source| has_word(&it.text, "mod libm") || has_word(&it.text, "as libm");
-        let is_chosen =
-            feature.gpu.contains("libm") && (feature.name == "libm" || is_std(feature.name));
+        let is_chosen = feature.gpu.iter().any(|it| is_maths(it))
+            && (is_maths(feature.name) || is_std(feature.name));
         Self { is_real: !sources.iter().any(is_own), is_chosen }
     }
 
@@ -58,6 +58,11 @@ impl Maths {
             && versions.iter().any(|code| words(code).contains(&"libm".into()))
             && matches!(versions.map(with_methods), [Some(first), Some(second)] if first == second)
     }
+}
+
+/// Whether a feature is one like `libm` or `nostd-libm`.
+pub fn is_maths(feature: &str) -> bool {
+    has_word(feature, "libm")
 }
 
 /// The method that does what this function of `libm` does.

@@ -14,7 +14,7 @@ mod difference;
 mod failure;
 mod features;
 mod flags;
-mod forks;
+pub mod forks;
 mod host;
 mod inputs;
 mod invocation;
@@ -33,10 +33,10 @@ mod workspace;
 use std::collections::BTreeSet;
 
 pub use agreement::may_choose_by_feature;
-pub use cargo::Built;
+pub use cargo::{Built, GpuCrate};
 pub use difference::Difference;
 pub use failure::Failure;
-pub use forks::is_ours;
+
 pub use host::{Crate, HostBuild, package_in};
 pub use inputs::Inputs;
 pub use invocation::{BuildScript, Invocation};

@@ -45,7 +45,7 @@ pub struct Arguments {
     /// like `install`, which does not build in a workspace.
     #[serde(skip)]
     pub like: Option<&'static str>,
-    /// The options that choose packages, targets and features.
+    /// The options that choose packages, targets, features and the profile.
     pub choices: Vec<String>,
     /// The options that decide where crates come from.
     pub sources: Vec<String>,
@@ -95,7 +95,7 @@ fn parse(
     let own = words.iter().take_while(|word| *word != "--");
     let mut parser = Parser::from_args(own.clone());
     let (mut found, mut command) = (Arguments::default(), None);
-    let (mut is_locked, mut is_test_profile) = (false, false);
+    let (mut is_locked, mut profile) = (false, None);
     while let Some(argument) = parser.next().map_err(unreadable)? {
         let name = match argument {
             Value(word) if command.is_none() => {
@@ -107,6 +107,7 @@ fn parse(
             Value(_) => continue,
             Short('p') => "package".to_owned(),
             Short('F') => "features".to_owned(),
+            Short('r') => "release".to_owned(),
             Short(letter) => letter.to_string(),
             Long(name) => name.to_owned(),
         };
@@ -123,7 +124,8 @@ fn parse(
             "Z" => found.choices.push(format!("-Z{}", value()?)),
             "config" => found.sources.push(format!("--config={}", value()?)),
             "manifest-path" | "m" => found.manifest_path = Some(value()?.into()),
-            "profile" => is_test_profile = value()? == "test",
+            "profile" => profile = Some(value()?),
+            "release" => profile = Some(name),
             "C" | "j" | "jobs" | "color" | "target-dir" | "message-format" => drop(value()?),
             "offline" | "frozen" | "locked" => {
                 is_locked |= name != "offline";
@@ -137,7 +139,7 @@ fn parse(
     let command = command.unwrap_or_default();
     found.like = match command.as_str() {
         "test" | "bench" | "fix" => Some("test"),
-        "check" | "rustc" if is_test_profile => Some("test"),
+        "check" | "rustc" if profile.as_deref() == Some("test") => Some("test"),
         "build" | "check" | "run" | "doc" | "rustc" | "rustdoc" => Some("build"),
         "install" | "package" | "publish" => None,
         _ => match (alias(&command)?, own.clone().position(|word| *word == command)) {
@@ -148,6 +150,10 @@ fn parse(
         },
     };
     found.only_checks = ["check", "doc", "fix", "rustdoc"].contains(&&*command);
+    let profile = profile.or((command == "bench").then(|| "bench".into()));
+    found
+        .choices
+        .extend(profile.filter(|_| found.like.is_some()).map(|it| format!("--profile={it}")));
     found.ignores_lock = command == "install" && !is_locked;
     Ok(found)
 }
@@ -170,6 +176,19 @@ mod tests {
         let found = parsed("--config a=1 check --profile test --frozen --config=b=2");
         assert_eq!(found.like, Some("test"));
         assert_eq!(found.sources, ["--config=a=1", "--offline", "--config=b=2"]);
+    }
+
+    #[test]
+    fn the_profile_is_a_choice() {
+        for (line, profile) in [
+            ("run -qr", "release"),
+            ("test --release", "release"),
+            ("build --profile=fast", "fast"),
+            ("bench", "bench"),
+            ("bench --profile dev", "dev"),
+        ] {
+            assert_eq!(parsed(line).choices, [format!("--profile={profile}")]);
+        }
     }
 
     #[test]

@@ -48,7 +48,7 @@ pub fn all(plan: &Plan, script: &BuildScript, graph: &Graph, built: &Built) -> R
         Some(paths::direct(node(package).map(|node| node.folder).or(package.folder())?))
     };
     // Warpsmith's own macros have its release.
-    let macros = built.macros.iter().filter(|package| !package.name.starts_with("warpsmith-"));
+    let macros = built.macros.keys().filter(|package| !package.name.starts_with("warpsmith-"));
     let mut owned: BTreeMap<&Package, BTreeSet<PathBuf>> =
         macros.map(|package| (package, BTreeSet::new())).collect();
     for (package, compiled) in &built.crates {

@@ -2,6 +2,7 @@
 //!
 //! The compiler writes assembly, and the program's own rustc makes a library of it for the program's linker.
 
+mod items;
 mod uses;
 
 use std::fs;
@@ -12,7 +13,8 @@ use warpsmith_compiler::{Assembly, Host, Options};
 use warpsmith_image::Retargeted;
 
 use self::uses::Uses;
-use crate::compile::{BuildScript, Built, HostBuild, is_ours};
+use crate::compile::forks::is_trusted;
+use crate::compile::{BuildScript, Built, HostBuild};
 use crate::error::{Error, IoContext, Result};
 use crate::{files, process};
 
@@ -33,9 +35,14 @@ pub struct Library {
 }
 
 impl Job {
-    pub fn new(built: &Built, host: &HostBuild, script: &BuildScript) -> Result<Self> {
+    /// `None` if nothing can depend on a fork.
+    pub fn new(built: &Built, host: &HostBuild, script: &BuildScript) -> Result<Option<Self>> {
+        let uses = Uses::of(built, host)?;
+        if uses.is_empty() {
+            return Ok(None);
+        }
         let crates =
-            host.crates.iter().filter(|it| built.crates.contains_key(it.0) && !is_ours(it.0));
+            host.crates.iter().filter(|it| built.crates.contains_key(it.0) && !is_trusted(it.0));
         let (mut checks, mut opt_level) = (Vec::new(), 0);
         for (package, found) in crates {
             let profile = &found.profile;
@@ -48,7 +55,7 @@ impl Job {
             ];
             checks.extend(all.iter().filter(|it| it.1).map(|it| format!("{table}.{}=true", it.0)));
         }
-        Ok(Self { uses: Uses::of(built, host)?, script: script.clone(), opt_level, checks })
+        Ok(Some(Self { uses, script: script.clone(), opt_level, checks }))
     }
 
     /// What the result depends on, besides the bitcode.
@@ -85,6 +92,11 @@ impl Job {
         files::write(&source, code)?;
         let file = self.script.out_dir.join(file_name(image));
         archive(&self.script, &source, &file)?;
+        // LTO would merge each member that has this ending, and the labels of two images would clash.
+        let mut bytes = fs::read(&file).context("read", &file)?;
+        let ending = bytes.array_windows().position(|it| it == b".rcgu.o");
+        ending.inspect(|&at| bytes[at..][..5].copy_from_slice(b".code"));
+        fs::write(&file, bytes).context("write", &file)?;
         files::write(&symbol_file(image), &assembly.symbol)
     }
 }

@@ -5,11 +5,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::RangeInclusive;
 use std::path::{Path, PathBuf};
 
-use proc_macro2::{TokenStream, TokenTree};
 use warpsmith_image::Fork;
 use warpsmith_image::survey::Place;
 
-use crate::compile::{Built, HostBuild, is_ours, tokens};
+use super::items::{self, Item};
+use crate::compile::forks::{HALF_FORK, is_trusted};
+use crate::compile::{Built, GpuCrate, HostBuild, Package};
 use crate::error::Result;
 use crate::files;
 
@@ -17,82 +18,89 @@ use crate::files;
 pub struct Uses {
     /// By their names. All of their code counts.
     crates: BTreeMap<String, Fork>,
-    lines: Vec<(PathBuf, RangeInclusive<usize>, Fork)>,
+    lines: Vec<(Lines, Fork)>,
 }
 
-/// An item in one of the user's crates.
-struct Item<'a> {
-    file: &'a Path,
+#[derive(Clone, Debug)]
+struct Lines {
+    crate_name: String,
+    file: PathBuf,
     lines: RangeInclusive<usize>,
-    /// Those in it, and in the heads of the blocks around it.
-    words: Vec<String>,
-    /// The names by which other code may use it and have no line of it. `None` if they are not known.
-    names: Option<Vec<String>>,
 }
+
+/// The forks by the names that lead to them.
+type Names = HashMap<String, Fork>;
 
 impl Uses {
     pub fn of(built: &Built, host: &HostBuild) -> Result<Self> {
-        // A published crate that depends on a fork is not read, and so counts as one.
-        let (mut forks, mut names) = (built.forks.clone(), HashMap::new());
-        let units = host.graph.as_ref().map_or(&[][..], |graph| &graph.units);
-        loop {
-            let known = forks.len();
-            for unit in units {
-                for edge in &unit.dependencies {
-                    let Some(fork) = forks.get(&units[edge.index].package).cloned() else {
-                        continue;
-                    };
-                    names.insert(edge.extern_crate_name.clone(), fork.clone());
-                    let package = &unit.package;
-                    if package.folder().is_none()
-                        && host.crates.contains_key(package)
-                        && !is_ours(package)
-                    {
-                        forks.entry(package.clone()).or_insert(fork);
-                    }
-                }
-            }
-            if forks.len() == known {
-                break;
-            }
+        let mut uses = Self::default();
+        for (package, fork) in built.forks.iter().filter(|it| it.0.name == "half") {
+            uses.add_half(&built.crates[package], fork)?;
         }
-
-        let (mut uses, mut items, mut own) = (Self::default(), Vec::new(), Vec::new());
-        for (package, found) in built.crates.iter().filter(|it| !is_ours(it.0)) {
+        let (forks, mut names) = spread(built, host);
+        if forks.is_empty() {
+            return Ok(uses);
+        }
+        let (mut items, mut own, mut forked) = (Vec::new(), Vec::new(), Vec::new());
+        for (package, found) in built.crates.iter().filter(|it| !is_trusted(it.0)) {
             if let Some(fork) = forks.get(package) {
                 uses.crates.insert(found.name.clone(), fork.clone());
                 names.insert(found.name.clone(), fork.clone());
+                forked.extend(
+                    found.inputs.rust_files().map(files::read).collect::<Result<Vec<_>>>()?,
+                );
             } else if package.folder().is_some() {
                 own.push(&found.name);
                 for file in found.inputs.rust_files() {
-                    read(file, files::read(file)?.parse().unwrap_or_default(), &[], &mut items);
+                    let shown =
+                        shown_as(file, host.crates.get(package).map_or(&[], |it| &it.flags));
+                    let all = items::read(&files::read(file)?).into_iter();
+                    items.extend(all.map(|it| (Lines::of(&it, &found.name, shown), it)));
                 }
             }
         }
-        if let Err(fork) = uses.follow(items, names) {
+        if let Err(fork) = uses.follow(items, names, &forked) {
             uses.crates.extend(own.into_iter().map(|name| (name.clone(), fork.clone())));
         }
         Ok(uses)
     }
 
-    /// Adds the `items` that lead to one of `names`. Fails if anything may.
+    /// Every kernel with an `f16` has code of `half`, so only the function that differs counts.
+    fn add_half(&mut self, half: &GpuCrate, fork: &Fork) -> Result<()> {
+        for file in half.inputs.rust_files() {
+            let text = Some(files::read(file)?).filter(|it| it.contains(HALF_FORK));
+            for item in text.iter().flat_map(|text| items::read(text)) {
+                if item.words.iter().any(|it| it == HALF_FORK) {
+                    self.lines.push((Lines::of(&item, &half.name, file), fork.clone()));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds the `items` that lead to one of `names`, and fails if anything may. `forked` are the
+    /// sources of the crates that have forks.
     fn follow(
         &mut self,
-        mut items: Vec<Item>,
-        mut names: HashMap<String, Fork>,
+        mut items: Vec<(Lines, Item)>,
+        mut names: Names,
+        forked: &[String],
     ) -> Result<(), Fork> {
         loop {
             let known = items.len();
             let mut rest = Vec::new();
-            for item in items {
+            for (lines, item) in items {
                 let Some(fork) = item.words.iter().find_map(|it| names.get(it)).cloned() else {
-                    rest.push(item);
+                    rest.push((lines, item));
                     continue;
                 };
-                for name in item.names.ok_or_else(|| fork.clone())? {
+                // A trait's constants need only its import, as in `f32::LANES`.
+                let traits = item.words.iter().filter(|_| item.is_import);
+                let constants = traits.flat_map(|name| items::constants_of_trait(forked, name));
+                for name in item.names.ok_or_else(|| fork.clone())?.into_iter().chain(constants) {
                     names.entry(name).or_insert_with(|| fork.clone());
                 }
-                self.lines.push((item.file.to_owned(), item.lines, fork));
+                self.lines.push((lines, fork));
             }
             if rest.len() == known {
                 return Ok(());
@@ -101,71 +109,66 @@ impl Uses {
         }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.crates.is_empty() && self.lines.is_empty()
+    }
+
     /// The fork that a line of the crate `name` may depend on.
     pub fn cause(&self, name: &str, place: &Place) -> Option<&Fork> {
         // The start of a path may have been remapped.
-        let is_there = |(file, lines, _): &&(PathBuf, RangeInclusive<usize>, Fork)| {
-            lines.contains(&(place.line as usize)) && file.file_name() == place.file.file_name()
+        let is_there = |(it, _): &&(Lines, Fork)| {
+            it.lines.contains(&(place.line as usize))
+                && it.crate_name == name
+                && it.file.file_name() == place.file.file_name()
         };
-        self.crates.get(name).or_else(|| Some(&self.lines.iter().find(is_there)?.2))
+        self.crates.get(name).or_else(|| Some(&self.lines.iter().find(is_there)?.1))
     }
 }
 
-fn read<'a>(file: &'a Path, source: TokenStream, outer: &[String], items: &mut Vec<Item<'a>>) {
-    use tokens::{first_item, is, is_block, leaves, lines, marks_test, past_attributes, words};
-    let source = Vec::from_iter(source);
-    let mut rest = &source[..];
-    while let code @ [.., last] = first_item(past_attributes(rest)) {
-        let (all, after) = rest.split_at(rest.len() - past_attributes(rest).len() + code.len());
-        rest = after;
-        if all[..all.len() - code.len()].iter().any(marks_test) {
-            continue;
-        }
-        let head = code.split(|it| is_block(it) || is(it, "=")).next().unwrap_or_default();
-        let kinds = [
-            "fn",
-            "impl",
-            "trait",
-            "mod",
-            "use",
-            "crate",
-            "struct",
-            "enum",
-            "union",
-            "type",
-            "macro_rules",
-        ];
-        let find =
-            |kinds: &[&str]| head.iter().position(|it| kinds.iter().any(|kind| is(it, kind)));
-        let constant = find(&["const", "static"])
-            .filter(|&at| head[at..].iter().take(4).any(|it| is(it, ":")));
-        let start = [constant, find(&kinds)].into_iter().flatten().min();
-        let kind = start.map(|at| head[at].to_string()).unwrap_or_default();
-        let name = || words(&head[start.unwrap_or(0) + 1..]).into_iter().find(|it| it != "mut");
-        let names = match (&*kind, last) {
-            ("impl" | "trait" | "mod", TokenTree::Group(body)) => {
-                let around = if kind == "mod" { Vec::new() } else { words(head) };
-                read(file, body.stream(), &around, items);
-                continue;
-            }
-            ("fn", _) if find(&["const"]).is_none_or(|at| Some(at) > start) => Some(Vec::new()),
-            ("use" | "crate", _) if words(all).contains(&"macro_use".into()) => None,
-            ("use" | "crate", _) => {
-                let names = leaves(code);
-                let names = names.into_iter().filter(|it| it != "_");
-                // In a list, `self` stands for a word before it.
-                let names = names.flat_map(|it| if it == "self" { words(code) } else { vec![it] });
-                let names = Vec::from_iter(
-                    names.filter(|it| !["pub", "use", "self", "crate", "super"].contains(&&**it)),
-                );
-                Some(names).filter(|names| !names.contains(&"*".into()))
-            }
-            // A macro's call may declare anything.
-            ("", _) => None,
-            _ => Some(Vec::from_iter(name().filter(|it| it != "_"))),
-        };
-        items.push(Item { file, lines: lines(all), words: [outer, &words(all)].concat(), names });
+impl Lines {
+    fn of(item: &Item, crate_name: &str, file: &Path) -> Self {
+        Self { crate_name: crate_name.into(), file: file.into(), lines: item.lines.clone() }
     }
+}
+
+/// The packages that count as forks, and the names by which others import them. A published crate that
+/// depends on one is not read, and so counts too.
+fn spread(built: &Built, host: &HostBuild) -> (BTreeMap<Package, Fork>, Names) {
+    let units = host.graph.iter().flat_map(|graph| graph.units.iter().map(move |it| (graph, it)));
+    let edges = Vec::from_iter(units.flat_map(|(graph, unit)| {
+        let edges = unit.dependencies.iter();
+        edges.map(|edge| (&unit.package, &edge.extern_crate_name, &graph.units[edge.index].package))
+    }));
+    let is_on_gpu = |it: &Package| it.folder().is_some() || built.crates.contains_key(it);
+    let edges = Vec::from_iter(edges.into_iter().filter(|it| is_on_gpu(it.0) && it.0 != it.2));
+
+    // What only a trusted crate needs is a part of that.
+    let serves_trusted = |package: &Package| {
+        let mut users = edges.iter().filter(|it| it.2 == package).map(|it| it.0).peekable();
+        users.peek().is_some()
+            && users.all(|it| is_trusted(it) && !it.name.starts_with("warpsmith"))
+    };
+    let (mut forks, mut names) = (built.forks.clone(), Names::new());
+    loop {
+        forks.retain(|package, _| !is_trusted(package) && !serves_trusted(package));
+        let known = forks.len();
+        for &(user, name, used) in &edges {
+            let Some(fork) = forks.get(used).cloned() else { continue };
+            names.insert(name.clone(), fork.clone());
+            if user.folder().is_none() && !is_trusted(user) && !serves_trusted(user) {
+                forks.entry(user.clone()).or_insert(fork);
+            }
+        }
+        if forks.len() == known {
+            return (forks, names);
+        }
+    }
+}
+
+/// What line tables call `file`, of a crate that has these `flags`. A copy goes by its original.
+fn shown_as<'a>(file: &'a Path, flags: &'a [String]) -> &'a Path {
+    let start = format!("--remap-path-prefix={}=", file.display());
+    flags.iter().find_map(|flag| flag.strip_prefix(&start)).map_or(file, Path::new)
 }
 
 #[cfg(test)]
@@ -174,12 +177,13 @@ mod tests {
 
     /// Whether the last line of `source` may depend on the crate `far`.
     fn depends(source: &str) -> bool {
-        let (mut uses, mut items) = (Uses::default(), Vec::new());
-        read(Path::new("src/lib.rs"), source.parse().unwrap(), &[], &mut items);
-        let fork = Fork { package: "far".into(), place: String::new() };
         let place = Place { file: "lib.rs".into(), line: source.lines().count() as u32 };
-        uses.follow(items, [("far".into(), fork)].into()).is_err()
-            || uses.cause("own", &place).is_some()
+        let items = items::read(source).into_iter();
+        let items = items.map(|it| (Lines::of(&it, "own", "src/lib.rs".as_ref()), it)).collect();
+        let names = [("far".into(), Fork { package: "far".into(), place: String::new() })];
+        let (mut uses, far) =
+            (Uses::default(), "pub trait Simd { const LANES: u8; fn f(); }".into());
+        uses.follow(items, names.into(), &[far]).is_err() || uses.cause("own", &place).is_some()
     }
 
     #[test]
@@ -195,6 +199,7 @@ mod tests {
             "const fn n() -> u8 { far::N } const M: u8 = n(); \n fn f() { M }",
             "impl T for far::V { const K: u8 = Self::N; } \n fn f<U: T>() { U::K }",
             "macro_rules! n { () => { far::N } } \n fn f() { n!() }",
+            "use far::Simd as _; \n fn f() { f32::LANES }",
             "use far::prelude::*; \n fn f() { N }",
             "#[macro_use] extern crate far; \n fn f() { n!() }",
             "far::declare!(); \n fn f() { N }",
@@ -205,6 +210,7 @@ mod tests {
         for source in [
             "use far::N; const M: u8 = N; \n fn f() { 1 }",
             "fn g<const K: usize>() { far::f() } \n fn f() { let g = 1; }",
+            "use far::Simd; \n fn g() { f(f32::MAX) }",
             "use near::*; use far::T as _; \n fn f() { let _ = N; }",
             "#[cfg(test)] mod tests { use far::*; } \n fn f() { N }",
         ] {

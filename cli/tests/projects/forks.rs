@@ -5,8 +5,8 @@ use std::fs;
 use crate::prebuilt::without_tools;
 use crate::project::{Project, assert_has, fails, repository, succeeds};
 
-const KERNEL: &str =
-    "#[kernel] pub fn ask(out: Disjoint<u32>) { for (_, out) in out { *out = far::value() } }";
+/// It has no line of `far`.
+const KERNEL: &str = "#[kernel] pub fn ask(out: Disjoint<u32>) { for (_, out) in out { *out = const { far::value() } } }";
 
 /// A program with a kernel crate, which depends on `far`. `load` stands before its launch.
 fn project(name: &'static str, load: &str) -> Project {
@@ -40,7 +40,7 @@ fn project(name: &'static str, load: &str) -> Project {
 /// Has `far` give 100 on the host, and `value` elsewhere.
 fn fork(project: &Project, value: u32) {
     let source = format!(
-        "#![no_std] pub fn value() -> u32 {{ if cfg!(unix) {{ 100 }} else {{ {value} }} }}"
+        "#![no_std] pub const fn value() -> u32 {{ if cfg!(unix) {{ 100 }} else {{ {value} }} }}"
     );
     project.write("far/src/lib.rs", &source);
 }
@@ -57,7 +57,29 @@ fn a_linked_image_follows_edits_and_exceptions() {
     assert_device_gives(&project, 1);
     fork(&project, 2);
     assert_device_gives(&project, 2);
-    project.set_builder(r#"new("kernels").may_differ(["far/forks"])"#);
+
+    project.write("far/src/value.in", "if cfg!(unix) { 100 } else { 3 }");
+    project.write(
+        "far/src/lib.rs",
+        r#"#![no_std] pub const fn value() -> u32 { include!("value.in") }"#,
+    );
+    assert_device_gives(&project, 3);
+
+    project.append("far/Cargo.toml", "\n[dependencies]\nwriter.path = '../writer'\n");
+    project.write(
+        "writer/Cargo.toml",
+        "[package]\nname = 'writer'\nedition = '2024'\n[lib]\nproc-macro = true",
+    );
+    project.write(
+        "writer/src/lib.rs",
+        r#"use proc_macro::TokenStream as T; #[proc_macro]
+        pub fn value(_: T) -> T { "if cfg!(unix) { 100 } else { 4 }".parse().unwrap() }"#,
+    );
+    project.write("far/src/lib.rs", "#![no_std] pub const fn value() -> u32 { writer::value!() }");
+    assert_device_gives(&project, 4);
+
+    fork(&project, 5);
+    project.set_builder(r#"new("kernels").may_differ(["far/forks", "writer/forks"])"#);
     assert_device_gives(&project, 100);
 }
 
@@ -92,9 +114,36 @@ fn a_kernel_beside_host_code_gets_the_maths_that_a_crate_has_for_the_gpu() {
     project.write(
         "far/src/lib.rs",
         r#"#![no_std] #[cfg(feature = "std")] extern crate std;
-        #[cfg(feature = "std")] mod maths { pub fn value() -> u32 { 100 } }
-        #[cfg(all(not(feature = "std"), feature = "libm"))] mod maths { pub fn value() -> u32 { 3 } }
+        #[cfg(feature = "std")] mod maths { pub const fn value() -> u32 { 100 } }
+        #[cfg(all(not(feature = "std"), feature = "libm"))] mod maths { pub const fn value() -> u32 { 3 } }
         pub use maths::value;"#,
     );
     assert_device_gives(&project, 3);
+}
+
+#[test]
+#[ignore = "builds a project with another profile"]
+fn the_code_follows_the_profile_and_two_images_survive_lto() {
+    let project = project("merged", "merged::load(stream.device())?;");
+    project.append(
+        "Cargo.toml",
+        "[profile.fast]\ninherits = 'dev'\ndebug-assertions = false\nlto = true\n",
+    );
+    project.write(
+        "build.rs",
+        r#"use warpsmith_builder::CudaBuilder as B;
+        fn main() { for it in [B::new("kernels"), B::new("kernels").name("second")] { it.build().unwrap(); } }"#,
+    );
+    project.write(
+        "src/lib.rs",
+        r#"use warpsmith::prelude::*;
+        pub fn load(device: &Device) -> warpsmith::Result<()> {
+            device.load(include_kernels!("kernels"))?;
+            device.load(include_kernels!("second"))
+        }"#,
+    );
+    let source = "#![no_std] pub const fn value() -> u32 { 99 * cfg!(unix) as u32 + !cfg!(debug_assertions) as u32 }";
+    project.write("far/src/lib.rs", source);
+    let output = succeeds(&mut project.cargo(&["run", "--profile=fast"]));
+    assert_has(&output, &["host 100, device [1]"]);
 }

@@ -39,6 +39,12 @@ fn glam_rounds_alike_on_every_device(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn an_f64_is_narrowed_by_the_gpus_code_on_every_device(stream: &Stream) -> Result<()> {
+    assert_eq!(output(stream, 1, |out| narrow(1.5, out).launch(stream, 1))?, [[0x3e00, 1]]);
+    Ok(())
+}
+
+#[harness::test]
 fn libm(stream: &Stream) -> Result<()> {
     let inputs = random(100, |rng| 20.0 * rng.f64());
     let input = stream.upload(&inputs)?;

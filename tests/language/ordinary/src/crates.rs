@@ -24,6 +24,14 @@ pub fn round(values: Disjoint<[f32; 4]>) {
     }
 }
 
+/// Gives whether this is the GPU's code too.
+#[kernel]
+pub fn narrow(value: f64, out: Disjoint<[u16; 2]>) {
+    for (_, out) in out {
+        *out = [warpsmith_device::f16::from_f64(value).to_bits(), cfg!(target_os = "cuda").into()];
+    }
+}
+
 /// Turns about z, doubles, and moves 1 along x.
 #[kernel]
 pub fn transform(angle: f32, points: Disjoint<[f32; 3]>) {
