@@ -244,32 +244,32 @@ fn text(tokens: &[TokenTree]) -> String {
     tokens.iter().map(ToString::to_string).collect()
 }
 
-/// The conditions of the `cfg`, `cfg_attr`, `cfg!` or `cfg_select!` that `tokens` start with.
+/// The conditions of the attribute that `tokens` start with. For a macro's call, each part of its input
+/// may be one, as in `cfg!` and `cfg_select!`.
 fn conditions(tokens: &[TokenTree]) -> Vec<Vec<TokenTree>> {
-    let TokenTree::Ident(name) = &tokens[0] else { return Vec::new() };
-    let arguments = tokens[1..].iter().take(2).find(|it| !is(it, "!")).and_then(group);
-    let Some(arguments) =
-        arguments.filter(|_| ["cfg", "cfg_attr", "cfg_select"].iter().any(|it| name == it))
-    else {
-        return Vec::new();
-    };
-    let arguments = Vec::from_iter(arguments.stream());
-    if name != "cfg_select" {
-        // Lints and the like change no code.
-        let mut parts = arguments.split(|it| is(it, ","));
-        let condition = parts.next().map(<[_]>::to_vec);
-        let is_idle = |part: &[TokenTree]| {
-            let idle = [
-                "allow", "expect", "warn", "deny", "forbid", "doc", "inline", "feature", "must_use",
-            ];
-            part.first().is_none_or(|word| idle.iter().any(|it| is(word, it)))
-        };
-        return Vec::from_iter(condition.filter(|_| name == "cfg" || !parts.all(is_idle)));
+    const IDLE: [&str; 9] =
+        ["allow", "expect", "warn", "deny", "forbid", "doc", "inline", "feature", "must_use"];
+    match tokens {
+        [TokenTree::Ident(_), bang, TokenTree::Group(input), ..] if is(bang, "!") => {
+            let input = Vec::from_iter(input.stream());
+            let parts = input.split(|it| is(it, ",") || is(it, ";") || is(it, ">") || is_block(it));
+            // That is what the split leaves of an arrow.
+            let parts = parts
+                .map(|part| part.split_last().filter(|it| is(it.0, "=")).map_or(part, |it| it.1));
+            parts.map(<[_]>::to_vec).collect()
+        }
+        [name, TokenTree::Group(arguments), ..] if is(name, "cfg") || is(name, "cfg_attr") => {
+            let arguments = Vec::from_iter(arguments.stream());
+            let mut parts = arguments.split(|it| is(it, ","));
+            let condition = parts.next().map(<[_]>::to_vec);
+            // Lints and the like change no code.
+            let is_idle = |part: &[TokenTree]| {
+                part.first().is_none_or(|word| IDLE.iter().any(|it| is(word, it)))
+            };
+            Vec::from_iter(condition.filter(|_| is(name, "cfg") || !parts.all(is_idle)))
+        }
+        _ => Vec::new(),
     }
-    let arrows =
-        (1..arguments.len()).filter(|&at| is(&arguments[at - 1], "=") && is(&arguments[at], ">"));
-    let start = |at: usize| arguments[..at - 1].rsplit(|it| is(it, ",") || is_block(it)).next();
-    arrows.filter_map(start).map(<[_]>::to_vec).collect()
 }
 
 #[cfg(test)]
@@ -299,6 +299,7 @@ mod tests {
             "cfg_if! { if #[cfg(miri)] { a!(); } else if #[cfg(target_env = 'gnu')] { b!(); } }",
             "cfg_select! { miri => { a!(); } target_family = 'unix' => 1, _ => 2 }",
             "macro_rules! m { () => { ::core::cfg!(panic='unwind') } }",
+            "macro_rules! pick { ($c:meta) => { #[cfg($c)] fn f() {} } } pick!(any(unix, miri));",
             "#[cfg(backend = 'serial')] mod serial;",
             "#[cfg(feature = 'real')] fn f() {}",
             "#[cfg(all(debug_assertions, unix))] fn f() {}",
