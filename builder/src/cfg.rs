@@ -1,5 +1,7 @@
 //! The value of a `cfg`'s condition, of which some tests may be unknown.
 
+use std::cell::RefCell;
+
 use proc_macro2::TokenTree;
 
 /// `test` gives the value of each part that is no `any`, `all` or `not`. `None` stands for unknown.
@@ -28,4 +30,14 @@ pub fn value(
 pub fn each(list: &[TokenTree], test: &impl Fn(&[TokenTree]) -> Option<bool>) -> Vec<Option<bool>> {
     let conditions = list.split(|it| matches!(it, TokenTree::Punct(mark) if mark.as_char() == ','));
     conditions.filter(|it| !it.is_empty()).map(|it| value(it, test)).collect()
+}
+
+/// The parts of a condition that [`value`] tests.
+pub fn tests(condition: &[TokenTree]) -> Vec<Vec<TokenTree>> {
+    let found = RefCell::new(Vec::new());
+    value(condition, &|test| {
+        found.borrow_mut().push(test.to_vec());
+        None
+    });
+    found.into_inner()
 }

@@ -56,7 +56,7 @@ pub fn link(script: &BuildScript, host: &HostBuild, image: &Path) -> Result<()> 
         rerun_always(script);
     }
     let section = match script.target.as_str() {
-        target if target.contains("-windows") => ".warpsm$b",
+        target if target.contains("-windows") => ".CRT$XPZ_warpsmith_b",
         target if target.contains("-apple") => "__DATA,__warpsmith,regular,no_dead_strip",
         _ => "warpsmith_images",
     };

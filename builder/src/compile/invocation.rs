@@ -39,6 +39,8 @@ pub struct BuildScript {
     pub rustc: PathBuf,
     /// What `--cfg` sets among the user's flags for rustc.
     pub cfgs: Vec<String>,
+    /// The one of those flags that says where the standard library is.
+    pub sysroot: Option<String>,
     /// What a build script can see of the profile, as settings of one.
     pub profile: [String; 4],
     /// Whether that inherits from `release`.
@@ -48,7 +50,10 @@ pub struct BuildScript {
 impl BuildScript {
     pub fn current() -> Option<Self> {
         let features = env::var("CARGO_CFG_FEATURE").ok()?;
-        let flags = env::var("CARGO_ENCODED_RUSTFLAGS").ok()?.replace("--cfg\x1f", "--cfg=");
+        let flags = env::var("CARGO_ENCODED_RUSTFLAGS")
+            .ok()?
+            .replace("--cfg\x1f", "--cfg=")
+            .replace("--sysroot\x1f", "--sysroot=");
         let cfgs = flags.split('\x1f').filter_map(|flag| flag.strip_prefix("--cfg="));
         let is_release = env::var("PROFILE").ok()? == "release";
         let base = if is_release { "release" } else { "dev" };
@@ -62,6 +67,7 @@ impl BuildScript {
                 format!("debug-assertions={}", env::var_os("CARGO_CFG_DEBUG_ASSERTIONS").is_some()),
             ],
             is_release,
+            sysroot: flags.split('\x1f').find(|it| it.starts_with("--sysroot=")).map(Into::into),
             package: env::var("CARGO_PKG_NAME").ok()?,
             manifest_dir: env::var_os("CARGO_MANIFEST_DIR")?.into(),
             out_dir: env::var_os("OUT_DIR")?.into(),

@@ -105,7 +105,7 @@ impl Job {
 pub fn archive(script: &BuildScript, source: &Path, archive: &Path) -> Result<()> {
     let mut rustc = Command::new(&script.rustc);
     rustc.args(["--edition=2024", "--crate-type=rlib", "--target", &script.target]);
-    rustc.arg(format!("--crate-name=image_{}", files::hash(source)));
+    rustc.args(&script.sysroot).arg(format!("--crate-name=image_{}", files::hash(source)));
     process::output(rustc.arg(source).arg("-o").arg(archive)).map(drop)
 }
 

@@ -90,7 +90,9 @@ pub fn compile(
     }
     module.verify()?;
     machine.run(&module, &format!("default<O{}>,globaldce", host.opt_level))?;
-    Ok(Assembly { text: machine.assembly(&module)?, symbol, digest })
+    // On Windows, the file that takes this in has that symbol too.
+    let text = machine.assembly(&module)?.replacen("@feat.00 = ", "# ", 1);
+    Ok(Assembly { text, symbol, digest })
 }
 
 /// Keeps each name from the rest of the program, and from the calls that code generation adds.

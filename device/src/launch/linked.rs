@@ -33,7 +33,7 @@ macro_rules! __link_image {
     ($entry:expr) => {
         const _: () = {
             #[used]
-            #[cfg_attr(windows, unsafe(link_section = ".warpsm$b"))]
+            #[cfg_attr(windows, unsafe(link_section = ".CRT$XPZ_warpsmith_b"))]
             #[cfg_attr(
                 target_vendor = "apple",
                 unsafe(link_section = "__DATA,__warpsmith,regular,no_dead_strip")
@@ -60,12 +60,13 @@ unsafe extern "C" {
     static STOP: usize;
 }
 
-// The parts of a section are sorted by what follows the `$`.
+// The parts of a section are sorted by what follows the `$`. MinGW's linker drops those that nothing
+// names, but for a few of the C runtime's; these sort behind the end of one of its tables.
 #[cfg(windows)]
-#[unsafe(link_section = ".warpsm$a")]
+#[unsafe(link_section = ".CRT$XPZ_warpsmith_a")]
 static START: usize = 0;
 #[cfg(windows)]
-#[unsafe(link_section = ".warpsm$c")]
+#[unsafe(link_section = ".CRT$XPZ_warpsmith_c")]
 static STOP: usize = 0;
 
 /// The stored forms of the linked images.

@@ -1,36 +1,14 @@
-//! Finds the crates that have other code on the host than on the GPU, by no choice of the user's.
-//!
-//! Most give the same answers either way, and nothing can tell which. So none is refused: the CPU runs
-//! the GPU's code of the kernels that use one.
+//! Finds a condition in a crate's source that has one value for the host and another for the GPU.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 
 use proc_macro2::{Delimiter, TokenStream, TokenTree};
-use warpsmith_image::Fork;
 
-use super::cargo::Built;
-use super::difference::on_gpu;
-use super::maths::is_maths;
-use super::tokens::{first_item, group, is, is_block, marks_test, past_attributes};
-use super::{Inputs, Job, Package};
-use crate::error::Result;
-use crate::{cfg, files};
-
-/// Warpsmith's own packages, and those whose results its tests compare on each device.
-const TRUSTED: [&str; 9] = [
-    "warpsmith",
-    "warpsmith-cuda-std",
-    "warpsmith-device",
-    "warpsmith-image",
-    "warpsmith-kernels",
-    "warpsmith-macros",
-    "bytemuck",
-    "half",
-    "libm",
-];
-
-/// The one exception: on some processors, this function of `half` rounds in two steps.
-pub const HALF_FORK: &str = "f64_to_f16";
+use crate::cfg;
+use crate::compile::difference::on_gpu;
+use crate::compile::maths::is_maths;
+use crate::compile::tokens::{first_item, group, is, is_block, marks_test, past_attributes};
+use crate::compile::{Built, Job, Package};
 
 /// The values that each name has on some host. Any machine then finds the same forks.
 const HOSTS: [(&str, &[&str]); 10] = [
@@ -46,74 +24,11 @@ const HOSTS: [(&str, &[&str]); 10] = [
     ("target_has_atomic", &["8", "16", "32", "64", "ptr"]),
 ];
 
-const IN_MACROS: [&str; 6] =
-    ["target_arch", "target_feature", "target_os", "target_family", "(unix)", "(windows)"];
-
 /// A condition that has one of these is written for the GPU, and so is meant to differ.
 const FOR_GPUS: [&str; 4] = ["\"cuda\"", "\"nvptx64\"", "\"nvidia\"", "\"compute_"];
 
-pub fn is_trusted(package: &Package) -> bool {
-    TRUSTED.contains(&&*package.name)
-}
-
-/// `host_cfgs` are those that each build script sets for the host.
-pub fn find(
-    job: &Job,
-    built: &Built,
-    host_cfgs: &BTreeMap<Package, BTreeSet<String>>,
-) -> Result<BTreeMap<Package, Fork>> {
-    let mut forks = BTreeMap::new();
-    let counts = |package: &Package| !is_trusted(package) && !job.may_differ(package, "forks");
-    for (package, gpu) in built.crates.iter().filter(|it| counts(it.0)) {
-        let Some(host) = job.host.crates.get(package) else { continue };
-        let sides = Sides::of(job, built, package, &host.features, host_cfgs.get(package));
-        let found = first(package, &gpu.inputs, |source| sides.first_in(source))?;
-        forks.extend(found.map(|fork| (package.clone(), fork)));
-    }
-    // What a macro writes is in no file, so any word of a target counts.
-    for (package, read) in built.macros.iter().filter(|it| counts(it.0)) {
-        let names_target = |line: &str| {
-            let code = line.split("//").next().unwrap_or_default();
-            IN_MACROS.iter().any(|word| code.contains(word))
-        };
-        let found = first(package, read, |source| line_where(source, names_target))?;
-        forks.extend(found.map(|fork| (package.clone(), fork)));
-    }
-    let others = built.crates.iter().filter(|it| !is_trusted(it.0));
-    let mut sources = others.flat_map(|it| it.1.inputs.rust_files()).flat_map(files::read);
-    for (package, half) in built.crates.iter().filter(|it| it.0.name == "half") {
-        if !job.may_differ(package, "forks") && sources.any(|text| text.contains("from_f64")) {
-            let declares = |line: &str| line.contains(&format!("fn {HALF_FORK}("));
-            let found = first(package, &half.inputs, |source| line_where(source, declares))?;
-            forks.extend(found.map(|fork| (package.clone(), fork)));
-        }
-    }
-    Ok(forks)
-}
-
-fn line_where(source: &str, holds: impl Fn(&str) -> bool) -> Option<usize> {
-    Some(source.lines().position(holds)? + 1)
-}
-
-/// The first fork whose line `find` gives for one of a package's files.
-fn first(
-    package: &Package,
-    read: &Inputs,
-    find: impl Fn(&str) -> Option<usize>,
-) -> Result<Option<Fork>> {
-    for file in read.rust_files() {
-        if let Some(line) = find(&files::read(file)?) {
-            let depth = file.iter().rev().position(|part| part == "src").unwrap_or(0);
-            let parts = Vec::from_iter(file.iter().map(|part| part.to_string_lossy()));
-            let place = format!("{}:{line}", parts[parts.len() - 1 - depth..].join("/"));
-            return Ok(Some(Fork { package: package.name.clone(), place }));
-        }
-    }
-    Ok(None)
-}
-
 /// The `cfg`s of one crate, without those of the target.
-struct Sides {
+pub struct Sides {
     host: BTreeSet<String>,
     gpu: BTreeSet<String>,
     /// Those of one side alone that make a fork.
@@ -122,7 +37,7 @@ struct Sides {
 
 impl Sides {
     /// The host has these `features` and `script` for the package.
-    fn of(
+    pub fn of(
         job: &Job,
         built: &Built,
         package: &Package,
@@ -154,7 +69,7 @@ impl Sides {
     }
 
     /// The line of the first condition in `source` that makes a fork.
-    fn first_in(&self, source: &str) -> Option<usize> {
+    pub fn first_in(&self, source: &str) -> Option<usize> {
         let own = self.differing.iter().filter_map(|it| it.rsplit('=').next());
         let mut words =
             ["target_", "unix", "windows", "\"unwind", "\"abort"].into_iter().chain(own);
@@ -168,7 +83,7 @@ impl Sides {
                 return Some(token.span().start().line);
             }
             at += match rest {
-                [_, attribute, after @ ..] if self.leaves_out(attribute) => {
+                [hash, attribute, after @ ..] if is(hash, "#") && self.leaves_out(attribute) => {
                     // The later branches of a `cfg_if!` are not this one's.
                     let is_branch = after.first().is_some_and(is_block);
                     let code = past_attributes(after);
@@ -197,22 +112,16 @@ impl Sides {
     }
 
     fn differs(&self, condition: &[TokenTree]) -> bool {
-        let (is_meant, has_cause) = (std::cell::Cell::new(false), std::cell::Cell::new(false));
-        cfg::value(condition, &|test| {
-            let text = text(test);
-            let is_fact = !text.starts_with("feature=")
-                && !self.host.contains(&text)
-                && !self.gpu.contains(&text);
-            is_meant.set(is_meant.get() || is_fact && FOR_GPUS.iter().any(|it| text.contains(it)));
-            has_cause.set(
-                has_cause.get()
-                    || self.differing.contains(&text)
-                    || is_fact && self.test(test, false) != self.test(test, true),
-            );
-            None
-        });
+        let tests = cfg::tests(condition);
+        let is_own = |text: &str| {
+            text.starts_with("feature=") || self.host.contains(text) || self.gpu.contains(text)
+        };
+        let mut facts = tests.iter().filter(|test| !is_own(&text(test)));
+        let is_meant = facts.clone().any(|test| FOR_GPUS.iter().any(|it| text(test).contains(it)));
+        let has_cause = tests.iter().any(|test| self.differing.contains(&text(test)))
+            || facts.any(|test| self.test(test, false) != self.test(test, true));
         let [host, gpu] = [false, true].map(|is_gpu| self.value(condition, is_gpu));
-        has_cause.get() && !is_meant.get() && (host.is_none() || host != gpu)
+        has_cause && !is_meant && (host.is_none() || host != gpu)
     }
 
     fn value(&self, condition: &[TokenTree], is_gpu: bool) -> Option<bool> {
