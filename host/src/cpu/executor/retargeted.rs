@@ -23,11 +23,13 @@ pub(crate) struct Retargeted {
     fork: &'static Fork,
 }
 
+// SAFETY: both are made of numbers.
+const NO_REPORT: (LaunchState, Fault) = unsafe { std::mem::zeroed() };
+
 thread_local! {
     static FORK: Cell<Option<&'static Fork>> = const { Cell::new(None) };
     /// What the panic handler writes to. The first panic ends the worker's part in the launch.
-    // SAFETY: both are made of numbers.
-    static REPORT: UnsafeCell<(LaunchState, Fault)> = const { unsafe { std::mem::zeroed() } };
+    static REPORT: UnsafeCell<(LaunchState, Fault)> = const { UnsafeCell::new(NO_REPORT) };
 }
 
 impl Retargeted {
@@ -56,7 +58,7 @@ impl Retargeted {
     pub(super) fn enter(self) {
         FORK.set(Some(self.fork));
         // SAFETY: no kernel is running on this thread.
-        REPORT.with(|report| unsafe { report.get().write_bytes(0, 1) });
+        REPORT.with(|report| unsafe { report.get().write(NO_REPORT) });
     }
 
     /// Runs the current thread.
@@ -74,7 +76,6 @@ impl Retargeted {
 ///
 /// # Safety
 /// The compiler has made the call, on a fiber.
-#[expect(clippy::too_many_arguments, reason = "the most that an intrinsic has")]
 unsafe extern "C" fn serve(
     request: Request,
     index: u32,
