@@ -72,7 +72,7 @@
 //! | `indirect` | turns calls through pointers into direct ones |
 //! | `inline`, `interpreter` | remove all calls: by inlining, or by a loop with its own stack |
 //! | `optimize` | runs LLVM's passes, but not the quadratic ones on a long function |
-//! | `report` | reports panics to the host |
+//! | `report` | reports panics and waits to the host |
 //! | `barriers` | makes all of a block's threads reach the same barriers |
 //! | `intrinsics`, `params` | read the launch from built-ins and push constants |
 //! | `memory` | turns pointers into device addresses, or indices into typed arrays |

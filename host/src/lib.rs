@@ -19,6 +19,7 @@ mod kernels;
 mod memory;
 mod order;
 mod sequence;
+mod spin_limit;
 mod stream;
 mod sync;
 mod trace;

@@ -243,6 +243,8 @@ pub struct Fault {
     pub text_len: u32,
     /// File and message.
     pub text: [u8; 936],
+    /// On Vulkan, a thread that waits for another keeps setting this to the launch's tag plus 1.
+    pub waiter: u32,
 }
 
 impl Fault {

@@ -6,7 +6,7 @@ use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_llvm::{AttributeIndex, Builder, Linkage, Module, Opcode, TargetMachine, Value};
 
 use super::refusals::{self, Verdicts};
-use super::{Lowered, inline, maths};
+use super::{Lowered, inline, maths, report};
 use crate::ir::graph::Graph;
 use crate::ir::names;
 use crate::ir::sites::{Sites, site_at};
@@ -58,7 +58,7 @@ fn answer_intrinsics(module: &Module) -> Result<()> {
     for call in questions.iter().flat_map(|it| module.calls_to(it.symbol())) {
         call.replace_with(call.ty().zero());
     }
-    module.calls_to(Intrinsic::Sleep.symbol()).into_iter().for_each(Value::erase);
+    module.calls_to(Intrinsic::Sleep.symbol()).into_iter().for_each(report::wait);
     for call in module.calls_to(Intrinsic::PackedHalf.symbol()) {
         call.replace_with(packed_half::expand(call)?);
     }

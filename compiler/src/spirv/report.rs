@@ -1,21 +1,44 @@
-//! Reports panics through the launch's state.
+//! Reports panics and waits through the launch's state.
 
 use std::mem::offset_of;
 
 use warpsmith_image::abi::{Fault, LaunchState};
 use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_image::spirv::Header;
-use warpsmith_llvm::{Builder, Module, Opcode, Ordering, Predicate, RmwOp, Value};
+use warpsmith_llvm::{AttributeIndex, Builder, Module, Opcode, Ordering, Predicate, RmwOp, Value};
 
 use super::intrinsics;
 use super::operation::Operation;
 use crate::ir::sites::{self, MAX_VALUES};
+use crate::neutral::attributes;
+use crate::neutral::spins::MAY_WORK;
 
 /// `fn(site, values.., thread_x, thread_y, thread_z)`, which returns 0 if it is the first report, or else 1.
 const REPORT: &str = "report.panic";
 
 pub fn is_report(function: Value) -> bool {
     function.name() == REPORT
+}
+
+/// Replaces a sleep. Vulkan may never run the thread that it waits for, so the host times the wait.
+pub fn wait(sleep: Value) {
+    if sleep.text_attribute(AttributeIndex::Function, MAY_WORK).is_none() {
+        let (builder, context) = (Builder::before(sleep), sleep.context());
+        let (word, pointer) = (context.int(32), context.pointer(0));
+        let ask = |intrinsic: Intrinsic, ty| {
+            let call = builder.call_named(intrinsic.symbol(), ty, &[]);
+            attributes::describe_intrinsic(call.callee(), intrinsic);
+            call
+        };
+        let state = ask(Intrinsic::LaunchState, pointer);
+        let fault =
+            builder.load(pointer, builder.offset(state, offset_of!(LaunchState, fault) as u64));
+        let tag = builder.resize(ask(Intrinsic::LaunchTag, context.int(64)), word);
+        let place = builder.offset(fault, offset_of!(Fault, waiter) as u64);
+        let store = builder.store(builder.add(tag, word.constant(1)), place);
+        store.set_ordering(Ordering::Relaxed).set_sync_scope(context.sync_scope(""));
+    }
+    sleep.erase();
 }
 
 /// Makes each panic a report and an exit.

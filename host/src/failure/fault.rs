@@ -4,7 +4,7 @@ use warpsmith_image::abi::Fault;
 use warpsmith_image::lean::Fusion;
 
 use crate::backend::FaultSource;
-use crate::{Error, ErrorKind, KernelPanic};
+use crate::{Error, ErrorKind, KernelPanic, spin_limit};
 
 #[cold]
 pub(super) fn explain(fault: &Fault, source: &dyn FaultSource) -> Error {
@@ -34,4 +34,16 @@ pub(crate) fn formatted(fault: &Fault) -> (String, String) {
     let text = &fault.text[..fault.text.len().min(fault.text_len as usize)];
     let (file, message) = text.split_at(text.len().min(fault.file_len as usize));
     [file, message].map(|bytes| String::from_utf8_lossy(bytes).into_owned()).into()
+}
+
+#[cold]
+pub(super) fn starvation(tag: u64, source: &dyn FaultSource) -> Error {
+    let name = source.kernel(tag).map_or("", |(kernel, _)| &kernel.instance);
+    let message = format!(
+        "kernel `{name}` was stopped, since its threads kept waiting in a loop, and Vulkan need not run \
+         those that they wait for; use barriers within a block and another launch between blocks, or \
+         raise {} if the wait would have ended",
+        spin_limit::VARIABLE
+    );
+    Error::new(ErrorKind::Deadlock, message)
 }

@@ -17,6 +17,10 @@ pub(crate) struct Record {
     stop: Mapped<u32>,
     /// The same as the stop word, which may be slow for the host to read.
     is_stopped: AtomicBool,
+    /// How often the watchdog has found one of its threads waiting.
+    waits: AtomicU32,
+    /// The fault's `waiter`, once that has gone on for too long.
+    starved: AtomicU32,
     pub(super) pool: &'static SlotPool,
 }
 
@@ -44,13 +48,15 @@ impl Record {
         let (fault, stop) =
             unsafe { (Mapped::zeroed(faults, index), Mapped::zeroed(stops, index)) };
         let state = states + index as u64 * STATE_BYTES;
-        Self { state, fault, stop, is_stopped: AtomicBool::new(false), pool }
+        let (is_stopped, waits, starved) = Default::default();
+        Self { state, fault, stop, is_stopped, waits, starved, pool }
     }
 
     #[inline]
     pub(super) fn error(&self) -> Option<Error> {
         if self.ready().load(Ordering::Acquire) == 0 {
-            return None;
+            let tag = self.starved.load(Ordering::Relaxed).checked_sub(1)?;
+            return Some(fault::starvation(tag.into(), self.pool.source));
         }
         // SAFETY: the fault is initialised, and is made of integers.
         Some(fault::explain(&unsafe { self.fault.host.read_volatile() }, self.pool.source))
@@ -61,11 +67,27 @@ impl Record {
     pub(super) fn recycle(&self) -> bool {
         let is_unchanged =
             self.ready().load(Ordering::Relaxed) == 0 && !self.is_stopped.load(Ordering::Relaxed);
+        self.waits.store(0, Ordering::Relaxed);
         if !is_unchanged {
+            self.starved.store(0, Ordering::Relaxed);
             self.ready().store(0, Ordering::Relaxed);
             self.set_stopped(false);
         }
         is_unchanged
+    }
+
+    /// Fails and stops the launch, if its threads have been found waiting at more than `most` looks.
+    pub(super) fn limit_wait(&self, most: u32) {
+        // SAFETY: the fault is never freed, and both sides touch this word only atomically.
+        let word = unsafe { AtomicU32::from_ptr(&raw mut (*self.fault.host).waiter) };
+        let waiter = word.swap(0, Ordering::Relaxed);
+        if waiter != 0
+            && self.waits.fetch_add(1, Ordering::Relaxed) >= most
+            && !self.is_stopped.load(Ordering::Relaxed)
+        {
+            self.starved.store(waiter, Ordering::Relaxed);
+            self.set_stopped(true);
+        }
     }
 
     pub(super) fn initial_state(&self) -> LaunchState {

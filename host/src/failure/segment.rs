@@ -91,6 +91,13 @@ impl Segment {
         self.report.get()?.as_ref()
     }
 
+    /// Calls `action` for each launch up to the ends of `segments`, until it is settled.
+    pub(super) fn each_launch(segments: Vec<Arc<Self>>, action: impl Fn(&PanicSlot)) {
+        for segment in unsettled(segments) {
+            lock(&segment.work).iter().flat_map(|work| &work.slots).for_each(&action);
+        }
+    }
+
     /// Stops the launches, up to the ends of `segments`, whose inputs are already sure to fail.
     pub(super) fn stop_doomed_launches(segments: Vec<Arc<Self>>) {
         let _settling = lock(&SETTLING);

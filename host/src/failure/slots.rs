@@ -84,6 +84,15 @@ impl PanicSlot {
         }
     }
 
+    /// Ends a wait that has been seen more than `most` times, on a device that may starve a thread.
+    pub(super) fn limit_wait(&self, most: u32) {
+        if let Self::Gpu(record) = self
+            && !record.pool.source.properties().forward_progress
+        {
+            record.limit_wait(most);
+        }
+    }
+
     /// Ends those of the launch's threads that pause in a loop.
     pub(super) fn stop(&self) {
         match self {

@@ -1,4 +1,4 @@
-//! Ends the waits of GPU kernels whose inputs have failed.
+//! Ends the waits of GPU kernels whose inputs have failed, and those that last too long on Vulkan.
 //!
 //! A kernel that panics may leave a lock held or a flag unset, and a later kernel would spin on that
 //! for ever. The host may be anywhere by then, even in another library's wait, so a thread looks now
@@ -9,6 +9,7 @@ use std::thread;
 use std::time::Duration;
 
 use super::Segment;
+use crate::spin_limit;
 use crate::sync::{lock, spawn};
 
 const PERIOD: Duration = Duration::from_millis(200);
@@ -38,6 +39,11 @@ fn patrol() {
         }
         *watched = Some(segments.clone());
         drop(watched);
-        Segment::stop_doomed_launches(segments);
+        Segment::stop_doomed_launches(segments.clone());
+        if let Ok(limit) = spin_limit::get() {
+            // The first look may find what an earlier launch has left.
+            let most = (limit.div_duration_f64(PERIOD) as u32).saturating_add(1);
+            Segment::each_launch(segments, |slot| slot.limit_wait(most));
+        }
     }
 }

@@ -49,6 +49,7 @@ pub(crate) fn has_hardware() -> Result<bool> {
 
 pub(crate) fn open(index: usize) -> Result<&'static dyn Backend> {
     static OPEN: Mutex<BTreeMap<usize, &Gpu>> = Mutex::new(BTreeMap::new());
+    crate::spin_limit::get()?;
     let mut open = lock(&OPEN);
     let gpu = match open.get(&index) {
         Some(&gpu) => gpu,

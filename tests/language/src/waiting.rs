@@ -1,4 +1,4 @@
-//! Threads that spin on one another, and deadlocks, which only the CPU can report.
+//! Threads that spin on one another, and deadlocks, which the CPU and Vulkan report.
 
 use kernels::waiting::*;
 
@@ -64,6 +64,29 @@ fn an_endless_spin_is_an_error(stream: &Stream) {
         assert_eq!(error.kind(), ErrorKind::Deadlock);
         assert_contains(&error.to_string(), &["for_ever", "has spun"]);
     }
+}
+
+#[harness::test(only(Vulkan))]
+fn a_wait_that_vulkan_never_ends_is_an_error_and_long_work_is_none(stream: &Stream) -> Result<()> {
+    let name = "waiting::a_wait_that_vulkan_never_ends_is_an_error_and_long_work_is_none";
+    if in_a_new_process(name, &[("WARPSMITH_SPIN_LIMIT", "0.05")]).is_some() {
+        return Ok(());
+    }
+    // A fault here must not hang a GPU.
+    let is_gpu = stream.device().properties().is_gpu;
+    let (ways, most) = if is_gpu { (4, 1 << 23) } else { (5, 1 << 29) };
+    for way in 0..ways {
+        let mut cells = stream.zeros(2)?;
+        let launch =
+            |out: &mut _| in_vain(way, most, &mut cells, out).launch(stream, Shape::new(1, 1));
+        let error = value::<u32>(stream, launch).unwrap_err();
+        assert_eq!(error.kind(), ErrorKind::Deadlock, "way {way}: {error}");
+        assert_contains(&error.to_string(), &["in_vain", "WARPSMITH_SPIN_LIMIT"]);
+    }
+    let (count, mut cells) = (most / 8, stream.zeros(2)?);
+    let launch = |out: &mut _| busy(count, &mut cells, out).launch(stream, Shape::new(1, 1));
+    assert_eq!(value::<u32>(stream, launch)?, count);
+    Ok(())
 }
 
 /// ptxas must not keep the second loop's counter for the whole warp, since the lanes have parted.

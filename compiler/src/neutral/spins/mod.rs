@@ -12,7 +12,8 @@ use std::mem::offset_of;
 use warpsmith_image::abi::LaunchState;
 use warpsmith_image::intrinsics::{Effect, Intrinsic};
 use warpsmith_llvm::{
-    Block, Builder, Cfg, Linkage, Loop, Module, Opcode, Ordering, Predicate, Value,
+    Attribute, AttributeIndex, Block, Builder, Cfg, Linkage, Loop, Module, Opcode, Ordering,
+    Predicate, RmwOp, Value,
 };
 
 use super::attributes;
@@ -25,7 +26,17 @@ use crate::ir::sites::doomed_blocks;
 const TURNS_PER_TEST: u64 = 1 << 10;
 /// Marks the loads and the sleep of the test in a loop that waits for no other thread.
 pub const NO_WAIT: &str = "warpsmith.no_wait";
+/// An attribute of the sleep of the test in a loop that may do more than wait.
+pub const MAY_WORK: &str = "warpsmith-may-work";
 const POLLING_PTX: [&str; 4] = ["ld.volatile", "ld.relaxed", "ld.acquire", "atom."];
+
+/// What a loop that gets a test does.
+#[derive(Clone, Copy, PartialEq)]
+enum Kind {
+    Works,
+    MayWait,
+    OnlyWaits,
+}
 
 pub fn guard(module: &Module) {
     let calls = Graph::of_calls(module);
@@ -36,7 +47,8 @@ pub fn guard(module: &Module) {
         let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
         let search = |found| Search { found, cfg: &cfg, polling: &polling };
         let spins = Vec::from_iter(loops.iter().filter(|it| search(it).may_spin(&loops, &doomed)));
-        spins.into_iter().for_each(|spin| add_test(spin, true));
+        let kinds = Vec::from_iter(spins.iter().map(|spin| search(spin).kind(&doomed)));
+        spins.into_iter().zip(kinds).for_each(|(spin, kind)| add_test(spin, kind));
     }
 }
 
@@ -147,10 +159,7 @@ impl Search<'_> {
             return false;
         }
 
-        let leaves = |block: &&Block| {
-            block.successors().iter().any(|to| !found.contains(*to) && !doomed.contains(to))
-        };
-        let exits = Vec::from_iter(found.blocks.iter().filter(leaves).copied());
+        let exits = self.exits(doomed);
         let sources = self.sources(exits.iter().filter_map(|&exit| self.test_of(exit)));
         let sure = Vec::from_iter(exits.into_iter().filter(|&exit| self.is_on_every_turn(exit)));
         let watches_one_place = sources.iter().any(|&source| {
@@ -171,6 +180,48 @@ impl Search<'_> {
         watches_one_place
             || ((has_polls || sources.iter().any(|source| source.opcode() == Opcode::Load))
                 && !sure.iter().any(|&exit| self.counts(exit, syncs)))
+    }
+
+    /// That of a loop that may spin. One that only waits writes nothing but what it polls, and has no
+    /// state of its own that could end it.
+    fn kind(&self, doomed: &HashSet<Block>) -> Kind {
+        let sources =
+            self.sources(self.exits(doomed).into_iter().filter_map(|it| self.test_of(it)));
+        let polled = Vec::from_iter(sources.iter().copied().filter(|&it| polls(it)));
+        let is_polled = |address| polled.iter().any(|it| it.operand(0) == address);
+        let writes = |it: Value| match it.opcode() {
+            Opcode::Store => !is_polled(it.operand(1)),
+            Opcode::AtomicRmw | Opcode::CmpXchg => !is_polled(it.operand(0)),
+            Opcode::Call => intrinsics::called(it).is_none() && !is_pure(it) && !self.polls(it),
+            _ => false,
+        };
+        // A queue of work hands out its items by an addition.
+        let takes_items = polled.iter().any(|it| {
+            it.opcode() == Opcode::AtomicRmw
+                && matches!(it.rmw_op(), RmwOp::Add | RmwOp::Sub)
+                && !it.operand(1).is_zero()
+        });
+        let is_state = |&phi: &Value| {
+            let mut steps = self.sources(self.choices(phi)).into_iter();
+            (takes_items || sources.contains(&phi))
+                && steps.any(|it| it == phi || it.opcode() != Opcode::Phi && self.reads_by(it, phi))
+        };
+        let works = self.found.instructions().into_iter().any(writes)
+            || self.found.header.phis().iter().any(is_state);
+        if works { Kind::MayWait } else { Kind::OnlyWaits }
+    }
+
+    /// Whether `access` takes its address or a value from `phi`, as in following a list.
+    fn reads_by(&self, access: Value, phi: Value) -> bool {
+        self.sources(access.operands()).contains(&phi)
+    }
+
+    /// The blocks from which the loop may end, and the thread go on.
+    fn exits(&self, doomed: &HashSet<Block>) -> Vec<Block> {
+        let is_out = |to: &Block| !self.found.contains(*to) && !doomed.contains(to);
+        Vec::from_iter(
+            self.found.blocks.iter().copied().filter(|it| it.successors().iter().any(is_out)),
+        )
     }
 
     fn polls(&self, instruction: Value) -> bool {
@@ -277,7 +328,7 @@ impl Search<'_> {
     }
 }
 
-fn add_test(found: &Loop, waits: bool) {
+fn add_test(found: &Loop, kind: Kind) {
     let (body, function) = (found.header, found.header.function());
     let context = function.context();
     let (word, pointer) = (context.int(32), context.pointer(0));
@@ -292,7 +343,7 @@ fn add_test(found: &Loop, waits: bool) {
     let header = Block::split_before(body.start());
     let [due, ask, claim, test, end] = [(); 5].map(|()| function.append_block());
     let mark = |it: Value| {
-        it.set_metadata(NO_WAIT, (!waits).then(|| context.metadata_node(&[])));
+        it.set_metadata(NO_WAIT, (kind == Kind::Works).then(|| context.metadata_node(&[])));
         it
     };
 
@@ -307,7 +358,10 @@ fn add_test(found: &Loop, waits: bool) {
 
     // The sleep marks the kernel as one that the host must watch. Other launchers give no state.
     let builder = at_end(due);
-    mark(call(&builder, Intrinsic::Sleep, context.void(), &[word.zero()]));
+    let sleep = mark(call(&builder, Intrinsic::Sleep, context.void(), &[word.zero()]));
+    if kind != Kind::OnlyWaits {
+        sleep.add_attribute(AttributeIndex::Function, Attribute::Text(MAY_WORK, ""));
+    }
     let state = call(&builder, Intrinsic::LaunchState, pointer, &[]);
     builder.branch(builder.compare(Predicate::Eq, state, pointer.zero()), body, ask);
 

@@ -1,20 +1,9 @@
 //! Tells a launch that spins for ever from one that is only slow.
 
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 
-use crate::{Error, Result};
-
-pub(super) const LIMIT_VARIABLE: &str = "WARPSMITH_SPIN_LIMIT";
-
-static LIMIT: LazyLock<Result<Duration>> = LazyLock::new(|| {
-    let Some(text) = std::env::var_os(LIMIT_VARIABLE) else { return Ok(Duration::from_secs(10)) };
-    let seconds = text.to_str().and_then(|text| text.parse().ok());
-    seconds.and_then(|seconds| Duration::try_from_secs_f64(seconds).ok()).ok_or_else(|| {
-        Error::invalid(format!("{LIMIT_VARIABLE} is {text:?}; set it to a number of seconds"))
-    })
-});
+use crate::{Result, spin_limit};
 
 /// What the workers of a launch know of each other.
 pub(super) struct Progress {
@@ -31,7 +20,7 @@ pub(super) struct Progress {
 impl Progress {
     pub(super) fn new() -> Result<Self> {
         let (stopped, busy, epoch, ended) = Default::default();
-        Ok(Self { limit: LIMIT.clone()?, stopped, busy, epoch, ended })
+        Ok(Self { limit: spin_limit::get()?, stopped, busy, epoch, ended })
     }
 
     pub(super) fn stop(&self) {

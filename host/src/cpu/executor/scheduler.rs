@@ -7,9 +7,10 @@ use warpsmith_device::cpu::Current;
 
 use super::block::RunningBlock;
 use super::fiber::{Fiber, Stop};
-use super::progress::{LIMIT_VARIABLE, SpinTimer};
+use super::progress::SpinTimer;
 use super::stacks::Stacks;
 use super::{Launch, interrupts, panics, position};
+use crate::spin_limit::VARIABLE as LIMIT_VARIABLE;
 use crate::{Error, ErrorKind, KernelPanic, Result};
 
 struct Scheduler<'a> {

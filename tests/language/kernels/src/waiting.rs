@@ -42,6 +42,45 @@ pub fn for_ever(flag: &[Atomic<u32>]) {
     while flag[0].load(Acquire) == 0 {}
 }
 
+/// Waits in one of several ways for a flag that nobody sets. All but the last way give up after `most` turns.
+#[kernel]
+pub fn in_vain(way: u32, most: u32, cells: &[Atomic<u32>], out: &[Global<u32>]) {
+    let [flag, polls] = [&cells[0], &cells[1]];
+    let goes_on = || polls.fetch_add(1, Ordering::Relaxed) < most;
+    let mut turns = 0u32;
+    match way {
+        0 => while flag.load(Acquire) == 0 && goes_on() {},
+        1 => while flag.compare_exchange(1, 2, Acquire).is_err() && goes_on() {},
+        2 => {
+            while flag.fetch_sub(1, Acquire) as i32 <= 0 && goes_on() {
+                flag.fetch_add(1, Release);
+            }
+        }
+        3 => {
+            while flag.load(Acquire) == 0 && goes_on() {
+                out[0].set(1);
+                thread::pause(20);
+            }
+        }
+        _ => {
+            while flag.load(Acquire) == 0 {
+                turns = turns.wrapping_add(1);
+            }
+        }
+    }
+    out[0].set(turns);
+}
+
+/// Takes `count` items from a queue, unless it is told to stop.
+#[kernel]
+pub fn busy(count: u32, cells: &[Atomic<u32>], out: &[Global<u32>]) {
+    let mut taken = 0;
+    while cells[0].load(Acquire) == 0 && cells[1].fetch_add(1, Ordering::Relaxed) < count {
+        taken += 1;
+    }
+    out[0].set(taken);
+}
+
 #[kernel]
 pub fn barrier_against_shuffle(split: usize, out: Disjoint<u32>) {
     put(
