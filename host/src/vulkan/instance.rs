@@ -79,6 +79,23 @@ pub(super) fn extensions_of(
         .map_err(|code| failure("vkEnumerateDeviceExtensionProperties", code))
 }
 
+/// Before Mesa 25, lavapipe ends all of a shader's loops after 65,535 turns, and says nothing.
+pub(super) fn cuts_loops_short(instance: &ash::Instance, physical: vk::PhysicalDevice) -> bool {
+    let mut driver = vk::PhysicalDeviceDriverProperties::default();
+    let mut chain = vk::PhysicalDeviceProperties2::default().push_next(&mut driver);
+    // SAFETY: the device is the instance's, and has Vulkan 1.2.
+    unsafe { instance.get_physical_device_properties2(physical, &mut chain) };
+    // Its `driverVersion` was long a constant.
+    let info = driver.driver_info_as_c_str().unwrap_or_default().to_string_lossy();
+    driver.driver_id == vk::DriverId::MESA_LLVMPIPE && is_before_mesa_25(&info)
+}
+
+fn is_before_mesa_25(info: &str) -> bool {
+    let major =
+        info.strip_prefix("Mesa ").and_then(|rest| rest.split('.').next()?.parse::<u32>().ok());
+    major.is_some_and(|major| major < 25)
+}
+
 impl Candidate {
     fn examine(
         entry: &'static ash::Entry,
@@ -91,7 +108,7 @@ impl Candidate {
             let properties = instance.get_physical_device_properties(physical);
             (properties, instance.get_physical_device_queue_family_properties(physical))
         };
-        if properties.api_version < vk::API_VERSION_1_2 {
+        if properties.api_version < vk::API_VERSION_1_2 || cuts_loops_short(instance, physical) {
             return Ok(None);
         }
         let extensions = Features::extensions(&extensions_of(instance, physical)?);
@@ -153,5 +170,14 @@ impl Candidate {
                 index,
             )
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_old_mesa_is_known_by_its_description() {
+        let all = ["Mesa 22.3.6 (LLVM 15.0.6)", "Mesa 24.3.4", "Mesa 25.0.0", "Mesa 26.2.3-1", ""];
+        assert_eq!(all.map(super::is_before_mesa_25), [true, true, false, false, false]);
     }
 }

@@ -10,6 +10,7 @@ use warpsmith_device::{Plain, Readable};
 use super::features::REQUIRED;
 use super::fence::VulkanFence;
 use super::gpu::Gpu;
+use super::instance::cuts_loops_short;
 use super::memory::Listing;
 use crate::backend::own;
 use crate::memory::{Span, size_in_bytes};
@@ -67,6 +68,11 @@ pub unsafe fn adopt_device(
         let instance = ash::Instance::load(entry.static_fn(), Handle::from_raw(handles.instance));
         let device = ash::Device::load(instance.fp_v1_0(), Handle::from_raw(handles.device));
         let (physical, family) = (Handle::from_raw(handles.physical_device), handles.queue_family);
+        if cuts_loops_short(&instance, physical) {
+            let message =
+                "cannot adopt this lavapipe, which cuts long loops short; use Mesa 25 or later";
+            return Err(Error::new(ErrorKind::Unsupported, message));
+        }
         let queues = vec![device.get_device_queue(family, queue_index)];
         Ok(Device::new(Gpu::new(
             (entry, instance),

@@ -88,7 +88,7 @@ pub(super) struct Listing {
 }
 
 impl Listing {
-    /// `None` if the buffer overlaps one that is listed.
+    /// `None` if the buffer overlaps one that is listed, or the end of all addresses.
     ///
     /// # Safety
     /// `buffer` has `bytes` bytes of memory and a device address, and outlives the listing.
@@ -97,7 +97,7 @@ impl Listing {
         // SAFETY: the caller's promise.
         let address = unsafe { gpu.device.get_buffer_device_address(&info) };
         let mut buffers = lock(&gpu.memory.buffers);
-        let before = buffers.range(..address + bytes).next_back();
+        let before = buffers.range(..address.checked_add(bytes)?).next_back();
         if before.is_some_and(|(start, (_, bytes))| start + bytes > address) {
             return None;
         }

@@ -36,7 +36,7 @@ use crate::{Priority, Properties, Result};
 
 /// What a device must have to be listed.
 pub(crate) const NEEDS: &str = "a driver for Vulkan 1.2 with bufferDeviceAddress, shaderInt64, \
-                                timelineSemaphore and vulkanMemoryModel";
+                                timelineSemaphore and vulkanMemoryModel (if it is lavapipe, from Mesa 25 on)";
 
 pub(crate) fn count() -> Result<usize> {
     Ok(instance::candidates()?.len())

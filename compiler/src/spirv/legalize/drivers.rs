@@ -15,6 +15,7 @@ pub fn work_round_faults(function: Value) {
     hide_counters(function);
     hide_private_indices(function);
     hide_rounded_integers(function);
+    hide_added_zeros(function);
 }
 
 /// lavapipe makes a load whose place is the same for all threads even if none of them is to, as
@@ -103,6 +104,20 @@ fn hide_rounded_integers(function: Value) {
             let bits = to_bits(&builder, builder.insert(conversion.duplicate()));
             let hidden = opaque::value(&builder, bits);
             conversion.replace_with(builder.cast(Opcode::BitCast, hidden, conversion.ty()));
+        }
+    }
+}
+
+/// lavapipe 25 takes `x + 0.0` for `x`, which is wrong for a negative zero. A GPU's driver sees the constant.
+fn hide_added_zeros(function: Value) {
+    for sum in function.instructions().into_iter().filter(|it| it.opcode() == Opcode::FAdd) {
+        let zero = sum.operands().into_iter().position(Value::is_zero);
+        if let (Some(index), Some(bits @ (32 | 64))) = (zero, sum.ty().float_bits()) {
+            let (builder, context) = (Builder::before(sum), sum.context());
+            let is_hardware = Operation::Has(Extra::Hardware).call(&builder, context.int(1), &[]);
+            let hidden = opaque::zero(&builder, context.int(bits));
+            let bits = builder.select(is_hardware, hidden.ty().zero(), hidden);
+            sum.set_operand(index, builder.cast(Opcode::BitCast, bits, sum.ty()));
         }
     }
 }

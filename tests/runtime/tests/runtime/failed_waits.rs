@@ -24,7 +24,7 @@ fn a_panic_does_not_end_the_pauses_of_another_launch() -> Result<()> {
 #[harness::test(only(Cuda, Vulkan), alone)]
 fn a_wait_for_what_a_failed_launch_never_wrote_ends() -> Result<()> {
     let (a, b) = (stream()?, stream()?);
-    // A software driver ends every loop after 65,535 turns, so there the kernel is held back.
+    // A software driver would soon be through the turns, so there the kernel is held back.
     let is_gpu = a.device().properties().is_gpu;
     let turns = if a.device().kind() == DeviceKind::Cuda { 1 << 25 } else { 1 << 23 };
     let mut flag = a.zeros(2)?;
