@@ -18,6 +18,8 @@ use crate::compile::{BuildScript, Built, HostBuild};
 use crate::error::{Error, IoContext, Result};
 use crate::{files, process};
 
+const ASSERTIONS: &str = "debug-assertions";
+
 /// What a build needs for that.
 pub struct Job {
     uses: Uses,
@@ -51,7 +53,7 @@ impl Job {
                 format!("--config=profile.gpu.package.\"{}@{}\"", package.name, package.version);
             let all = [
                 ("overflow-checks", profile.overflow_checks),
-                ("debug-assertions", profile.debug_assertions),
+                (ASSERTIONS, profile.debug_assertions),
             ];
             checks.extend(all.iter().filter(|it| it.1).map(|it| format!("{table}.{}=true", it.0)));
         }
@@ -75,8 +77,16 @@ impl Job {
         }
         let kernels = Vec::from_iter(found.iter().map(|it| it.0.clone()));
         let host = Host { target: self.script.target.clone(), opt_level: self.opt_level };
-        let compile = || warpsmith_compiler::retarget(&built.archive, options, kernels, host);
-        let assembly = built.with_arguments(&self.checks, compile)?.map_err(failed)?;
+        let compile = |checks: &[String]| {
+            let work = || {
+                warpsmith_compiler::retarget(&built.archive, options, kernels.clone(), host.clone())
+            };
+            built.with_arguments(checks, work)?.map_err(failed)
+        };
+        // Code under `debug_assertions` may be for the host alone, as by using `std`.
+        let without =
+            Vec::from_iter(self.checks.iter().filter(|it| !it.contains(ASSERTIONS)).cloned());
+        let assembly = compile(&self.checks).or_else(|_| compile(&without))?;
         self.assemble(&assembly, image)?;
         let kernels = found.into_iter().map(|(kernel, fork)| (kernel.symbol, fork)).collect();
         Ok(Retargeted { digest: assembly.digest, kernels })

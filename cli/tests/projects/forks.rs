@@ -25,7 +25,7 @@ fn project(name: &'static str, load: &str) -> Project {
     );
     fork(&project, 1);
     let main = format!(
-        "use warpsmith::prelude::*;
+        "#![forbid(unsafe_code)] use warpsmith::prelude::*;
         fn main() -> warpsmith::Result<()> {{
             let stream = Device::open(\"cpu\")?.stream()?;
             let mut out = stream.zeros(1)?; {load}
@@ -56,6 +56,7 @@ fn a_linked_image_follows_edits_and_exceptions() {
     let project = project("forked", "");
     assert_device_gives(&project, 1);
     fork(&project, 2);
+    project.append("far/src/lib.rs", "#[cfg(debug_assertions)] extern crate std;");
     assert_device_gives(&project, 2);
 
     project.write("far/src/value.in", "if cfg!(unix) { 100 } else { 3 }");

@@ -33,7 +33,7 @@ pub struct Assembly {
     pub text: String,
     /// The table's name.
     pub symbol: String,
-    /// Its first field.
+    /// Its first field, which is not 0.
     pub digest: u64,
 }
 
@@ -55,13 +55,8 @@ pub fn compile(
             (&it.instance, &it.package, &it.params)
                 == (&kernel.instance, &kernel.package, &kernel.params)
         };
-        all.iter().find(|it| is_same(&it.0)).map(|it| it.1.function).ok_or_else(|| {
-            rejected!(
-                "kernel `{}` or the layout of a parameter depends on `debug_assertions`; make it the \
-                 same in every profile",
-                kernel.instance
-            )
-        })
+        let found = all.iter().find(|it| is_same(&it.0)).map(|it| it.1.function);
+        found.ok_or_else(|| rejected!("kernel `{}` differs between two builds", kernel.instance))
     };
     let bodies = wanted.iter().map(body).collect::<Result<Vec<_>>>()?;
 
@@ -75,13 +70,9 @@ pub fn compile(
     machine.run(&module, FOLD)?;
     entries.iter().copied().for_each(read_position);
 
-    let [first, second, ..] =
-        digest(&[&module.bitcode(), format!("{host:?}").as_bytes()]).as_chunks().0[..]
-    else {
-        unreachable!("a digest has 32 bytes")
-    };
-    let (digest, name) = (u64::from_le_bytes(first), u64::from_le_bytes(second));
-    let symbol = format!("warpsmith_retargeted_{name:016x}");
+    let digest = digest(&[&module.bitcode(), format!("{host:?}").as_bytes()]);
+    let digest = u64::from_le_bytes(digest.as_chunks().0[0]).max(1);
+    let symbol = format!("warpsmith_retargeted_{digest:016x}");
     let table = add_table(&module, &symbol, digest, &entries);
     requests::define(&module, table);
     // The host's debugger may read another format.
