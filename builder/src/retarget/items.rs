@@ -8,6 +8,9 @@ use crate::compile::tokens::{
     first_item, is, is_block, leaves, lines, marks_test, past_attributes, words,
 };
 
+/// The macro that stands for a `gpu!` closure.
+const CLOSURE: &str = "gpu_closure_body";
+
 pub struct Item {
     pub lines: RangeInclusive<usize>,
     /// Those in it, and in the head of the `impl` or the trait around it.
@@ -68,6 +71,12 @@ fn visit(source: TokenStream, outer: &[String], items: &mut Vec<Item>) {
                 visit(body.stream(), &around, items);
                 continue;
             }
+            // The builder's copy of a host function holds nothing but its closures.
+            ("fn", TokenTree::Group(body)) if words(code).contains(&CLOSURE.into()) => {
+                visit(body.stream(), outer, items);
+                continue;
+            }
+            ("", _) if words(head).contains(&CLOSURE.into()) => Some(Vec::new()),
             ("fn", _) if find(&["const"]).is_none_or(|at| Some(at) > start) => Some(Vec::new()),
             ("use" | "crate", _) if words(all).contains(&"macro_use".into()) => None,
             ("use" | "crate", _) => {

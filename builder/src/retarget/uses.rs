@@ -199,6 +199,7 @@ mod tests {
             "const fn n() -> u8 { far::N } const M: u8 = n(); \n fn f() { M }",
             "impl T for far::V { const K: u8 = Self::N; } \n fn f<U: T>() { U::K }",
             "macro_rules! n { () => { far::N } } \n fn f() { n!() }",
+            "fn main() { const M: u8 = far::N; \n gpu_closure_body! { 1 || M } }",
             "use far::Simd as _; \n fn f() { f32::LANES }",
             "use far::prelude::*; \n fn f() { N }",
             "#[macro_use] extern crate far; \n fn f() { n!() }",
@@ -210,6 +211,7 @@ mod tests {
         for source in [
             "use far::N; const M: u8 = N; \n fn f() { 1 }",
             "fn g<const K: usize>() { far::f() } \n fn f() { let g = 1; }",
+            "fn main() { gpu_closure_body! { 1 || far::N } \n gpu_closure_body! { 2 || 0 } }",
             "use far::Simd; \n fn g() { f(f32::MAX) }",
             "use near::*; use far::T as _; \n fn f() { let _ = N; }",
             "#[cfg(test)] mod tests { use far::*; } \n fn f() { N }",

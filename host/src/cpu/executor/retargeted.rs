@@ -104,10 +104,7 @@ unsafe fn answer(request: Request, index: usize, words: [u64; 6]) -> u64 {
     unsafe {
         match request {
             Request::Intrinsic if index == Intrinsic::Exit as usize && (*report).1.ready != 0 => {
-                let (file, message) = failure::formatted(&(*report).1);
-                panics::note(&message, &file, (*report).1.line, (*report).1.column);
-                drop((file, message));
-                interrupts::abort()
+                fail(failure::formatted(&(*report).1), (*report).1.line, (*report).1.column)
             }
             Request::Intrinsic => INTRINSICS[index](words),
             Request::Single => MATHS[index].0(Word::of(a), Word::of(b)).word(),
@@ -126,14 +123,26 @@ unsafe fn answer(request: Request, index: usize, words: [u64; 6]) -> u64 {
                 let what =
                     String::from_utf8_lossy(std::slice::from_raw_parts(Word::of(a), b as usize));
                 let fork = FORK.get().expect("the worker has entered");
-                panic!(
+                let message = format!(
                     "the CPU cannot run {what} in the GPU's code of this kernel, which it runs because \
                      {fork}; {}",
                     fork.cure()
-                )
+                );
+                fail((String::from("<unknown>"), message), 0, 0)
             }
         }
     }
+}
+
+/// Ends the thread with a panic.
+///
+/// # Safety
+/// The caller is on a fiber.
+unsafe fn fail((file, message): (String, String), line: u32, column: u32) -> ! {
+    panics::note(&message, &file, line, column);
+    drop((file, message));
+    // SAFETY: the caller's promise.
+    unsafe { interrupts::abort() }
 }
 
 /// What goes in 64 bits.
