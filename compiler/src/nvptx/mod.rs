@@ -40,7 +40,7 @@ use crate::ir::labels::Labels;
 use crate::ir::names;
 use crate::neutral::lean::assumptions::Assumptions;
 use crate::neutral::narrow::narrow;
-use crate::neutral::{Program, copies, gaps, hints, segments, unrolling};
+use crate::neutral::{Program, copies, gaps, hints, segments, spins, unrolling};
 use crate::{Options, Result, indirect, target};
 
 const KERNEL_CONVENTION: u32 = 71;
@@ -101,6 +101,11 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
     let kernels = &mut kernels[..];
     probe::verify(module.context())?;
     let machine = machine(arch)?;
+    // Here every thread gets its turn, so nobody asks whether one is waiting.
+    module
+        .calls_to(Intrinsic::Sleep.symbol())
+        .into_iter()
+        .for_each(|it| _ = spins::take_condition(it));
     for kernel in kernels.iter().filter(|kernel| tensor_maps::may_use_tma(kernel, arch)) {
         drains::await_products(names::entry(&module, kernel));
     }

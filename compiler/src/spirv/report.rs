@@ -5,13 +5,12 @@ use std::mem::offset_of;
 use warpsmith_image::abi::{Fault, LaunchState};
 use warpsmith_image::intrinsics::Intrinsic;
 use warpsmith_image::spirv::Header;
-use warpsmith_llvm::{AttributeIndex, Builder, Module, Opcode, Ordering, Predicate, RmwOp, Value};
+use warpsmith_llvm::{Block, Builder, Module, Opcode, Ordering, Predicate, RmwOp, Value};
 
 use super::intrinsics;
 use super::operation::Operation;
 use crate::ir::sites::{self, MAX_VALUES};
-use crate::neutral::attributes;
-use crate::neutral::spins::MAY_WORK;
+use crate::neutral::{attributes, spins};
 
 /// `fn(site, values.., thread_x, thread_y, thread_z)`, which returns 0 if it is the first report, or else 1.
 const REPORT: &str = "report.panic";
@@ -22,9 +21,15 @@ pub fn is_report(function: Value) -> bool {
 
 /// Replaces a sleep. Vulkan may never run the thread that it waits for, so the host times the wait.
 pub fn wait(sleep: Value) {
-    if sleep.text_attribute(AttributeIndex::Function, MAY_WORK).is_none() {
-        let (builder, context) = (Builder::before(sleep), sleep.context());
-        let (word, pointer) = (context.int(32), context.pointer(0));
+    let context = sleep.context();
+    let (word, pointer) = (context.int(32), context.pointer(0));
+    let is_waiting = spins::take_condition(sleep).unwrap_or(word.constant(1));
+    if !is_waiting.is_zero() {
+        let (rest, report) = (sleep.block(), sleep.function().append_block());
+        let builder = Builder::at_end(Block::split_before(sleep));
+        builder.branch(builder.compare(Predicate::Ne, is_waiting, word.zero()), report, rest);
+
+        let builder = Builder::at_end(report);
         let ask = |intrinsic: Intrinsic, ty| {
             let call = builder.call_named(intrinsic.symbol(), ty, &[]);
             attributes::describe_intrinsic(call.callee(), intrinsic);
@@ -37,6 +42,7 @@ pub fn wait(sleep: Value) {
         let place = builder.offset(fault, offset_of!(Fault, waiter) as u64);
         let store = builder.store(builder.add(tag, word.constant(1)), place);
         store.set_ordering(Ordering::Relaxed).set_sync_scope(context.sync_scope(""));
+        builder.jump(rest);
     }
     sleep.erase();
 }

@@ -74,16 +74,16 @@ fn a_wait_that_vulkan_never_ends_is_an_error_and_long_work_is_none(stream: &Stre
     }
     // A fault here must not hang a GPU.
     let is_gpu = stream.device().properties().is_gpu;
-    let (ways, most) = if is_gpu { (4, 1 << 23) } else { (5, 1 << 29) };
+    let (ways, most) = if is_gpu { (2, 1 << 23) } else { (7, 1 << 30) };
     for way in 0..ways {
-        let mut cells = stream.zeros(2)?;
+        let mut cells = stream.zeros(6)?;
         let launch =
             |out: &mut _| in_vain(way, most, &mut cells, out).launch(stream, Shape::new(1, 1));
         let error = value::<u32>(stream, launch).unwrap_err();
         assert_eq!(error.kind(), ErrorKind::Deadlock, "way {way}: {error}");
         assert_contains(&error.to_string(), &["in_vain", "WARPSMITH_SPIN_LIMIT"]);
     }
-    let (count, mut cells) = (most / 8, stream.zeros(2)?);
+    let (count, mut cells) = (if is_gpu { 1 << 21 } else { 1 << 26 }, stream.zeros(2)?);
     let launch = |out: &mut _| busy(count, &mut cells, out).launch(stream, Shape::new(1, 1));
     assert_eq!(value::<u32>(stream, launch)?, count);
     Ok(())

@@ -5,6 +5,7 @@
 //! optimiser, which must know that the thread may end there.
 
 pub mod open;
+mod repeats;
 
 use std::collections::{HashMap, HashSet};
 use std::mem::offset_of;
@@ -13,9 +14,10 @@ use warpsmith_image::abi::LaunchState;
 use warpsmith_image::intrinsics::{Effect, Intrinsic};
 use warpsmith_llvm::{
     Attribute, AttributeIndex, Block, Builder, Cfg, Linkage, Loop, Module, Opcode, Ordering,
-    Predicate, RmwOp, Value,
+    Predicate, Value,
 };
 
+use self::repeats::State;
 use super::attributes;
 use crate::ir::arithmetic::opcode;
 use crate::ir::graph::Graph;
@@ -26,17 +28,9 @@ use crate::ir::sites::doomed_blocks;
 const TURNS_PER_TEST: u64 = 1 << 10;
 /// Marks the loads and the sleep of the test in a loop that waits for no other thread.
 pub const NO_WAIT: &str = "warpsmith.no_wait";
-/// An attribute of the sleep of the test in a loop that may do more than wait.
-pub const MAY_WORK: &str = "warpsmith-may-work";
+/// An attribute of the sleep of a test. Its argument is no time, but whether the thread is waiting.
+const TEST: &str = "warpsmith-test";
 const POLLING_PTX: [&str; 4] = ["ld.volatile", "ld.relaxed", "ld.acquire", "atom."];
-
-/// What a loop that gets a test does.
-#[derive(Clone, Copy, PartialEq)]
-enum Kind {
-    Works,
-    MayWait,
-    OnlyWaits,
-}
 
 pub fn guard(module: &Module) {
     let calls = Graph::of_calls(module);
@@ -47,9 +41,17 @@ pub fn guard(module: &Module) {
         let (doomed, loops) = (doomed_blocks(&cfg), cfg.loops());
         let search = |found| Search { found, cfg: &cfg, polling: &polling };
         let spins = Vec::from_iter(loops.iter().filter(|it| search(it).may_spin(&loops, &doomed)));
-        let kinds = Vec::from_iter(spins.iter().map(|spin| search(spin).kind(&doomed)));
-        spins.into_iter().zip(kinds).for_each(|(spin, kind)| add_test(spin, kind));
+        let states = Vec::from_iter(spins.iter().map(|spin| State::of(&search(spin), &doomed)));
+        spins.into_iter().zip(states).for_each(|(spin, state)| add_test(spin, true, state));
     }
+}
+
+/// Whether a thread that comes to `sleep` is waiting, unless it always is.
+pub fn take_condition(sleep: Value) -> Option<Value> {
+    sleep.text_attribute(AttributeIndex::Function, TEST)?;
+    let condition = sleep.operand(0);
+    sleep.set_operand(0, condition.ty().zero());
+    Some(condition)
 }
 
 fn has(function: &Value, test: fn(Value) -> bool) -> bool {
@@ -125,7 +127,9 @@ fn is_pure(instruction: Value) -> bool {
         Opcode::Load | Opcode::CmpXchg | Opcode::AtomicRmw => false,
         Opcode::Call => match intrinsics::properties(instruction) {
             Some(properties) => properties.effect == Effect::Pure,
-            None => instruction.called_function().is_some_and(|f| f.has_flag("speculatable")),
+            None => instruction.called_function().is_some_and(|callee| {
+                callee.has_flag("speculatable") || callee.name().starts_with("llvm.expect.")
+            }),
         },
         _ => true,
     }
@@ -180,40 +184,6 @@ impl Search<'_> {
         watches_one_place
             || ((has_polls || sources.iter().any(|source| source.opcode() == Opcode::Load))
                 && !sure.iter().any(|&exit| self.counts(exit, syncs)))
-    }
-
-    /// That of a loop that may spin. One that only waits writes nothing but what it polls, and has no
-    /// state of its own that could end it.
-    fn kind(&self, doomed: &HashSet<Block>) -> Kind {
-        let sources =
-            self.sources(self.exits(doomed).into_iter().filter_map(|it| self.test_of(it)));
-        let polled = Vec::from_iter(sources.iter().copied().filter(|&it| polls(it)));
-        let is_polled = |address| polled.iter().any(|it| it.operand(0) == address);
-        let writes = |it: Value| match it.opcode() {
-            Opcode::Store => !is_polled(it.operand(1)),
-            Opcode::AtomicRmw | Opcode::CmpXchg => !is_polled(it.operand(0)),
-            Opcode::Call => intrinsics::called(it).is_none() && !is_pure(it) && !self.polls(it),
-            _ => false,
-        };
-        // A queue of work hands out its items by an addition.
-        let takes_items = polled.iter().any(|it| {
-            it.opcode() == Opcode::AtomicRmw
-                && matches!(it.rmw_op(), RmwOp::Add | RmwOp::Sub)
-                && !it.operand(1).is_zero()
-        });
-        let is_state = |&phi: &Value| {
-            let mut steps = self.sources(self.choices(phi)).into_iter();
-            (takes_items || sources.contains(&phi))
-                && steps.any(|it| it == phi || it.opcode() != Opcode::Phi && self.reads_by(it, phi))
-        };
-        let works = self.found.instructions().into_iter().any(writes)
-            || self.found.header.phis().iter().any(is_state);
-        if works { Kind::MayWait } else { Kind::OnlyWaits }
-    }
-
-    /// Whether `access` takes its address or a value from `phi`, as in following a list.
-    fn reads_by(&self, access: Value, phi: Value) -> bool {
-        self.sources(access.operands()).contains(&phi)
     }
 
     /// The blocks from which the loop may end, and the thread go on.
@@ -328,7 +298,7 @@ impl Search<'_> {
     }
 }
 
-fn add_test(found: &Loop, kind: Kind) {
+fn add_test(found: &Loop, waits: bool, state: Option<State>) {
     let (body, function) = (found.header, found.header.function());
     let context = function.context();
     let (word, pointer) = (context.int(32), context.pointer(0));
@@ -343,7 +313,7 @@ fn add_test(found: &Loop, kind: Kind) {
     let header = Block::split_before(body.start());
     let [due, ask, claim, test, end] = [(); 5].map(|()| function.append_block());
     let mark = |it: Value| {
-        it.set_metadata(NO_WAIT, (kind == Kind::Works).then(|| context.metadata_node(&[])));
+        it.set_metadata(NO_WAIT, (!waits).then(|| context.metadata_node(&[])));
         it
     };
 
@@ -353,15 +323,15 @@ fn add_test(found: &Loop, kind: Kind) {
     for from in header.predecessors() {
         turns.add_incoming(if found.contains(from) { next } else { word.zero() }, from);
     }
+    let is_waiting = state.map(|state| state.watch(header, due, next));
     let rest = builder.and(next, word.constant(TURNS_PER_TEST - 1));
     builder.branch(builder.compare(Predicate::Ne, rest, word.zero()), body, due);
 
     // The sleep marks the kernel as one that the host must watch. Other launchers give no state.
     let builder = at_end(due);
-    let sleep = mark(call(&builder, Intrinsic::Sleep, context.void(), &[word.zero()]));
-    if kind != Kind::OnlyWaits {
-        sleep.add_attribute(AttributeIndex::Function, Attribute::Text(MAY_WORK, ""));
-    }
+    let is_waiting = is_waiting.map_or(word.zero(), |it| builder.resize(it, word));
+    let sleep = mark(call(&builder, Intrinsic::Sleep, context.void(), &[is_waiting]));
+    sleep.add_attribute(AttributeIndex::Function, Attribute::Text(TEST, ""));
     let state = call(&builder, Intrinsic::LaunchState, pointer, &[]);
     builder.branch(builder.compare(Predicate::Eq, state, pointer.zero()), body, ask);
 

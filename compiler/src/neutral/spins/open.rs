@@ -9,7 +9,7 @@ use warpsmith_llvm::{
 };
 
 use super::{
-    Kind, Search, TURNS_PER_TEST, add_test, is_by_hand, looks_for_panic, polls, working_functions,
+    Search, TURNS_PER_TEST, add_test, is_by_hand, looks_for_panic, polls, working_functions,
 };
 use crate::Result;
 use crate::ir::address::Address;
@@ -46,7 +46,7 @@ pub fn guard(module: &Module, exact: bool, machine: &TargetMachine) -> Result<()
             open = Cfg::new(function).loops();
             open.retain(|found| headers.contains(&found.header));
         }
-        open.iter().for_each(|found| add_test(found, Kind::Works));
+        open.iter().for_each(|found| add_test(found, false, None));
     }
     Ok(())
 }

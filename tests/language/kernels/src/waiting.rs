@@ -42,43 +42,66 @@ pub fn for_ever(flag: &[Atomic<u32>]) {
     while flag[0].load(Acquire) == 0 {}
 }
 
-/// Waits in one of several ways for a flag that nobody sets. All but the last way give up after `most` turns.
+/// Waits in one of several ways for flags that nobody sets. The first two give up after `most` turns.
 #[kernel]
 pub fn in_vain(way: u32, most: u32, cells: &[Atomic<u32>], out: &[Global<u32>]) {
-    let [flag, polls] = [&cells[0], &cells[1]];
-    let goes_on = || polls.fetch_add(1, Ordering::Relaxed) < most;
-    let mut turns = 0u32;
+    let (flag, mut turns, mut next) = (&cells[0], 0u32, 0);
     match way {
-        0 => while flag.load(Acquire) == 0 && goes_on() {},
-        1 => while flag.compare_exchange(1, 2, Acquire).is_err() && goes_on() {},
+        0 => {
+            while flag.load(Acquire) == 0 && turns < most {
+                turns += 1;
+                thread::pause(20);
+            }
+        }
+        1 => {
+            while flag.compare_exchange(1, 2, Acquire).is_err() {
+                turns += 1;
+                assert!(turns < most, "it gave up");
+            }
+        }
         2 => {
-            while flag.fetch_sub(1, Acquire) as i32 <= 0 && goes_on() {
+            while flag.fetch_sub(1, Acquire) as i32 <= 0 {
                 flag.fetch_add(1, Release);
             }
         }
         3 => {
-            while flag.load(Acquire) == 0 && goes_on() {
-                out[0].set(1);
-                thread::pause(20);
+            cells[1..4].iter().for_each(|cell| cell.store(1, Release));
+            while !cells[1..].iter().all(|cell| cell.load(Acquire) == 1) {}
+        }
+        4 => {
+            while next < cells.len() {
+                if cells[next].load(Acquire) == 1 {
+                    out[0].set(next as u32);
+                    next += 1;
+                }
             }
         }
+        5 => while block::broadcast(flag.load(Acquire), 0) == 0 {},
         _ => {
             while flag.load(Acquire) == 0 {
-                turns = turns.wrapping_add(1);
+                cells[1].fetch_add(1, Ordering::Relaxed);
             }
         }
     }
     out[0].set(turns);
 }
 
-/// Takes `count` items from a queue, unless it is told to stop.
+/// Takes `count` items from a queue, and then searches for that number.
 #[kernel]
 pub fn busy(count: u32, cells: &[Atomic<u32>], out: &[Global<u32>]) {
-    let mut taken = 0;
-    while cells[0].load(Acquire) == 0 && cells[1].fetch_add(1, Ordering::Relaxed) < count {
-        taken += 1;
+    while let item = cells[0].load(Acquire)
+        && item < count
+    {
+        _ = cells[0].compare_exchange(item, item + 1, Acquire);
     }
-    out[0].set(taken);
+    let mut guess = 0;
+    while cells[1].load(Acquire) == 0 {
+        guess += 1;
+        if guess == count {
+            cells[1].store(1, Release);
+        }
+    }
+    out[0].set(guess);
 }
 
 #[kernel]
