@@ -96,7 +96,11 @@ impl Value {
 
     /// The alignment of a global, an `alloca` or a memory access.
     pub fn alignment(self) -> u32 {
-        call!(LLVMGetAlignment(self.0))
+        match call!(LLVMGetAlignment(self.0)) {
+            // An access to a constant address such as null may have 2^32, which the C API cuts off.
+            0 if self.is_instruction() => 1 << 31,
+            bytes => bytes,
+        }
     }
 
     /// Sets the alignment of a global, an `alloca` or a memory access.
