@@ -1,9 +1,6 @@
 //! The backward pass. Each of its two kernels works the weights out again, so that every gradient is
 //! summed by one block, in a fixed order.
 
-use core::f32::consts::LOG2_E;
-
-use warpsmith_device::math::fast::exp2;
 use warpsmith_device::prelude::*;
 use warpsmith_device::tile::{
     BottomUp, Left, Memory, PerColumn, PerRow, Tile, TopDown, has_warpgroups,
@@ -42,7 +39,7 @@ pub fn of_queries<
     for ((corner, grad_q), (_, mut notes)) in grad_q.into_iter().zip(notes) {
         let ([batch, head, first, _], memory) = (corner, &mut memory);
         let logs = PerRow::from_fn(|row| match log_sums.get([batch, head, first + row]) {
-            Some(&log) if log != f32::NEG_INFINITY => log * LOG2_E,
+            Some(&log) if log != f32::NEG_INFINITY => scores.units().level_of(log),
             // Such a query has no weights.
             _ => 0.0,
         });
@@ -95,7 +92,7 @@ impl<T: Element, const QUERIES: usize, const SIZE: usize> Queries<T, QUERIES, SI
             let products = Tile::product(self.q, k.t());
             let values = scores.values(products, score);
             let values = hide_unseen(values, |row| scores.seen_by(first + row) - key);
-            let weights = values.zip(self.logs, |value, log| exp2(value * scores.unit() - log));
+            let weights = values.zip(self.logs, |value, log| scores.units().weight(value, log));
             let weights = scores.sloped(weights, products, score);
             let grad_scores = weights * (Tile::product(self.grad_out, v.t()) - self.means);
             sums.add_product(grad_scores.cast::<T>(), k);
@@ -191,7 +188,7 @@ impl<T: Element, F: Differentiable<U>, U: Plain> Keys<'_, T, F, U> {
                         (_, values) => values.banded(f32::NEG_INFINITY, seeing),
                     };
                 let weigh = |values: Tile<f32, ROWS, QUERIES>| {
-                    values.zip(note(0), |value, log| exp2(value * scores.unit() - log))
+                    values.zip(note(0), |value, log| scores.units().weight(value, log))
                 };
                 // Beside this product, wide heads gain most from another, and narrow ones from weighing.
                 let mut grads = Tile::filled(note(1));

@@ -116,7 +116,7 @@ impl<F: Change<U>, U: Plain> Part<'_, F, U> {
     ) -> Softmax<ROWS, SIZE> {
         let filled = [usize::MAX, usize::MAX, self.seen as usize, SIZE];
         let head = Head { k: head.k.tile([0; 4], filled), v: head.v.tile([0; 4], filled), ..head };
-        let (mut softmax, steps) = (Softmax::new(self.scores.unit()), (head, self.steps(KEYS)));
+        let (mut softmax, steps) = (Softmax::new(self.scores.units()), (head, self.steps(KEYS)));
         softmax.add_steps::<T, KEYS>(memory, q, steps, |products, key| self.values(products, key));
         softmax
     }
@@ -130,7 +130,7 @@ impl<F: Change<U>, U: Plain> Part<'_, F, U> {
         q: Tile<T, ROWS, SIZE>,
         head: Head<T>,
     ) -> Softmax<ROWS, SIZE> {
-        let (mut softmax, steps) = (Softmax::new(self.scores.unit()), self.steps(ROWS));
+        let (mut softmax, steps) = (Softmax::new(self.scores.units()), self.steps(ROWS));
         let (whole, left) = (self.seen as u32 / ROWS as u32, self.seen as usize % ROWS);
         let loads = steps.clone().map(move |step| head.both::<ROWS, SIZE>(step));
         let mut stages = memory.pipeline(STAGES, loads);

@@ -27,7 +27,7 @@ pub fn forward<T: Element, F: Change<U>, U: Plain, const SIZE: usize, const ROWS
     for (corner, out) in out {
         let (head, q) = (Head::of([q, k, v], corner), q.patch::<ROWS, SIZE>(corner));
         let seen = scores.seen_by((corner[2] + ROWS - 1) as i32) as u32;
-        let (mut softmax, memory) = (Softmax::new(scores.unit()), &mut memory);
+        let (mut softmax, memory) = (Softmax::new(scores.units()), &mut memory);
         if const { ROWS != super::ROWS && !IS_GPU_BUILD } {
             unreachable!("the host has no warpgroups");
         } else if const { ROWS == TALL } {

@@ -1,9 +1,10 @@
 //! How the product of a query and a key becomes a score.
 
 use core::any::TypeId;
-use core::f32::consts::LOG2_E;
+use core::f32::consts::{LN_2, LOG2_E};
 
 use warpsmith_device::Closure;
+use warpsmith_device::math::fast::exp2;
 use warpsmith_device::prelude::*;
 use warpsmith_device::tile::Tile;
 
@@ -94,6 +95,54 @@ pub struct Settings {
     pub is_causal: bool,
 }
 
+/// What a value is multiplied by to become a power of 2, before and after a *level* is taken from it.
+///
+/// The scale comes before, where it costs no instruction. But the level is rounded and the fused product is
+/// not, so a closure's scores, which may hold a mask of -1e9, are multiplied only after.
+#[derive(Clone, Copy)]
+pub(super) struct Units {
+    before: f32,
+    after: f32,
+}
+
+impl Units {
+    /// From this size on, a level's rounding could make an `f16` weight overflow or vanish.
+    const LIMIT: f32 = 1e8 * LOG2_E;
+
+    #[inline(always)]
+    pub fn level(self, value: f32) -> f32 {
+        value * self.before
+    }
+
+    #[inline(always)]
+    pub fn weight(self, value: f32, level: f32) -> f32 {
+        self.ratio(self.level(value), level)
+    }
+
+    /// The weight of one level against a `higher` one.
+    #[inline(always)]
+    pub fn ratio(self, level: f32, higher: f32) -> f32 {
+        exp2((level - higher) * self.after)
+    }
+
+    /// Whether weights against `level` are right. The lowest is that of a row without scores.
+    #[inline(always)]
+    pub fn holds(self, level: f32) -> bool {
+        let is_masked = level == f32::MIN || (self.after != 1.0 && level < 0.0);
+        is_masked || level.abs() * self.after < Self::LIMIT
+    }
+
+    #[inline(always)]
+    pub fn score_of(self, level: f32) -> f32 {
+        level * (self.after * LN_2)
+    }
+
+    #[inline(always)]
+    pub fn level_of(self, score: f32) -> f32 {
+        score * (LOG2_E / self.after)
+    }
+}
+
 /// The scores of one sequence.
 #[derive(Clone, Copy)]
 pub(super) struct Scores<'k, F, U> {
@@ -122,11 +171,13 @@ impl<F: Change<U>, U: Plain> Scores<'_, F, U> {
         (query + self.reach()).min(self.keys).max(0)
     }
 
-    /// What turns [`values`](Self::values) into powers of 2. Without a closure it holds the scale, which
-    /// then costs no instruction of its own.
+    /// Those of [`values`](Self::values).
     #[inline(always)]
-    pub fn unit(self) -> f32 {
-        if Self::is_unchanged() { self.settings.scale * LOG2_E } else { 1.0 }
+    pub fn units(self) -> Units {
+        match Self::is_unchanged() {
+            true => Units { before: self.settings.scale * LOG2_E, after: 1.0 },
+            false => Units { before: 1.0, after: LOG2_E },
+        }
     }
 
     /// The score of `product`. A place beyond the ends is moved in, so that the closure can index by it.
@@ -148,7 +199,7 @@ impl<F: Change<U>, U: Plain> Scores<'_, F, U> {
             return products;
         }
         products.map_indexed(|row, col, product| {
-            self.change.value(score(row as i32, col as i32, product), self.side) * LOG2_E
+            self.change.value(score(row as i32, col as i32, product), self.side)
         })
     }
 }

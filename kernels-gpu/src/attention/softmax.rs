@@ -4,17 +4,17 @@ use core::f32::consts::LN_2;
 use core::iter::once;
 use core::ops::Range;
 
-use warpsmith_device::math::fast::{div, exp2, log2};
+use warpsmith_device::math::fast::{div, log2};
 use warpsmith_device::tile::{Memory, Patch, PerRow, SharedTile, Tile};
 
 use super::head::Head;
+use super::scores::Units;
 use super::{Element, STAGES};
 
 /// What is known of each row's weights so far.
 struct Weights<const ROWS: usize> {
-    /// What turns a value into the power of 2 that weighs it.
-    unit: f32,
-    /// The greatest such power, against which all is weighted.
+    units: Units,
+    /// The highest level, against which all is weighted.
     max: PerRow<f32, ROWS>,
     total: PerRow<f32, ROWS>,
 }
@@ -26,10 +26,10 @@ impl<const ROWS: usize> Weights<ROWS> {
         &mut self,
         values: Tile<f32, ROWS, KEYS>,
     ) -> (Tile<f32, ROWS, KEYS>, PerRow<f32, ROWS>) {
-        let unit = self.unit;
-        let max = self.max.zip(values.reduce_rows(f32::max), |old, new| old.max(new * unit));
-        let weights = values.zip(max, |value, max| exp2(value * unit - max));
-        let decay = (self.max - max).map(exp2);
+        let units = self.units;
+        let max = self.max.zip(values.reduce_rows(f32::max), |old, new| old.max(units.level(new)));
+        let weights = values.zip(max, |value, max| units.weight(value, max));
+        let decay = self.max.zip(max, |old, new| units.ratio(old, new));
         (self.max, self.total) = (max, self.total * decay + weights.reduce_rows(|a, b| a + b));
         (weights, decay)
     }
@@ -42,12 +42,11 @@ pub struct Softmax<const ROWS: usize, const SIZE: usize> {
 }
 
 impl<const ROWS: usize, const SIZE: usize> Softmax<ROWS, SIZE> {
-    /// `unit` turns a score's value into the power of 2 that weighs it.
     #[inline(always)]
-    pub fn new(unit: f32) -> Self {
+    pub fn new(units: Units) -> Self {
         // A finite start keeps NaN from a row that is wholly masked.
         let (max, total) = (PerRow::filled(f32::MIN), PerRow::filled(0.0));
-        Self { weights: Weights { unit, max, total }, sums: Tile::zeros() }
+        Self { weights: Weights { units, max, total }, sums: Tile::zeros() }
     }
 
     /// Takes one step.
@@ -116,8 +115,9 @@ impl<const ROWS: usize, const SIZE: usize> Softmax<ROWS, SIZE> {
     /// The weighted means, and the logarithm of each row's total weight.
     #[inline(always)]
     pub fn finish(self) -> (Tile<f32, ROWS, SIZE>, PerRow<f32, ROWS>) {
-        let Weights { max, total, .. } = self.weights;
+        let Weights { units, max, total } = self.weights;
+        let total = total.zip(max, |total, max| if units.holds(max) { total } else { f32::NAN });
         let shares = total.map(|total| if total == 0.0 { 0.0 } else { div(1.0, total) });
-        (self.sums * shares, (max + total.map(log2)) * LN_2)
+        (self.sums * shares, max.zip(total, |max, total| units.score_of(max) + log2(total) * LN_2))
     }
 }

@@ -1,7 +1,7 @@
 //! Closures on the scores.
 
 use warpsmith::library::attention::Score;
-use warpsmith::library::bf16;
+use warpsmith::library::{bf16, f16};
 use warpsmith::prelude::*;
 use warpsmith::{ErrorKind, Result};
 
@@ -14,6 +14,14 @@ fn capped(cap: f32) -> impl Fn(Score, &[u32]) -> (f32, f32) {
         let bias = (batch + 2 * head) as f32 * 0.02 * (key as f32 - query as f32);
         let (tanh, is_seen) = ((value / cap).tanh(), documents[query] == documents[key] % 3);
         (if is_seen { cap * tanh + bias } else { f32::NEG_INFINITY }, 1.0 - tanh * tanh)
+    }
+}
+
+/// Adds `mask` to the scores of the first query, and of the first so many keys.
+#[warpsmith::device::closure]
+fn padded(hidden: usize, mask: f32) -> impl Fn(Score, &[f32]) -> (f32, f32) {
+    move |Score { value, query, key, .. }, _| {
+        (value + if query == 0 || key < hidden { mask } else { 0.0 }, 1.0)
     }
 }
 
@@ -41,6 +49,38 @@ fn a_named_closure_serves_every_pass(stream: &Stream) -> Result<()> {
         data.check_decoding(stream, inputs, &lengths, &|[batch, head, query, key], product| {
             rule([batch, head, lengths[batch] as usize - 2 + query, key], product)
         })?;
+    }
+    Ok(())
+}
+
+#[harness::test]
+fn a_mask_may_be_any_low_number(stream: &Stream) -> Result<()> {
+    const HIDDEN: usize = 130;
+    let case = Case { lengths: [3, HIDDEN + 4], size: 16, ..SMALL };
+    let mut data = Data::<f16>::new(stream, case)?;
+    // The first query is padding: it has only masked keys, and no gradient.
+    data.host[3].values[..case.size].fill(f16::ZERO);
+    data.device[3] = stream.upload(&data.host[3].values)?;
+    let expected = data.expected(|_| case.lengths[1], &|[.., query, key], product| {
+        (query > 0 && key >= HIDDEN).then_some((product / 4.0, 0.25))
+    });
+    for mask in [-1e9, -1.234e10, -3e30, f32::MIN] {
+        let inputs = data.inputs().change_scores(padded(HIDDEN, mask), None::<DeviceSlice<f32>>);
+        let (mut out, mut logs) = (data.poison(stream, 0)?, stream.zeros(3)?);
+        stream.attention_forward(inputs, data.view(0, &mut out), &mut logs)?;
+        let mut grads = [data.poison(stream, 0)?, data.poison(stream, 1)?, data.poison(stream, 2)?];
+        let ([q, k, v], grad_out) = (&mut grads, data.view(3, &data.device[3]));
+        let to = [data.view(0, q), data.view(1, k), data.view(2, v)];
+        stream.attention_backward(inputs, data.view(0, &out), &logs, grad_out, to)?;
+        for (i, grad) in grads.iter().enumerate() {
+            data.compare("a gradient", i, stream.download(grad)?, &expected.grads[i]);
+        }
+        // The padding's scores have all been rounded to the mask.
+        let (values, mut wanted) = (data.host[2].dense(), expected.out.clone());
+        for (i, value) in values.into_iter().enumerate() {
+            wanted[i % case.size] += value / case.lengths[1] as f64;
+        }
+        data.compare("out", 0, stream.download(&out)?, &wanted);
     }
     Ok(())
 }

@@ -22,6 +22,21 @@ fn queries_that_see_no_key_give_zeros(stream: &Stream) -> Result<()> {
 }
 
 #[harness::test]
+fn huge_scores_give_the_right_result_or_nan(stream: &Stream) -> Result<()> {
+    needs_kernels();
+    let data = Data::<bf16>::new(stream, Case { lengths: [9, 70], ..SMALL })?;
+    let attend = |scale| {
+        let mut out = stream.zeros(9 * SMALL.size)?;
+        stream.attention(data.inputs().scale(scale), data.view(0, &mut out))?;
+        stream.download(&out)
+    };
+    let expected = data.expected(|_| 70, &|_, product| Some((product * 1e6, 0.0)));
+    data.compare("out", 0, attend(1e6)?, &expected.out);
+    assert!(attend(1e10)?.iter().all(|it| it.is_nan()));
+    Ok(())
+}
+
+#[harness::test]
 fn wide_heads_fit_little_shared_memory(stream: &Stream) -> Result<()> {
     needs_kernels();
     let mut properties = stream.device().properties().clone();
