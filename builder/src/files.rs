@@ -73,6 +73,6 @@ pub fn hash(value: impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
-fn create_parent(path: &Path) -> Result<()> {
+pub fn create_parent(path: &Path) -> Result<()> {
     path.parent().map_or(Ok(()), |parent| fs::create_dir_all(parent).context("create", parent))
 }

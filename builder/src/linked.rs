@@ -60,7 +60,8 @@ pub fn link(script: &BuildScript, host: &HostBuild, image: &Path) -> Result<()> 
         target if target.contains("-apple") => "__DATA,__warpsmith,regular,no_dead_strip",
         _ => "warpsmith_images",
     };
-    let (source, archive) = (image.with_extension("rs"), image.with_extension("rlib"));
+    let (source, name) = (image.with_extension("rs"), image.file_name().unwrap_or_default());
+    let archive = script.library_dir().join(name).with_extension("rlib");
     let library = Library::of(image);
     let (declaration, table) = library.as_ref().map_or((String::new(), "None"), |it| {
         (format!("#[link_name = {:?}] safe static TABLE: u64;", it.symbol), "Some(&TABLE)")

@@ -32,7 +32,7 @@ pub enum Reply {
 
 /// Tells the macros which program to start, and rustc where that puts its libraries.
 pub fn announce_program(script: &BuildScript) -> Result<()> {
-    println!("cargo::rustc-link-search=native={}", script.out_dir.display());
+    println!("cargo::rustc-link-search=native={}", script.library_dir().display());
     let program = env::current_exe().context("find", "the running program")?;
     println!("cargo::rustc-env=WARPSMITH_BUILDER={}", program.display());
     // If the target folder moves, the script must run again.

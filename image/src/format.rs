@@ -11,7 +11,7 @@ use crate::lean::{Fusion, Lean, Term};
 use crate::{PanicSite, Type};
 
 const MAGIC: &[u8; 8] = b"WARPSMTH";
-const VERSION: u32 = 1;
+const VERSION: u32 = 2;
 
 /// A compiled kernel crate.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -275,9 +275,10 @@ pub enum DecodeError {
     /// They are something else.
     #[error("these bytes are not a Warpsmith image; pass what `include_kernels!` gives")]
     NotAnImage,
-    /// A later Warpsmith wrote them.
+    /// Another release of Warpsmith wrote them.
     #[error(
-        "the image has format {0}, and this Warpsmith reads format {VERSION}; update Warpsmith"
+        "the image has format {0}, and this Warpsmith reads format {VERSION}; use the same release \
+         of `warpsmith` and `warpsmith-builder`"
     )]
     Version(u32),
     /// They were cut or changed.

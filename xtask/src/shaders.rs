@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use warpsmith_builder::process;
 use warpsmith_cli::progress;
-use warpsmith_image::Image;
+use warpsmith_image::{DecodeError, Image};
 
 use crate::{cargo, programs, run};
 
@@ -68,6 +68,9 @@ pub fn images(selection: &[&str]) -> Result<Vec<PathBuf>> {
             }
         }
     }
+    // A target that is not built today keeps its last image.
+    let is_old = |bytes: Vec<u8>| matches!(Image::decode(&bytes), Err(DecodeError::Version(_)));
+    images.retain(|image| !fs::read(image).is_ok_and(is_old));
     Ok(images)
 }
 

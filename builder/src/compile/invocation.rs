@@ -48,6 +48,11 @@ pub struct BuildScript {
 }
 
 impl BuildScript {
+    /// Where rustc looks for ours. cargo has programs look there too, so it must hold nothing of the user's.
+    pub fn library_dir(&self) -> PathBuf {
+        self.out_dir.join("libraries")
+    }
+
     pub fn current() -> Option<Self> {
         let features = env::var("CARGO_CFG_FEATURE").ok()?;
         let flags = env::var("CARGO_ENCODED_RUSTFLAGS")

@@ -100,7 +100,7 @@ impl Job {
             "#![no_std] core::arch::global_asm!(include_str!({text:?}), options(raw, {syntax}));"
         );
         files::write(&source, code)?;
-        let file = self.script.out_dir.join(file_name(image));
+        let file = self.script.library_dir().join(file_name(image));
         archive(&self.script, &source, &file)?;
         // LTO would merge each member that has this ending, and the labels of two images would clash.
         let mut bytes = fs::read(&file).context("read", &file)?;
@@ -113,6 +113,7 @@ impl Job {
 
 /// Compiles the crate `source` for the host.
 pub fn archive(script: &BuildScript, source: &Path, archive: &Path) -> Result<()> {
+    files::create_parent(archive)?;
     let mut rustc = Command::new(&script.rustc);
     rustc.args(["--edition=2024", "--crate-type=rlib", "--target", &script.target]);
     rustc.args(&script.sysroot).arg(format!("--crate-name=image_{}", files::hash(source)));

@@ -9,7 +9,7 @@ use warpsmith_image::abi::{
 };
 use warpsmith_image::lean::{Fusion, Operation, SIZE_BITS, Term};
 use warpsmith_image::spirv::{Data, Extra, Feature, Header, PUSH_BYTES, Shader, Shape};
-use warpsmith_image::{ArchVariant, Image, TensorMap};
+use warpsmith_image::{ArchVariant, Image, Retargeted, TensorMap};
 
 use crate::SAMPLES;
 
@@ -68,8 +68,8 @@ fn what_code_shares_with_the_host_has_its_layout() {
     }
     assert_eq!(layout!(LaunchState: fault claimed barrier stop), [0, 8, 12, 16, 24]);
     assert_eq!(
-        layout!(Fault: ready site tag block thread values line column file_len text_len text),
-        [0, 4, 8, 16, 28, 40, 72, 76, 80, 84, 88, 1024]
+        layout!(Fault: ready site tag block thread values line column file_len text_len text waiter),
+        [0, 4, 8, 16, 28, 40, 72, 76, 80, 84, 88, 1024, 1032]
     );
     assert_eq!(layout!(Header: state tag grid_x first_block), [0, 8, 16, 20, 24]);
     assert_eq!((PUSH_BYTES, Data::ALIGN, Fault::FORMATTED), (128, 256, u32::MAX));
@@ -93,6 +93,14 @@ fn a_tensor_map_has_its_form() {
     });
     assert_eq!(json!(serde_json::from_value::<TensorMap>(stored.clone()).unwrap()), stored);
     assert_eq!((TensorMap::BYTES, PRODUCERS, MAP_LONGEST_AXIS), (128, 128, 0x7fff_fc00));
+}
+
+/// No kernel of the sample has one.
+#[harness::test(only(Cpu))]
+fn a_fork_has_its_form() {
+    let fork = json!({"package": "glam", "place": "src/f32.rs:7"});
+    let stored = json!({"digest": 0, "kernels": [["round", fork]]});
+    assert_eq!(json!(serde_json::from_value::<Retargeted>(stored.clone()).unwrap()), stored);
 }
 
 #[harness::test(only(Cpu))]
