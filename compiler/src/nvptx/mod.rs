@@ -177,7 +177,7 @@ pub fn lower(program: Program, tag: &str, arch: Arch, options: &Options) -> Resu
 
     let ptx = text::without_debug_sections(&machine.assembly(&module)?);
     let ptx = text::with_signed_equality(&text::without_truncating_stores(&ptx));
-    let ptx = text::with_wide_extremes(&ptx);
+    let ptx = text::with_wide_arithmetic(&ptx);
     let measured = match (&options.ptxas, recursion.worth_measuring(kernels)) {
         (Some(ptxas), entries) if !entries.is_empty() => {
             ptxas::frames(ptxas, &ptx, arch, &entries)?

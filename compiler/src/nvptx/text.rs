@@ -43,28 +43,33 @@ pub fn with_signed_equality(ptx: &str) -> String {
     })
 }
 
-/// Takes each minimum and maximum of 16 bits in 32.
+/// Takes each minimum, maximum, negation, magnitude and difference of 16 bits in 32.
 ///
-/// ptxas would do it on both halves of a register. Where it then folds a comparison of the same
-/// numbers into that instruction, the answer comes from the upper half, which holds anything.
-pub fn with_wide_extremes(ptx: &str) -> String {
-    ptx.lines().map(|line| widen_extreme(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
+/// ptxas would do the first two on both halves of a register. Where it then folds a comparison of the
+/// same numbers into that instruction, the answer comes from the upper half, which holds anything.
+/// The others it would not wrap, so that the negation of -32768, or 0 less that, would be 32768.
+pub fn with_wide_arithmetic(ptx: &str) -> String {
+    ptx.lines().map(|line| widen(line).unwrap_or_else(|| line.to_owned()) + "\n").collect()
 }
 
-fn widen_extreme(line: &str) -> Option<String> {
+fn widen(line: &str) -> Option<String> {
     let (name, operands) = line.trim().strip_suffix(';')?.split_once(char::is_whitespace)?;
-    let (operation @ ("min" | "max"), sign @ ("s" | "u")) =
+    let (operation @ ("min" | "max" | "neg" | "abs" | "sub"), sign @ ("s" | "u")) =
         name.strip_suffix("16")?.split_once('.')?
     else {
         return None;
     };
-    let [result, a, b] = operands.split(',').map(str::trim).collect::<Vec<_>>()[..] else {
-        return None;
-    };
     let extend = format!("cvt.{sign}32.{sign}16");
+    let (result, setup, wide) = match operands.split(',').map(str::trim).collect::<Vec<_>>()[..] {
+        [result, a] => (result, format!("{extend} %left, {a}"), "%left"),
+        [result, a, b] => {
+            (result, format!("{extend} %left, {a}; {extend} %right, {b}"), "%left, %right")
+        }
+        _ => return None,
+    };
     Some(format!(
-        "\t{{ .reg .b32 %left, %right; {extend} %left, {a}; {extend} %right, {b}; \
-         {operation}.{sign}32 %left, %left, %right; cvt.u16.u32 {result}, %left; }}"
+        "\t{{ .reg .b32 %left, %right; {setup}; {operation}.{sign}32 %left, {wide}; \
+         cvt.u16.u32 {result}, %left; }}"
     ))
 }
 

@@ -127,3 +127,16 @@ fn no_minimum_or_maximum_has_16_bits() {
     assert_has(linked.entry("k"), &["max.s32"]);
     assert_lacks(linked.entry("k"), &["min.s16", "max.s16", "min.u16", "max.u16"]);
 }
+
+#[test]
+fn no_negation_or_difference_has_16_bits() {
+    let linked = compile(
+        "kernels! { fn k(x: u32, y: u32, out: *mut [i32; 3]) {
+            let (a, b) = (x as i16, y as i16);
+            *out = [a.wrapping_neg(), b.wrapping_abs(), a.wrapping_sub(b ^ 5)].map(i32::from);
+        } }",
+    )
+    .link();
+    assert_has(linked.entry("k"), &["neg.s32", "abs.s32"]);
+    assert_lacks(linked.entry("k"), &["neg.s16", "abs.s16", "sub.s16"]);
+}

@@ -24,6 +24,16 @@ fn a_division_by_an_argument_is_exact(stream: &Stream) -> Result<()> {
     Ok(())
 }
 
+#[harness::test]
+fn the_negation_of_the_least_short_number_wraps(stream: &Stream) -> Result<()> {
+    for turns in [1, 4] {
+        let got =
+            output(stream, 1 << 16, |out| negation_table(turns, out).launch(stream, 1 << 16))?;
+        (0..).zip(got).for_each(|(word, got)| assert_eq!(got, negations(word, turns), "{word:x}"));
+    }
+    Ok(())
+}
+
 #[harness::test(faults)]
 fn a_division_by_an_argument_of_zero_panics(stream: &Stream) {
     let queued = output(stream, 9, |out| width(0, 0, out).launch(stream, 9));

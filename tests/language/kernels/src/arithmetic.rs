@@ -26,6 +26,29 @@ pub fn small_table(words: &[u32], out: Disjoint<i8>) {
     }
 }
 
+/// Each result has its own operand, so that they share no instruction.
+pub fn negations(word: u32, turns: u32) -> [i32; 9] {
+    let x = |salt: u32| (word ^ salt) as i16;
+    [
+        x(0).wrapping_neg().into(),
+        x(1).wrapping_abs().into(),
+        (x(2).wrapping_neg() > x(3)).into(),
+        (x(4).wrapping_abs() >> 3).into(),
+        f32::from(x(5).wrapping_neg()) as i32,
+        (0..turns).fold(0i16, |rest, turn| rest.wrapping_sub(x(turn + 6)) >> 1).into(),
+        x(9).saturating_sub(x(word >> 1)).wrapping_neg().into(),
+        (x(10) as i8).wrapping_neg().into(),
+        (x(11) as i8).wrapping_abs().into(),
+    ]
+}
+
+#[kernel]
+pub fn negation_table(turns: u32, out: Disjoint<[i32; 9]>) {
+    for (i, out) in out {
+        *out = negations(i as u32, turns);
+    }
+}
+
 pub fn chains(values: &[i32]) -> [i32; 4] {
     let odd = values.iter().copied().filter(|value| value & 1 == 1);
     let nearest = values.iter().enumerate().min_by_key(|(_, value)| value.abs_diff(50));
