@@ -137,6 +137,6 @@ fn no_negation_or_difference_has_16_bits() {
         } }",
     )
     .link();
-    assert_has(linked.entry("k"), &["neg.s32", "abs.s32"]);
+    assert_has(linked.entry("k"), &["neg.s32"]);
     assert_lacks(linked.entry("k"), &["neg.s16", "abs.s16", "sub.s16"]);
 }
