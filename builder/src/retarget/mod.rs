@@ -95,7 +95,10 @@ impl Job {
     fn assemble(&self, assembly: &Assembly, image: &Path) -> Result<()> {
         let [text, source] = ["retargeted.s", "retargeted.rs"].map(|it| image.with_extension(it));
         let syntax = if self.script.target.starts_with("x86_64") { "att_syntax" } else { "" };
-        fs::write(&text, &assembly.text).context("write", &text)?;
+        // The host's rustc may have an earlier LLVM, which lacks this hint of LLVM 23.
+        let lines =
+            assembly.text.split_inclusive('\n').filter(|it| !it.starts_with("\t.prefalign"));
+        fs::write(&text, String::from_iter(lines)).context("write", &text)?;
         let code = format!(
             "#![no_std] core::arch::global_asm!(include_str!({text:?}), options(raw, {syntax}));"
         );
